@@ -1,0 +1,1 @@
+//! PostgreSQL's vocabulary for vacsim: blocks, XIDs, time, settings and version rules.

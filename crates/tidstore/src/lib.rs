@@ -1,0 +1,1 @@
+//! A compact set of PostgreSQL tuple identifiers.
