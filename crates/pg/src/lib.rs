@@ -1,1 +1,16 @@
-//! PostgreSQL's vocabulary for vacsim: blocks, XIDs, time, settings and version rules.
+//! PostgreSQL's vocabulary for vacsim: pages, XIDs, time, settings and what differs by version.
+
+pub mod page;
+mod parameter;
+mod settings;
+mod table_options;
+mod time;
+mod version;
+mod xid;
+
+pub use parameter::{Definition, Kind, ParameterError, Unit, Value, closest};
+pub use settings::{Setting, Settings};
+pub use table_options::{TableOption, TableOptions};
+pub use time::{ParseTimeError, SimTime};
+pub use version::{DeadItems, Major, Rules};
+pub use xid::Xid;

@@ -1,0 +1,1 @@
+//! Findings, comparisons, sweeps and tuning on top of vacsim.

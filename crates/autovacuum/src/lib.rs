@@ -1,0 +1,1 @@
+//! Autovacuum's triggers, launcher and cost balancing, as vacsim models them.

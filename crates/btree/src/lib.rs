@@ -1,0 +1,1 @@
+//! B-tree growth and vacuum, as vacsim models them.

@@ -1,0 +1,5 @@
+//! Shared buffers, WAL, checkpoints and the device, as vacsim models them.
+
+mod machine;
+
+pub use machine::MachineProfile;

@@ -1,0 +1,1 @@
+//! Capturing a live PostgreSQL server and recording a throwaway one, for vacsim.

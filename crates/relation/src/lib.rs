@@ -1,0 +1,1 @@
+//! A table with its indexes and statistics, as vacsim models it.

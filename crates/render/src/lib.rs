@@ -1,0 +1,1 @@
+//! Text, CSV, charts and HTML for vacsim's results.

@@ -1,0 +1,1 @@
+//! Reading PostgreSQL's logs, settings and statistics for vacsim.

@@ -1,0 +1,210 @@
+//! The result of a simulation, as plain data. Figures are real-size, whatever the sampling.
+
+mod table;
+mod vacuum;
+
+use serde::Serialize;
+use vacsim_pg::Major;
+
+use crate::scenario::Action;
+
+pub use table::{IndexSize, Sampling, TableReport, TableSeries, VacuumTotals};
+pub use vacuum::{Cause, IndexVacuum, PhaseTimes, TimeSplit, VacuumReport};
+
+/// Everything that a run found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version simulated.
+    pub postgres: Major,
+    /// The seed of its random streams.
+    pub seed: u64,
+    /// Simulated time.
+    pub duration_s: f64,
+    /// It was stopped before the scenario's end.
+    pub interrupted: bool,
+    /// Vacuums in the order of their ends. A long run lists each table's first and last ones, and a sample between.
+    pub vacuums: Vec<VacuumReport>,
+    /// Vacuums left out of that list. The tables' totals count them all.
+    pub vacuums_omitted: u64,
+    /// The tables.
+    pub tables: Vec<TableReport>,
+    /// How busy the workers were.
+    pub workers: Workers,
+    /// How near wraparound the cluster came.
+    pub wraparound: Wraparound,
+    /// What held the horizon back: one entry for each such step.
+    pub holds: Vec<Hold>,
+    /// Lock waits; of very many, the longest.
+    pub stalls: Vec<Stall>,
+    /// Stalls left out of that list.
+    pub stalls_omitted: u64,
+    /// I/O of the whole server.
+    pub io: IoTotals,
+    /// The server over time.
+    pub series: Series,
+    /// What the result rests on, and what it leaves out.
+    pub warnings: Vec<Warning>,
+}
+
+/// The use of autovacuum's workers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Workers {
+    /// Workers allowed at the end.
+    pub max: u32,
+    /// Workers running, on average.
+    pub busy_mean: f64,
+    /// Share of the time with none free.
+    pub all_busy_share: f64,
+}
+
+/// The cluster's oldest XID against PostgreSQL's limits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Wraparound {
+    /// Transaction IDs used a second, on average.
+    pub xid_rate: f64,
+    /// Age of the oldest datfrozenxid at the end.
+    pub xid_age: u64,
+    /// Its peak.
+    pub xid_age_peak: u64,
+    /// The peak age of the oldest datminmxid.
+    pub multixact_age_peak: u64,
+    /// When the server began to warn.
+    pub warning_s: Option<f64>,
+    /// When it first refused new transaction IDs.
+    pub stop_s: Option<f64>,
+    /// For how long in all writes were refused.
+    pub stopped_s: f64,
+    /// Days from the end until that stop, at this rate, if nothing more were frozen.
+    pub days_to_stop: Option<f64>,
+}
+
+/// A step that held the horizon back.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Hold {
+    /// Its position among the scenario's steps.
+    pub step: usize,
+    /// What kind of holder it is.
+    pub kind: Action,
+    /// The database that it holds; none if it holds all.
+    pub database: Option<String>,
+    /// A logical slot, which holds no user table.
+    pub catalogs_only: bool,
+    /// When it first began.
+    pub first_s: f64,
+    /// Time during which it held, in all.
+    pub held_s: f64,
+    /// Its longest single hold.
+    pub longest_s: f64,
+    /// The greatest XID age that it reached.
+    pub xid_age_peak: u64,
+    /// Whether it still held at the end.
+    pub open: bool,
+}
+
+/// A wait for a table's lock.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Stall {
+    /// The table's database.
+    pub database: String,
+    /// `schema.name`.
+    pub table: String,
+    /// Who waited for whom.
+    pub kind: StallKind,
+    /// When it began.
+    pub start_s: f64,
+    /// How long it lasted, or had lasted at the end.
+    pub duration_s: f64,
+    /// Whether the application's statements on the table queued too.
+    pub blocks_queries: bool,
+}
+
+/// Who waited for whom.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StallKind {
+    /// A command waited `deadlock_timeout`, and then cancelled an autovacuum.
+    #[default]
+    CancelledAutovacuum,
+    /// A command queued behind a vacuum to prevent wraparound, which is never cancelled.
+    BehindForcedVacuum,
+    /// A command queued behind a manual VACUUM or another command.
+    BehindCommand,
+    /// Statements waited while DDL, VACUUM FULL or REINDEX held the table.
+    ExclusiveLock,
+    /// Vacuum held the exclusive lock to cut empty pages off.
+    Truncation,
+}
+
+/// I/O of the whole server, by who did it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct IoTotals {
+    /// Read into shared buffers by vacuum and ANALYZE.
+    pub vacuum_read_bytes: u64,
+    /// Dirtied by them, and so written by someone.
+    pub vacuum_dirtied_bytes: u64,
+    /// WAL written by them.
+    pub vacuum_wal_bytes: u64,
+    /// Read into shared buffers by workloads and steps.
+    pub workload_read_bytes: u64,
+    /// WAL written by those.
+    pub workload_wal_bytes: u64,
+    /// Checkpoints started by `checkpoint_timeout`.
+    pub checkpoints_timed: u64,
+    /// Checkpoints started by `max_wal_size`.
+    pub checkpoints_requested: u64,
+}
+
+/// The server over time. Rates are means since the sample before.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Series {
+    /// The sample times, evenly spaced but for the last.
+    pub time_s: Vec<f64>,
+    /// Workers running.
+    pub busy_workers: Vec<f32>,
+    /// Age of the oldest datfrozenxid.
+    pub xid_age: Vec<u64>,
+    /// XID age of the oldest holder of the horizon.
+    pub horizon_age: Vec<u64>,
+    /// Bytes a second read by vacuum and ANALYZE.
+    pub vacuum_read_bytes_s: Vec<u64>,
+    /// Bytes a second dirtied by them.
+    pub vacuum_dirtied_bytes_s: Vec<u64>,
+    /// Bytes of WAL a second written by them.
+    pub vacuum_wal_bytes_s: Vec<u64>,
+}
+
+/// A caution about the result.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Warning {
+    /// What it is about.
+    pub kind: WarningKind,
+    /// A sentence for the user.
+    pub message: String,
+}
+
+/// What a warning is about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum WarningKind {
+    /// The version's model has not been held against a real server.
+    Unchecked,
+    /// An input was guessed.
+    Inferred,
+    /// The scenario uses something that PostgreSQL lacks.
+    Hypothetical,
+    /// A mechanism that matters here is modelled roughly or not at all.
+    #[default]
+    NotModelled,
+    /// A real server could not have kept the workload's rate up.
+    Overload,
+}

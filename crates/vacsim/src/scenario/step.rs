@@ -1,0 +1,199 @@
+//! `[[step]]`: something that happens once, or on a schedule.
+
+use serde::{Deserialize, Serialize};
+use vacsim_pg::{SimTime, Value};
+
+use super::form::{Form, only_one};
+use super::{Parameters, is_default};
+
+/// What a step does, with the keys of [`Step`] that it takes besides `at`, `every` and `until`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Action {
+    /// `table`, `rows`, `rollback`.
+    Insert,
+    /// `table`, `where`, `set`, `shift`, `rollback`. By sequential scan.
+    Update,
+    /// `table`, `where`, `rollback`. By sequential scan.
+    Delete,
+    /// `table`, `freeze`, `parallel`, `index_cleanup`, `analyze`, `full`. A manual VACUUM.
+    Vacuum,
+    /// `table`. A manual ANALYZE.
+    Analyze,
+    /// `table`. Rebuilds its indexes, blocking writes.
+    Reindex,
+    /// `table`, `options`. ALTER TABLE SET.
+    AlterTable,
+    /// `table`, `for`. Takes an exclusive lock, and holds it that long.
+    Ddl,
+    /// An immediate checkpoint.
+    #[default]
+    Checkpoint,
+    /// A checkpoint, and shared buffers emptied.
+    Restart,
+    /// Every table and index read into shared buffers.
+    Prewarm,
+    /// `count`.
+    ConsumeXids,
+    /// `database`, `for`, `age`. A read-only transaction holds its database's horizon.
+    HoldSnapshot,
+    /// `database`, `for`, `age`. A transaction that has written, or a prepared one.
+    HoldXid,
+    /// `for`, `age`, `logical`. A stalled slot holds every database's horizon; a logical one, only the catalogs'.
+    ReplicationSlot,
+    /// `for`, `age`. A query on a standby holds every database's horizon.
+    StandbyFeedback,
+    /// `settings`. ALTER SYSTEM and a reload.
+    Set,
+}
+
+/// Something that happens once, or on a schedule.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Step {
+    /// What it does.
+    #[serde(rename = "do")]
+    pub action: Action,
+    /// When. Without it and without `every`, before the clock starts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub at: Option<SimTime>,
+    /// Repeats it at this interval, from `at` or else from one interval in.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub every: Option<SimTime>,
+    /// With `every`, when the repeats stop. Otherwise when a hold ends; without it or `for`, it never does.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub until: Option<SimTime>,
+    /// How long each hold or lock lasts.
+    #[serde(rename = "for", default, skip_serializing_if = "is_default")]
+    pub length: Option<SimTime>,
+    /// The table.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub table: Option<String>,
+    /// The database of a holder; that of the first table if left out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub database: Option<String>,
+    /// Rows to insert.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rows: Option<u64>,
+    /// Rows to update or delete; all if left out.
+    #[serde(rename = "where", default, skip_serializing_if = "is_default")]
+    pub filter: Option<Filter>,
+    /// Columns that an update draws anew.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub set: Vec<String>,
+    /// Adds this to those columns instead.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shift: Option<i64>,
+    /// Aborts the transaction.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rollback: bool,
+    /// VACUUM's option `FREEZE`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub freeze: bool,
+    /// VACUUM's option `PARALLEL`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parallel: Option<u32>,
+    /// VACUUM's option `INDEX_CLEANUP`: on, off or auto.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub index_cleanup: Option<Value>,
+    /// VACUUM's option `ANALYZE`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub analyze: bool,
+    /// VACUUM's option `FULL`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub full: bool,
+    /// Transaction IDs to use up.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub count: Option<u64>,
+    /// XID age that a holder already has when it starts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub age: Option<u64>,
+    /// The slot is a logical one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub logical: bool,
+    /// Settings to change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settings: Parameters,
+    /// Storage parameters to change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub options: Parameters,
+}
+
+impl Step {
+    /// A step before the clock starts, with no key but `do`.
+    pub fn new(action: Action) -> Self {
+        Self { action, ..Self::default() }
+    }
+}
+
+/// The rows that an update or delete step changes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Form<FilterKeys>", into = "Form<FilterKeys>")]
+#[non_exhaustive]
+pub enum Filter {
+    /// `"all"`.
+    All,
+    /// `{ first = N }`: id <= N.
+    First(u64),
+    /// `{ after = N }`: id > N.
+    After(u64),
+    /// `{ every = N, take = K }`: id % N < K.
+    Every {
+        /// N.
+        every: u64,
+        /// K.
+        take: u64,
+    },
+    /// `{ random = SHARE }`.
+    Random(f64),
+    /// `{ keep = N }`: all but the N highest ids given out so far, as in a purge of old rows.
+    Keep(u64),
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FilterKeys {
+    first: Option<u64>,
+    after: Option<u64>,
+    every: Option<u64>,
+    take: Option<u64>,
+    random: Option<f64>,
+    keep: Option<u64>,
+}
+
+impl From<Filter> for Form<FilterKeys> {
+    fn from(filter: Filter) -> Self {
+        let none = FilterKeys::default();
+        Self::Keys(match filter {
+            Filter::All => return Self::Word("all".to_owned()),
+            Filter::First(id) => FilterKeys { first: Some(id), ..none },
+            Filter::After(id) => FilterKeys { after: Some(id), ..none },
+            Filter::Every { every, take } => FilterKeys { every: Some(every), take: Some(take), ..none },
+            Filter::Random(share) => FilterKeys { random: Some(share), ..none },
+            Filter::Keep(ids) => FilterKeys { keep: Some(ids), ..none },
+        })
+    }
+}
+
+impl TryFrom<Form<FilterKeys>> for Filter {
+    type Error = &'static str;
+
+    fn try_from(form: Form<FilterKeys>) -> Result<Self, &'static str> {
+        let filter = match form {
+            Form::Word(word) => word.eq_ignore_ascii_case("all").then_some(Self::All),
+            Form::Keys(keys) => only_one([
+                keys.first.map(Self::First),
+                keys.after.map(Self::After),
+                keys.every.map(|every| Self::Every { every, take: keys.take.unwrap_or(1) }),
+                keys.random.map(Self::Random),
+                keys.keep.map(Self::Keep),
+            ])
+            .filter(|_| keys.take.is_none() || keys.every.is_some()),
+        };
+        filter.ok_or(
+            "write one of \"all\", { first = N }, { after = N }, { every = N, take = K }, { random = SHARE } and { keep = N }",
+        )
+    }
+}

@@ -1,0 +1,208 @@
+//! `[[workload]]`: transactions that arrive all the time.
+
+use serde::{Deserialize, Serialize};
+use vacsim_pg::SimTime;
+
+use super::form::{Form, only_one};
+use super::is_default;
+
+/// Transactions of one shape, with Poisson arrivals.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Workload {
+    /// Transactions a second, from all clients together.
+    pub rate: f64,
+    /// Backends, each with its own insert target and statistics timer; 1 if left out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub clients: Option<u32>,
+    /// When it starts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub from: Option<SimTime>,
+    /// When it stops.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub until: Option<SimTime>,
+    /// Share of the transactions that abort.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rollback: f64,
+    /// Transaction IDs that a writing transaction uses; 1 if left out. Less, where it stands for part of a real one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub xids: Option<f64>,
+    /// Factors on the rate for equal parts of each day. The clock starts at midnight.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub daily: Vec<f64>,
+    /// Factors on the rate for equal parts of each week. The clock starts on Monday.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub weekly: Vec<f64>,
+    /// Later rates, in the order of their times.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub changes: Vec<RateChange>,
+    /// Its statements, in order.
+    pub transaction: Vec<Statement>,
+}
+
+/// A workload's rate from some time on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RateChange {
+    /// When.
+    pub at: SimTime,
+    /// Transactions a second.
+    pub rate: f64,
+}
+
+/// What a statement does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Operation {
+    /// Adds rows.
+    Insert,
+    /// Draws the columns in `set` anew.
+    Update,
+    /// Removes rows.
+    Delete,
+    /// Reads rows.
+    Select,
+}
+
+/// One statement of a transaction.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Statement {
+    /// What it does.
+    #[serde(rename = "do")]
+    pub operation: Operation,
+    /// The table.
+    pub table: String,
+    /// Consecutive ids taken from the one picked, or rows inserted; 1 if left out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rows: Option<u32>,
+    /// Columns that an update draws anew.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub set: Vec<String>,
+    /// Adds this to those columns instead.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shift: Option<i64>,
+    /// How the first id is chosen.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pick: Pick,
+}
+
+impl Workload {
+    /// A steady workload of one client.
+    pub fn new(rate: f64, transaction: Vec<Statement>) -> Self {
+        Self { rate, transaction, ..Self::default() }
+    }
+
+    /// Transactions a second at a time, and when that next may change.
+    pub fn rate_at(&self, time: SimTime) -> (f64, SimTime) {
+        let (from, until) = (self.from.unwrap_or_default(), self.until.unwrap_or(SimTime::NEVER));
+        if time >= until {
+            return (0.0, SimTime::NEVER);
+        }
+        if time < from {
+            return (0.0, from);
+        }
+        let past = self.changes.partition_point(|change| change.at <= time);
+        let mut rate = self.changes[..past].last().map_or(self.rate, |change| change.rate);
+        let mut next = self.changes.get(past).map_or(until, |change| change.at.min(until));
+        for (factors, days) in [(&self.daily, 1), (&self.weekly, 7)] {
+            if !factors.is_empty() {
+                let (parts, period) = (factors.len() as u128, u128::from(SimTime::from_secs(days * 86_400).as_nanos()));
+                let part = u128::from(time.as_nanos()) * parts / period;
+                rate *= factors[(part % parts) as usize];
+                next = next.min(SimTime::from_nanos(((part + 1) * period).div_ceil(parts) as u64));
+            }
+        }
+        (rate, next)
+    }
+}
+
+impl RateChange {
+    /// The rate from a time on.
+    pub fn new(at: SimTime, rate: f64) -> Self {
+        Self { at, rate }
+    }
+}
+
+impl Statement {
+    /// A statement on one row, picked evenly.
+    pub fn new(operation: Operation, table: impl Into<String>) -> Self {
+        Self { operation, table: table.into(), rows: None, set: Vec::new(), shift: None, pick: Pick::Uniform }
+    }
+
+    /// An update of some columns of one row, picked evenly.
+    pub fn update<S: Into<String>>(table: impl Into<String>, set: impl IntoIterator<Item = S>) -> Self {
+        Self { set: set.into_iter().map(Into::into).collect(), ..Self::new(Operation::Update, table) }
+    }
+}
+
+/// How a statement chooses its first id.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Form<PickKeys>", into = "Form<PickKeys>")]
+#[non_exhaustive]
+pub enum Pick {
+    /// `"uniform"`: any from 1 to the highest.
+    #[default]
+    Uniform,
+    /// `"oldest"`: the lowest live ones, as a queue's reader takes them.
+    Oldest,
+    /// `{ newest = N }`: any of the N highest.
+    Newest(u64),
+    /// `{ hot = 0.1, share = 0.9 }`: 90% of picks among the lowest 10% of ids.
+    Hot {
+        /// Share of the ids that are hot.
+        hot: f64,
+        /// Share of the picks that go to them.
+        share: f64,
+    },
+    /// `{ zipf = S }`: as pgbench's `random_zipfian` over the rows at the start.
+    Zipf(f64),
+    /// `"live"`: any from the lowest live id to the highest, so a table that drops its old rows is not missed.
+    Live,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PickKeys {
+    newest: Option<u64>,
+    hot: Option<f64>,
+    share: Option<f64>,
+    zipf: Option<f64>,
+}
+
+const WORDS: [(&str, Pick); 3] = [("uniform", Pick::Uniform), ("oldest", Pick::Oldest), ("live", Pick::Live)];
+
+impl From<Pick> for Form<PickKeys> {
+    fn from(pick: Pick) -> Self {
+        let none = PickKeys::default();
+        match pick {
+            Pick::Newest(ids) => Self::Keys(PickKeys { newest: Some(ids), ..none }),
+            Pick::Hot { hot, share } => Self::Keys(PickKeys { hot: Some(hot), share: Some(share), ..none }),
+            Pick::Zipf(exponent) => Self::Keys(PickKeys { zipf: Some(exponent), ..none }),
+            _ => Self::Word(WORDS.iter().filter(|(_, named)| *named == pick).map(|(word, _)| *word).collect()),
+        }
+    }
+}
+
+impl TryFrom<Form<PickKeys>> for Pick {
+    type Error = &'static str;
+
+    fn try_from(form: Form<PickKeys>) -> Result<Self, &'static str> {
+        let pick = match form {
+            Form::Word(word) => WORDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(&word)).map(|(_, pick)| *pick),
+            Form::Keys(keys) => only_one([
+                keys.newest.map(Self::Newest),
+                keys.hot.zip(keys.share).map(|(hot, share)| Self::Hot { hot, share }),
+                keys.zipf.map(Self::Zipf),
+            ])
+            .filter(|_| keys.hot.is_some() == keys.share.is_some()),
+        };
+        pick.ok_or(
+            "write one of \"uniform\", \"oldest\", \"live\", { newest = N }, { hot = 0.1, share = 0.9 } and { zipf = S }",
+        )
+    }
+}

@@ -1,0 +1,1 @@
+//! VACUUM and ANALYZE as resumable state machines, for vacsim.

@@ -1,0 +1,1 @@
+//! Transaction IDs, snapshots and the horizon, as vacsim models them.
