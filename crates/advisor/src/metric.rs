@@ -1,0 +1,95 @@
+//! The figures by which runs are compared.
+
+use serde::Serialize;
+
+/// What a figure counts, which decides how it is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    /// Rows, vacuums, workers or transaction IDs.
+    Count,
+    /// A fraction, where 1 is the whole.
+    Share,
+    /// Bytes.
+    Bytes,
+    /// Bytes a second.
+    BytesPerSecond,
+    /// Seconds.
+    Seconds,
+}
+
+macro_rules! metrics {
+    ($($variant:ident $name:literal $unit:ident $label:literal,)*) => {
+        /// A figure of a whole run, or of one table in it.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+        #[non_exhaustive]
+        pub enum Metric {
+            #[default]
+            $(#[doc = $label] #[serde(rename = $name)] $variant,)*
+        }
+
+        impl Metric {
+            /// Every metric, in the order of the columns of a sweep.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// Its name in JSON, in CSV and on the command line.
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// Its name for people.
+            pub const fn label(self) -> &'static str {
+                match self { $(Self::$variant => $label,)* }
+            }
+
+            /// What it counts.
+            pub const fn unit(self) -> Unit {
+                match self { $(Self::$variant => Unit::$unit,)* }
+            }
+        }
+    };
+}
+
+metrics! {
+    DeadTuplesMean "dead_tuples_mean" Count "dead tuples, mean",
+    DeadTuplesPeak "dead_tuples_peak" Count "dead tuples, peak",
+    HeapBytes "heap_bytes" Bytes "heap size",
+    IndexBytes "index_bytes" Bytes "index size",
+    BloatBytes "bloat_bytes" Bytes "bloat",
+    AllVisibleShare "all_visible_share" Share "all-visible share, mean",
+    XidAgePeak "xid_age_peak" Count "XID age, peak",
+    Autovacuums "autovacuums" Count "autovacuums",
+    VacuumSeconds "vacuum_seconds" Seconds "time in vacuum",
+    LongestVacuum "longest_vacuum_s" Seconds "longest vacuum",
+    IndexPasses "index_passes_most" Count "index passes, most",
+    LongestWait "longest_wait_s" Seconds "longest wait for vacuum",
+    VacuumIo "vacuum_io_bytes" Bytes "vacuum reads and writes",
+    VacuumIoPeak "vacuum_io_peak_bytes_s" BytesPerSecond "vacuum I/O, peak rate",
+    VacuumWal "vacuum_wal_bytes" Bytes "vacuum WAL",
+    Wal "wal_bytes" Bytes "all WAL",
+    BusyWorkers "busy_workers_mean" Count "busy workers, mean",
+    Blocked "blocked_s" Seconds "queries blocked",
+    Stopped "writes_refused_s" Seconds "writes refused",
+}
+
+impl Metric {
+    /// Whether more is better; `None` where neither way is.
+    pub const fn more_is_better(self) -> Option<bool> {
+        match self {
+            Self::AllVisibleShare => Some(true),
+            Self::Autovacuums | Self::BusyWorkers => None,
+            _ => Some(false),
+        }
+    }
+}
+
+/// A figure over several seeds. With one seed the three are equal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Spread {
+    /// The mean.
+    pub mean: f64,
+    /// The least.
+    pub min: f64,
+    /// The greatest.
+    pub max: f64,
+}

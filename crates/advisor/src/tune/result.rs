@@ -1,0 +1,87 @@
+//! What tuning found, as plain data.
+
+use serde::Serialize;
+use vacsim::Scenario;
+
+use crate::{Comparison, Unit};
+
+/// The changes that tuning advises, and the evidence for them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// Whether the changes meet every goal within the budget.
+    pub met: bool,
+    /// The changes; none if the goals are met as things are, or if nothing helps.
+    pub changes: Vec<Advice>,
+    /// The script that makes them.
+    pub sql: String,
+    /// The script that takes them back.
+    pub undo: String,
+    /// Each goal and each limit of the budget, before and after.
+    pub goals: Vec<GoalResult>,
+    /// What keeps the goals from being met, a sentence each.
+    pub binds: Vec<String>,
+    /// The advice tried on other seeds and at a higher load.
+    pub confirmations: Vec<Confirmation>,
+    /// Before against after: two variants.
+    pub comparison: Comparison,
+    /// What else to know before applying it, a sentence each.
+    pub notes: Vec<String>,
+    /// Simulations run.
+    pub runs: usize,
+    /// The scenario with the changes made.
+    #[serde(skip)]
+    pub scenario: Option<Scenario>,
+}
+
+/// One setting or storage parameter to change.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Advice {
+    /// The table; none for a server setting.
+    pub table: Option<String>,
+    /// The setting or storage parameter.
+    pub name: String,
+    /// The value in force now.
+    pub from: String,
+    /// The value advised.
+    pub to: String,
+    /// Whether it takes a restart.
+    pub needs_restart: bool,
+    /// What goes wrong if this change alone is left out.
+    pub reason: String,
+}
+
+/// A goal, or a limit of the budget, where it is hardest to meet.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct GoalResult {
+    /// What is limited, in words.
+    pub name: String,
+    /// The table that was furthest from it; none for the whole server.
+    pub table: Option<String>,
+    /// What the three figures count.
+    pub unit: Unit,
+    /// The most allowed.
+    pub limit: f64,
+    /// The figure without the changes.
+    pub before: f64,
+    /// The figure with them.
+    pub after: f64,
+    /// Whether it is met with them.
+    pub met: bool,
+}
+
+/// The advice tried under conditions that the search did not see.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Confirmation {
+    /// The seed.
+    pub seed: u64,
+    /// The factor on every rate.
+    pub load: f64,
+    /// Whether every goal was met.
+    pub met: bool,
+    /// The goals missed, a sentence each.
+    pub misses: Vec<String>,
+}
