@@ -1,1 +1,7 @@
-//! Text, CSV, charts and HTML for vacsim's results.
+//! Text, CSV, charts and HTML for vacsim's results. Everything returns a string; nothing here does I/O.
+//!
+//! Names from a scenario or a log are never trusted: each format has one place that keeps them plain text.
+
+pub mod csv;
+pub mod human;
+pub mod terminal;
