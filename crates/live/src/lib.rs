@@ -1,1 +1,4 @@
 //! Capturing a live PostgreSQL server and recording a throwaway one, for vacsim.
+
+#[cfg(unix)]
+pub mod cluster;
