@@ -4,4 +4,7 @@
 
 pub mod csv;
 pub mod human;
+pub mod log;
+mod summary;
 pub mod terminal;
+pub mod text;

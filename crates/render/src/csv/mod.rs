@@ -1,6 +1,10 @@
 //! CSV that a spreadsheet opens safely.
 
+mod run;
+
 use crate::terminal::safe;
+
+pub use run::run;
 
 /// One cell. Strings convert to text, numbers to figures, and `None` to an empty cell.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,0 +1,136 @@
+//! The server as a whole.
+
+use vacsim::Report;
+use vacsim::report::{Hold, StallKind, TableReport};
+use vacsim::scenario::Action;
+
+use super::{Fact, Names, amount, clauses, share};
+use crate::human::{byte_rate, bytes, count, counted, duration, number, percent};
+use crate::terminal::Align::{Left, Right};
+use crate::terminal::Table;
+
+const DAYS_IN_A_CENTURY: f64 = 36_500.0;
+
+/// Workers, I/O, wraparound, the horizon, stalls and sampling.
+pub(crate) fn server_facts(report: &Report) -> Vec<Fact> {
+    let mut facts = vec![
+        ("Workers", workers(report)),
+        ("Vacuum I/O", io(report)),
+        ("Wraparound", wraparound(report)),
+        ("Horizon", horizon(&report.holds)),
+        ("Stalls", stalls(report)),
+        ("Sampling", sampling(&report.tables)),
+    ];
+    facts.retain(|(_, text)| !text.is_empty());
+    facts
+}
+
+/// What the result rests on, a sentence each.
+pub(crate) fn notes(report: &Report) -> Vec<String> {
+    let cut = report.interrupted.then(|| format!("The run was interrupted after {}.", duration(report.duration_s)));
+    cut.into_iter().chain(report.warnings.iter().map(|warning| warning.message.clone())).collect()
+}
+
+/// The longest stalls, a line each.
+pub(crate) fn stall_table(report: &Report, most: usize) -> Table {
+    let names = Names::of(report);
+    let mut stalls: Vec<_> = report.stalls.iter().collect();
+    stalls.sort_by(|a, b| b.duration_s.total_cmp(&a.duration_s));
+    let mut rows =
+        Table::new([("table", Left), ("start", Right), ("lasted", Right), ("queries", Left), ("what", Left)]);
+    for stall in stalls.into_iter().take(most) {
+        let what = match stall.kind {
+            StallKind::CancelledAutovacuum => "a command cancelled autovacuum",
+            StallKind::BehindForcedVacuum => "queued behind an anti-wraparound vacuum",
+            StallKind::BehindCommand => "queued behind another command",
+            StallKind::Truncation => "vacuum truncated the table",
+            _ => "a command held an exclusive lock",
+        };
+        let queries = if stall.blocks_queries { "blocked" } else { "ran" };
+        let name = names.short(&stall.database, &stall.table);
+        rows.row([name, duration(stall.start_s), duration(stall.duration_s), queries.to_owned(), what.to_owned()]);
+    }
+    rows
+}
+
+fn workers(report: &Report) -> String {
+    let workers = &report.workers;
+    let autovacuums = report.tables.iter().map(|table| table.autovacuums).sum();
+    let parts = [
+        Some(counted(autovacuums, "autovacuum")),
+        Some(format!("{:.2} of {} busy on average", workers.busy_mean, counted(workers.max.into(), "worker"))),
+        (workers.all_busy_share > 0.0).then(|| format!("none free {} of the time", percent(workers.all_busy_share))),
+    ];
+    clauses(parts, "; ")
+}
+
+fn io(report: &Report) -> String {
+    let io = &report.io;
+    let [read, dirtied, wal] = [io.vacuum_read_bytes, io.vacuum_dirtied_bytes, io.vacuum_wal_bytes].map(|n| n as f64);
+    if read + dirtied + wal == 0.0 {
+        return String::new();
+    }
+    format!(
+        "read {} and dirtied {} ({} on average); WAL {} ({} of all)",
+        bytes(read),
+        bytes(dirtied),
+        byte_rate((read + dirtied) / report.duration_s),
+        bytes(wal),
+        share(wal, wal + io.workload_wal_bytes as f64)
+    )
+}
+
+fn wraparound(report: &Report) -> String {
+    let w = &report.wraparound;
+    let left = w.days_to_stop.filter(|days| *days > 0.0).map(|days| {
+        let days =
+            if days > DAYS_IN_A_CENTURY { "over a century".to_owned() } else { format!("{} days", number(days)) };
+        format!("{days} left at {} XIDs/s if no more were frozen", number(w.xid_rate))
+    });
+    let parts = [
+        Some(format!("XID age {} (peak {})", amount(w.xid_age), amount(w.xid_age_peak))),
+        (w.multixact_age_peak > 0).then(|| format!("multixact age up to {}", amount(w.multixact_age_peak))),
+        w.warning_s.map(|at_s| format!("warnings from {}", duration(at_s))),
+        w.stop_s.map(|at_s| format!("writes refused from {}, for {} in all", duration(at_s), duration(w.stopped_s))),
+        left,
+    ];
+    clauses(parts, "; ")
+}
+
+fn horizon(holds: &[Hold]) -> String {
+    let Some(hold) = holds.iter().max_by(|a, b| a.longest_s.total_cmp(&b.longest_s)) else { return String::new() };
+    let holder = match hold.kind {
+        Action::ReplicationSlot if hold.catalogs_only => "a logical slot (catalogs only)",
+        Action::ReplicationSlot => "a replication slot",
+        Action::StandbyFeedback => "a query on a standby",
+        Action::HoldXid => "a transaction that has written",
+        _ => "a snapshot",
+    };
+    let parts = [
+        Some(format!("held by {holder} from {}, for up to {}", duration(hold.first_s), duration(hold.longest_s))),
+        Some(format!("{} XIDs old at most", amount(hold.xid_age_peak))),
+        hold.open.then(|| "still held at the end".to_owned()),
+        (holds.len() > 1).then(|| counted(holds.len() as u64 - 1, "other holder")),
+    ];
+    clauses(parts, "; ")
+}
+
+fn stalls(report: &Report) -> String {
+    let longest = report.stalls.iter().map(|stall| stall.duration_s).reduce(f64::max);
+    let all = report.stalls.len() as u64 + report.stalls_omitted;
+    longest.map(|longest_s| format!("{}, the longest {}", count(all), duration(longest_s))).unwrap_or_default()
+}
+
+fn sampling(tables: &[TableReport]) -> String {
+    let scales = || tables.iter().map(|table| table.sampling.scale).filter(|scale| *scale > 1.0);
+    let skipped = tables.iter().filter(|table| table.sampling.skipped_share > 0.0).count() as u64;
+    let coarsest = scales().reduce(f64::max);
+    let parts = [
+        (coarsest.is_none() && skipped == 0).then(|| "none: every row was simulated".to_owned()),
+        coarsest.map(|scale| {
+            format!("{} in miniature, down to 1 page in {}", counted(scales().count() as u64, "table"), number(scale))
+        }),
+        (skipped > 0).then(|| format!("{} with time extrapolated from probes (*)", count(skipped))),
+    ];
+    clauses(parts, "; ")
+}

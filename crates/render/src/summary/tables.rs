@@ -1,0 +1,54 @@
+//! Many tables, a line each.
+
+use super::{TableView, amount, cause_name, phase_seconds, share};
+use crate::human::{NONE, count, duration, number, pages};
+use crate::terminal::Align::{Left, Right};
+use crate::terminal::Table;
+
+/// The state that each table is in.
+pub(crate) fn state_table(views: &[TableView<'_>]) -> Table {
+    let figures = ["size", "bloat", "dead mean", "dead peak", "XID age", "max wait", "next vacuum", "sampling"];
+    let mut rows = Table::new([("table", Left)].into_iter().chain(figures.map(|heading| (heading, Right))));
+    for view in views {
+        let t = view.table;
+        let scale =
+            if t.sampling.scale > 1.0 { format!("1/{}", number(t.sampling.scale.round())) } else { "all".into() };
+        rows.row([
+            view.name.clone(),
+            pages(view.pages()),
+            share(view.wasted_pages() as f64, view.pages() as f64),
+            number(t.dead_tuples_mean.round()),
+            amount(t.dead_tuples_peak),
+            amount(t.xid_age),
+            duration(t.wait_longest_s),
+            view.next(),
+            if t.sampling.skipped_share > 0.0 { scale + "*" } else { scale },
+        ]);
+    }
+    rows
+}
+
+/// What vacuum did for each table that it visited.
+pub(crate) fn work_table(views: &[TableView<'_>]) -> Table {
+    let figures =
+        ["vacuums", "mean", "longest", "sleep", "CPU", "I/O", "heap", "index"].map(|heading| (heading, Right));
+    let mut rows = Table::new([("table", Left), ("mostly for", Left)].into_iter().chain(figures));
+    for view in views.iter().filter(|view| view.table.totals.count > 0) {
+        let totals = &view.table.totals;
+        let [scan_s, indexes_s, heap_s, cleanup_s, truncate_s] = phase_seconds(&totals.phases);
+        let of_all = |seconds: f64| share(seconds, view.table.vacuum_seconds);
+        rows.row([
+            view.name.clone(),
+            view.causes().first().map_or(NONE, |(cause, _)| cause_name(*cause)).to_owned(),
+            count(totals.count),
+            duration(view.table.vacuum_seconds / totals.count as f64),
+            duration(totals.longest_s),
+            of_all(totals.time.sleep_s),
+            of_all(totals.time.cpu_s),
+            of_all(totals.time.io_s),
+            of_all(scan_s + heap_s + truncate_s),
+            of_all(indexes_s + cleanup_s),
+        ]);
+    }
+    rows
+}
