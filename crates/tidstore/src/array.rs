@@ -95,3 +95,20 @@ impl TidSet for SortedArray {
         self.tids.capacity() * size_of::<Packed>()
     }
 }
+
+/// The TIDs may come in any order and may repeat. Each call goes over the whole array.
+impl Extend<Tid> for SortedArray {
+    fn extend<I: IntoIterator<Item = Tid>>(&mut self, tids: I) {
+        self.tids.extend(tids.into_iter().map(|Tid { block, offset }| Packed { block, offset }));
+        self.tids.sort_by_key(|tid| tid.key());
+        self.tids.dedup();
+    }
+}
+
+impl FromIterator<Tid> for SortedArray {
+    fn from_iter<I: IntoIterator<Item = Tid>>(tids: I) -> Self {
+        let mut array = Self::new();
+        array.extend(tids);
+        array
+    }
+}

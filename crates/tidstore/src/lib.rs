@@ -7,4 +7,4 @@ mod store;
 
 pub use array::SortedArray;
 pub use set::{Tid, TidSet};
-pub use store::TidStore;
+pub use store::{Iter, TidStore};

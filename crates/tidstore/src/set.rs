@@ -74,7 +74,9 @@ pub trait TidSet: Send {
 }
 
 pub(crate) fn assert_ascending(offsets: &[u16]) {
-    assert!(offsets.is_sorted_by(|a, b| a < b), "the offsets of a page must be strictly ascending");
+    // Without an early exit the compiler compares many pairs at once.
+    let ascending = offsets.iter().zip(offsets.iter().skip(1)).fold(true, |so_far, (a, b)| so_far & (a < b));
+    assert!(ascending, "the offsets of a page must be strictly ascending");
 }
 
 pub(crate) fn assert_one_answer_each(tids: &[Tid], found: &[bool]) {
