@@ -1,20 +1,31 @@
 //! The input of a simulation, as plain data that mirrors the TOML file.
 
+mod apply;
+mod check;
+mod decode;
+mod error;
 mod form;
+pub mod limits;
 mod machine;
+mod names;
+mod read;
 mod step;
 mod table;
 mod workload;
+mod write;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use vacsim_pg::{Major, ParameterError, Settings, SimTime, Value};
 
+pub use error::ScenarioError;
 pub use machine::Machine;
+pub use names::TableNames;
 pub use step::{Action, Filter, Step};
 pub use table::{Column, ColumnType, Index, IndexMethod, Partitions, Predicate, Start, Table, Values};
 pub use workload::{Operation, Pick, RateChange, Statement, Workload};
+pub use write::Comments;
 
 /// Settings or storage parameters by name, as written.
 pub type Parameters = BTreeMap<String, Value>;

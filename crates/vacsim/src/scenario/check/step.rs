@@ -1,0 +1,132 @@
+//! Checks of steps.
+
+use vacsim_pg::{Setting, SimTime, TableOption};
+
+use super::{Check, Context, assignments, options, out_of_place, positive_time, require, settings, share, table};
+use super::{time, within};
+use crate::scenario::error::Within;
+use crate::scenario::{Action, Filter, ScenarioError, Step, limits};
+
+impl Action {
+    /// The keys that it needs, and those that it may have besides `at`, `every` and `until`.
+    pub const fn keys(self) -> (&'static [&'static str], &'static [&'static str]) {
+        match self {
+            Self::Insert => (&["table", "rows"], &["rollback"]),
+            Self::Update => (&["table", "set"], &["where", "shift", "rollback"]),
+            Self::Delete => (&["table"], &["where", "rollback"]),
+            Self::Vacuum => (&["table"], &["freeze", "parallel", "index_cleanup", "analyze", "full"]),
+            Self::Analyze | Self::Reindex => (&["table"], &[]),
+            Self::AlterTable => (&["table", "options"], &[]),
+            Self::Ddl => (&["table"], &["for"]),
+            Self::Checkpoint | Self::Restart | Self::Prewarm => (&[], &[]),
+            Self::ConsumeXids => (&["count"], &[]),
+            Self::HoldSnapshot | Self::HoldXid => (&[], &["database", "for", "age"]),
+            Self::ReplicationSlot => (&[], &["for", "age", "logical"]),
+            Self::StandbyFeedback => (&[], &["for", "age"]),
+            Self::Set => (&["settings"], &[]),
+        }
+    }
+}
+
+pub(super) fn check(step: &Step, context: &Context<'_>) -> Check {
+    let major = context.scenario.postgres;
+    keys(step)?;
+    schedule(step, context)?;
+    within("rows", step.rows, 1..=limits::ROWS)?;
+    within("count", step.count, 0..=limits::AGE)?;
+    within("age", step.age, 0..=limits::AGE)?;
+    within("parallel", step.parallel, 0..=1024)?;
+    require!(!step.full || step.parallel <= Some(0), at "parallel", "VACUUM FULL cannot run in parallel");
+    step.filter.into_iter().try_for_each(filter).at("where")?;
+    if let Some(name) = &step.table {
+        let table = context.table(name)?;
+        step.rows.iter().try_for_each(|rows| table::fits(table, *rows, major)).at("rows")?;
+        if step.action == Action::Update {
+            assignments(table, &step.set, step.shift)?;
+        }
+    }
+    if let Some(name) = step.database.as_deref().filter(|name| !context.databases.contains(name)) {
+        return Err(ScenarioError::unknown("database", name, context.databases.iter().copied())).at("database");
+    }
+    if let Some(value) = &step.index_cleanup {
+        let (_, definition) = TableOption::find(TableOption::VacuumIndexCleanup.name(), major)?;
+        let allowed = definition.allowed();
+        require!(definition.parse(value).is_ok(), at "index_cleanup", "in PostgreSQL {major}, give {allowed}");
+    }
+    options(&step.options, major).at("options")?;
+    settings(&step.settings, major).at("settings")?;
+    for name in step.settings.keys() {
+        let (setting, definition) = Setting::find(name, major)?;
+        let is_timed = step.at.is_some() || step.every.is_some();
+        if setting == Setting::DataChecksums || (definition.needs_restart && is_timed) {
+            let why = format_args!("a reload cannot change it in PostgreSQL {major}; put it under [settings]");
+            out_of_place(name, why).at("settings")?;
+        }
+    }
+    Ok(())
+}
+
+fn keys(step: &Step) -> Check {
+    let (needed, optional) = step.action.keys();
+    for (key, is_given) in [
+        ("table", step.table.is_some()),
+        ("for", step.length.is_some()),
+        ("database", step.database.is_some()),
+        ("rows", step.rows.is_some()),
+        ("where", step.filter.is_some()),
+        ("set", !step.set.is_empty()),
+        ("shift", step.shift.is_some()),
+        ("rollback", step.rollback),
+        ("freeze", step.freeze),
+        ("parallel", step.parallel.is_some()),
+        ("index_cleanup", step.index_cleanup.is_some()),
+        ("analyze", step.analyze),
+        ("full", step.full),
+        ("count", step.count.is_some()),
+        ("age", step.age.is_some()),
+        ("logical", step.logical),
+        ("settings", !step.settings.is_empty()),
+        ("options", !step.options.is_empty()),
+    ] {
+        if is_given && !needed.contains(&key) && !optional.contains(&key) {
+            let taken = [needed, optional, &["at", "every", "until"]].concat().join(", ");
+            out_of_place(key, format_args!("this step takes {taken}"))?;
+        }
+        require!(is_given || !needed.contains(&key), at "do", "this step needs `{key}`");
+    }
+    Ok(())
+}
+
+fn schedule(step: &Step, context: &Context<'_>) -> Check {
+    use Action::{HoldSnapshot, HoldXid, ReplicationSlot, StandbyFeedback};
+    time("at", step.at)?;
+    time("until", step.until)?;
+    time("for", step.length)?;
+    positive_time("every", step.every)?;
+    let first = step.at.or(step.every).unwrap_or(SimTime::ZERO);
+    require!(step.until.is_none_or(|until| until > first), at "until", "`until` must come after the start, at {first}");
+    let holds = matches!(step.action, HoldSnapshot | HoldXid | ReplicationSlot | StandbyFeedback);
+    match step.every {
+        Some(every) => {
+            require!(!holds || step.length.is_some(), at "every", "a hold that recurs needs `for`: how long each lasts");
+            let end = context.end("step", step.until).at("every")?;
+            let (times, most) = ((end - first).as_nanos() / every.as_nanos(), limits::OCCURRENCES);
+            require!(times <= most, at "every", "this step would recur {times} times, and {most} is the most");
+            Ok(())
+        }
+        None if step.until.is_some() && !holds => out_of_place("until", "this step happens once; give it `every`"),
+        None if step.until.is_some() && step.length.is_some() => out_of_place("for", "give either `until` or `for`"),
+        None => Ok(()),
+    }
+}
+
+fn filter(filter: Filter) -> Check {
+    match filter {
+        Filter::All => Ok(()),
+        Filter::First(id) => within("first", id, 0..=limits::ROWS),
+        Filter::After(id) => within("after", id, 0..=limits::ROWS),
+        Filter::Keep(ids) => within("keep", ids, 0..=limits::ROWS),
+        Filter::Every { every, take } => within("every", every, 1..=limits::ROWS).and(within("take", take, 0..=every)),
+        Filter::Random(part) => share("random", part),
+    }
+}

@@ -1,0 +1,208 @@
+//! Checks of tables, their columns and indexes, and the state they start in.
+
+use std::collections::HashSet;
+
+use vacsim_pg::page::{HEAP_USABLE_BYTES, MAX_LINE_POINTERS, tuples_per_page};
+use vacsim_pg::{Major, SimTime, TableOption, TableOptions};
+
+use super::{Check, at_most, each, name, options, out_of_place, positive_time, require, share, within};
+use crate::scenario::error::Within;
+use crate::scenario::{Column, Index, IndexMethod, Partitions, Scenario, ScenarioError, Start, Table, limits};
+
+const MAX_TUPLE_BYTES: u64 = 8160;
+const TOAST_POINTER_BYTES: u64 = 18;
+
+pub(super) fn all(scenario: &Scenario) -> Check {
+    at_most("table", scenario.tables.len(), limits::TABLES as usize)?;
+    // Tables and indexes share the names of their schema.
+    let mut relations = HashSet::new();
+    let mut heaps = 0;
+    each("table", &scenario.tables, |table| {
+        check(table, scenario.postgres)?;
+        heaps += table.partitions.as_ref().map_or(1, |partitions| partitions_made(partitions, scenario.duration));
+        let most = limits::TABLES;
+        require!(heaps <= most, at "partitions", "the run would make over {most} tables and partitions; make fewer");
+        let (schema, own_name) = table.name_parts();
+        let mut is_new = |name: String| relations.insert((table.database(), schema.clone(), name));
+        require!(is_new(own_name), at "name", "the name {:?} is already taken; choose another", table.name);
+        (0..table.indexes.len()).try_for_each(|position| {
+            let name = table.index_name(position);
+            let taken = || ScenarioError::new(format_args!("the name {name:?} is already taken; choose another"));
+            is_new(name.clone()).then_some(()).ok_or_else(taken).at("name").at_item("indexes", position)
+        })
+    })
+}
+
+fn partitions_made(partitions: &Partitions, duration: Option<SimTime>) -> u64 {
+    u64::from(partitions.count) + 1 + duration.unwrap_or_default().as_nanos() / partitions.every.as_nanos()
+}
+
+fn check(table: &Table, major: Major) -> Check {
+    let (schema, own_name) = table.name_parts();
+    name(&schema).and(name(&own_name)).at("name")?;
+    name(table.database()).at("database")?;
+    require!(table.database() != "template0", at "database", "template0 takes no connections; name another database");
+    within("rows", table.rows, 0..=limits::ROWS)?;
+    require!(!table.columns.is_empty(), at "columns", "a table needs at least one column");
+    at_most("columns", table.columns.len(), limits::COLUMNS)?;
+    let mut seen = HashSet::new();
+    each("columns", &table.columns, |one| {
+        require!(seen.insert(&one.name), at "name", "there is already a column {:?}", one.name);
+        column(one)
+    })?;
+    let bytes = tuple_bytes(table, true);
+    require!(
+        bytes <= MAX_TUPLE_BYTES,
+        at "columns",
+        "a row takes {bytes} bytes even with its long values in TOAST, and PostgreSQL allows {MAX_TUPLE_BYTES}"
+    );
+    at_most("indexes", table.indexes.len(), limits::INDEXES)?;
+    each("indexes", &table.indexes, |one| index(one, table))?;
+    options(&table.options, major).at("options")?;
+    if let Some(given) = &table.partitions {
+        partitions(given, table.rows).at("partitions")?;
+    }
+    let heaps = table.partitions.as_ref().map_or(1, |partitions| u64::from(partitions.count.max(1)));
+    fits(table, table.rows.div_ceil(heaps), major).at("rows")?;
+    if let Some(given) = &table.start {
+        start(given, table.rows, heaps).at("start")?;
+        fits(table, (table.rows + given.dead_tuples).div_ceil(heaps), major).at("dead_tuples").at("start")?;
+    }
+    table.toast_start.iter().try_for_each(|given| start(given, 0, heaps)).at("toast_start")
+}
+
+fn column(column: &Column) -> Check {
+    name(&column.name).at("name")?;
+    match (column.kind.fixed_layout(), column.width) {
+        (Some((bytes, _)), Some(width)) if width != bytes => {
+            out_of_place("width", format_args!("this type always has {bytes} bytes"))?;
+        }
+        (None, None) => return Err(ScenarioError::new("this type needs a `width`: the bytes of an average value")),
+        _ => within("width", column.width, 0..=limits::VALUE_BYTES)?,
+    }
+    if column.values.is_some() && column.distinct.is_some() {
+        out_of_place("distinct", "give either `values` or `distinct`")?;
+    }
+    within("distinct", column.distinct, 1..=limits::ROWS)?;
+    share("common", column.common)?;
+    if column.common > 0.0 && column.distinct < Some(2) {
+        out_of_place("common", "it needs `distinct` of 2 or more")?;
+    }
+    share("null_frac", column.null_frac)
+}
+
+pub(super) fn column_named<'a>(table: &'a Table, name: &str) -> Result<&'a Column, ScenarioError> {
+    let names = table.columns.iter().map(|column| column.name.as_str());
+    let found = table.columns.iter().find(|column| column.name == name);
+    found.ok_or_else(|| ScenarioError::unknown("column", name, names))
+}
+
+/// The offset after some values that start at `offset`, with long ones as TOAST pointers if `toasted`.
+fn end_of_values<'a>(offset: u64, columns: impl IntoIterator<Item = &'a Column>, toasted: bool) -> u64 {
+    columns.into_iter().fold(offset, |offset, column| {
+        let (bytes, alignment) = match (column.kind.fixed_layout(), u64::from(column.width.unwrap_or(0))) {
+            (Some((bytes, alignment)), _) => (bytes.into(), alignment.into()),
+            (None, 24..) if toasted => (TOAST_POINTER_BYTES, 1),
+            (None, width @ ..127) => (width + 1, 1),
+            (None, width) => (width + 4, 4),
+        };
+        offset.next_multiple_of(alignment) + bytes
+    })
+}
+
+fn tuple_bytes(table: &Table, toasted: bool) -> u64 {
+    let has_nulls = table.columns.iter().any(|column| column.null_frac > 0.0);
+    let bitmap = if has_nulls { table.columns.len().div_ceil(8) as u64 } else { 0 };
+    end_of_values((23 + bitmap).next_multiple_of(8), &table.columns, toasted).next_multiple_of(8)
+}
+
+/// Refuses rows that would take one heap, or its TOAST table, past the last block number.
+pub(super) fn fits(table: &Table, rows: u64, major: Major) -> Check {
+    let mut options = TableOptions::default();
+    for (name, value) in table.options.iter().filter(|(name, _)| !name.starts_with("toast.")) {
+        options.set(name, value, major)?;
+    }
+    let target = options.get(TableOption::ToastTupleTarget).map_or(2032, |bytes| bytes as u64);
+    let whole = tuple_bytes(table, false);
+    let inline = if whole <= target.max(2032) { whole } else { tuple_bytes(table, true).max(target) };
+    let heap_pages = rows.div_ceil(tuples_per_page(inline as u32, options.fillfactor()).into());
+    let toast_pages = rows.saturating_mul(whole.saturating_sub(inline)) / u64::from(HEAP_USABLE_BYTES);
+    require!(
+        heap_pages.max(toast_pages) <= limits::PAGES,
+        "these rows need more than the 32 TB that PostgreSQL allows a table; give fewer, or give the table `partitions`"
+    );
+    Ok(())
+}
+
+fn index(index: &Index, table: &Table) -> Check {
+    index.name.iter().try_for_each(|given| name(given)).at("name")?;
+    require!(!index.columns.is_empty(), at "columns", "an index needs at least one column");
+    at_most("columns", index.columns.len() + index.include.len(), limits::INDEX_COLUMNS)?;
+    each("columns", &index.columns, |name| column_named(table, name).map(drop))?;
+    each("include", &index.include, |name| column_named(table, name).map(drop))?;
+    if let Some(predicate) = &index.predicate {
+        column_named(table, &predicate.column).at("column").and(share("share", predicate.share)).at("where")?;
+    }
+    within("key_bytes", index.key_bytes, 1..=limits::INDEX_ENTRY_BYTES as u32 - 8)?;
+    within("keys_per_row", index.keys_per_row, 0.0..=10_000.0)?;
+    within("fillfactor", index.fillfactor, 10..=100)?;
+    within("pages", index.pages, 1..=limits::PAGES)?;
+    let is_btree = index.method == IndexMethod::Btree;
+    for (key, misplaced, why) in [
+        ("unique", index.unique && !is_btree, "only a B-tree can be unique"),
+        ("deduplicate_items", index.deduplicate_items.is_some() && !is_btree, "only a B-tree has it"),
+        ("keys_per_row", index.keys_per_row.is_some() && index.method != IndexMethod::Gin, "only GIN has it"),
+        (
+            "include",
+            !index.include.is_empty() && !is_btree && index.method != IndexMethod::Gist,
+            "only a B-tree and GiST have it",
+        ),
+    ] {
+        if misplaced {
+            out_of_place(key, why)?;
+        }
+    }
+    if is_btree {
+        let end = |offset, names: &[String]| {
+            end_of_values(offset, names.iter().filter_map(|name| column_named(table, name).ok()), false)
+        };
+        let key_end = index.key_bytes.map_or_else(|| end(8, &index.columns), |bytes| 8 + u64::from(bytes));
+        let (bytes, most) = (end(key_end, &index.include), limits::INDEX_ENTRY_BYTES);
+        require!(
+            bytes <= most,
+            at "columns",
+            "an entry takes {bytes} bytes, and a B-tree allows {most}; for an index on an expression, give `key_bytes`"
+        );
+    }
+    Ok(())
+}
+
+fn partitions(partitions: &Partitions, rows: u64) -> Check {
+    within("count", partitions.count, 0..=limits::TABLES as u32)?;
+    require!(partitions.count > 0 || rows == 0, at "count", "the table's rows need at least one full partition");
+    positive_time("every", Some(partitions.every))?;
+    within("keep", partitions.keep, 1..=limits::TABLES as u32)
+}
+
+fn start(start: &Start, rows: u64, heaps: u64) -> Check {
+    within("heap_pages", start.heap_pages, 0..=limits::PAGES * heaps)?;
+    let least = rows.div_ceil(MAX_LINE_POINTERS as u64);
+    require!(
+        start.heap_pages.is_none_or(|pages| pages >= least),
+        at "heap_pages",
+        "{rows} rows cannot fit: a page holds at most {MAX_LINE_POINTERS}. Give more pages, or leave this out"
+    );
+    within("dead_tuples", start.dead_tuples, 0..=limits::ROWS)?;
+    within("inserts_since_vacuum", start.inserts_since_vacuum, 0..=limits::ROWS)?;
+    within("mods_since_analyze", start.mods_since_analyze, 0..=limits::ROWS)?;
+    within("reltuples", start.reltuples, -1.0..=limits::ROWS as f64)?;
+    share("all_visible", start.all_visible)?;
+    share("all_frozen", start.all_frozen)?;
+    require!(
+        start.all_frozen <= Some(start.all_visible.unwrap_or(1.0)),
+        at "all_frozen",
+        "all_frozen cannot be above all_visible: a frozen page is also visible"
+    );
+    within("xid_age", start.xid_age, 0..=limits::AGE)?;
+    within("multixact_age", start.multixact_age, 0..=limits::AGE)
+}
