@@ -1,0 +1,130 @@
+//! Arguments that several commands share. A command takes them with `#[command(flatten)]`.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum, ValueHint};
+use vacsim::scenario::limits;
+use vacsim::{Major, Scenario, SimTime};
+
+use crate::failure::{About, Failure, Result};
+use crate::files;
+
+/// `--format` of a command whose result is not a table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+/// `--format` of a command whose result is a table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum TableFormat {
+    #[default]
+    Text,
+    Json,
+    Csv,
+}
+
+/// A scenario file and the flags that change it.
+#[derive(Args, Clone, Debug)]
+pub(crate) struct ScenarioArgs {
+    /// The scenario, a TOML file; - reads standard input
+    #[arg(value_name = "SCENARIO", value_hint = ValueHint::FilePath)]
+    pub(crate) path: PathBuf,
+    #[command(flatten)]
+    pub(crate) changes: ChangeArgs,
+}
+
+impl ScenarioArgs {
+    /// The scenario with the flags applied, validated.
+    pub(crate) fn load(&self) -> Result<Scenario> {
+        self.changes.load(&self.path)
+    }
+
+    /// The files that no output may replace.
+    pub(crate) fn inputs(&self) -> Vec<&Path> {
+        [self.path.as_path()].into_iter().chain(self.changes.server.inputs()).collect()
+    }
+}
+
+/// `--for`, `--postgres`, `--conf` and `--set`.
+#[derive(Args, Clone, Debug, Default)]
+pub(crate) struct ChangeArgs {
+    /// How long to simulate, such as 90s, 12h or 30d [default: the scenario's duration]
+    #[arg(long = "for", value_name = "DURATION", value_parser = span)]
+    pub(crate) duration: Option<SimTime>,
+    #[command(flatten)]
+    pub(crate) server: ServerArgs,
+}
+
+impl ChangeArgs {
+    /// A scenario file with these flags applied, validated.
+    pub(crate) fn load(&self, path: &Path) -> Result<Scenario> {
+        self.read(&path.display().to_string(), &files::read_text(path, limits::FILE_BYTES)?)
+    }
+
+    /// The same from a scenario's text; errors call it `name`.
+    pub(crate) fn read(&self, name: &str, text: &str) -> Result<Scenario> {
+        let mut scenario = Scenario::from_toml_unchecked(text).map_err(|error| error.in_file(name))?;
+        scenario.duration = self.duration.or(scenario.duration);
+        self.server.apply(&mut scenario)?;
+        scenario.validate().map_err(|error| error.located_in(text).in_file(name))?;
+        Ok(scenario)
+    }
+}
+
+/// `--postgres`, `--conf` and `--set`.
+#[derive(Args, Clone, Debug, Default)]
+pub(crate) struct ServerArgs {
+    /// PostgreSQL's major version, 13 to 19
+    #[arg(long, value_name = "N", value_parser = major)]
+    pub(crate) postgres: Option<Major>,
+    /// Take settings from postgresql.conf, or from any form that `vacsim settings` reads
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub(crate) conf: Vec<PathBuf>,
+    /// Change a setting (NAME=VALUE), a table's storage parameter (TABLE.NAME=VALUE) or the machine
+    /// (machine.KEY=VALUE); may be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub(crate) set: Vec<String>,
+}
+
+impl ServerArgs {
+    /// Applies the version, then each `--conf`, then each `--set`. The caller validates the result.
+    pub(crate) fn apply(&self, scenario: &mut Scenario) -> Result<()> {
+        scenario.postgres = self.postgres.unwrap_or(scenario.postgres);
+        if !self.conf.is_empty() {
+            return Err(Failure::new("--conf is not available yet"));
+        }
+        self.set.iter().try_for_each(|change| scenario.apply(change).about(format_args!("--set {change}")))
+    }
+
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = &Path> {
+        self.conf.iter().map(PathBuf::as_path)
+    }
+}
+
+/// `--seed` and `--scale`. With the engine comes `options() -> vacsim::RunOptions`.
+#[derive(Args, Clone, Debug)]
+pub(crate) struct EngineArgs {
+    /// Seed of the random workload; the same seed gives the same result
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub(crate) seed: u64,
+    /// Sampling of big tables: auto, quick (coarser), or N to simulate one row in N (1: every row)
+    #[arg(long, value_name = "auto|quick|N", default_value = "auto")]
+    pub(crate) scale: String,
+}
+
+/// Reads a version such as `17` or `17.2`.
+pub(crate) fn major(text: &str) -> std::result::Result<Major, String> {
+    let number = text.trim().split('.').next().and_then(|major| major.parse::<i64>().ok());
+    number.ok_or_else(|| format!("give a major version from {} to {}", Major::OLDEST, Major::NEWEST))?.try_into()
+}
+
+/// Reads a time that is longer than zero.
+pub(crate) fn span(text: &str) -> std::result::Result<SimTime, String> {
+    match text.parse::<SimTime>() {
+        Ok(SimTime::ZERO) => Err("give a time longer than 0, such as 90s or 30d".to_owned()),
+        time => time.map_err(|error| error.to_string()),
+    }
+}

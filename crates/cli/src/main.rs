@@ -1,0 +1,45 @@
+//! The `vacsim` command.
+#![allow(dead_code)] // Until every command has landed.
+
+mod args;
+mod commands;
+mod failure;
+mod files;
+mod interrupt;
+mod output;
+mod progress;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::failure::Status;
+
+/// Simulates PostgreSQL's autovacuum: what runs when, for how long, and what bloats meanwhile.
+#[derive(Parser)]
+#[command(name = "vacsim", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  vacsim demo                                   Run a built-in example
+  vacsim init --rows 50M --updates 500 -o my.toml
+  vacsim run my.toml --for 7d --html report.html
+  vacsim run my.toml --set autovacuum_vacuum_cost_limit=1000
+
+Exit status: 0 done, 1 a check or goal not met, 2 bad input.";
+
+fn main() -> ExitCode {
+    match Cli::parse().command.run() {
+        Ok(Status::Done) => ExitCode::SUCCESS,
+        Ok(Status::NotMet) => ExitCode::from(1),
+        Err(failure) => {
+            output::error(&failure);
+            ExitCode::from(2)
+        }
+    }
+}
