@@ -2,3 +2,4 @@
 
 #[cfg(unix)]
 pub mod cluster;
+pub mod connect;
