@@ -1,1 +1,4 @@
 //! Reading PostgreSQL's logs, settings and statistics for vacsim.
+
+pub mod input;
+pub mod settings;

@@ -1,0 +1,4 @@
+//! The readers against samples and generated input.
+
+mod samples;
+mod settings;
