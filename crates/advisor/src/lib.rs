@@ -4,12 +4,15 @@
 
 mod compare;
 mod findings;
+mod levers;
 mod metric;
+mod run;
 mod sweep;
 mod tune;
 
 pub use compare::{Comparison, Difference, Outcome};
 pub use findings::{Finding, FindingKind, Severity, findings, shell_quote};
 pub use metric::{Metric, Spread, Unit};
+pub use run::Names;
 pub use sweep::{Axis, Point, Shard, Sweep};
 pub use tune::{Advice, Confirmation, GoalResult, Tuning};

@@ -1,5 +1,6 @@
 //! PostgreSQL's vocabulary for vacsim: pages, XIDs, time, settings and what differs by version.
 
+pub mod human;
 pub mod page;
 mod parameter;
 mod settings;

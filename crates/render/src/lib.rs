@@ -3,8 +3,9 @@
 //! Names from a scenario or a log are never trusted: each format has one place that keeps them plain text.
 
 pub mod csv;
-pub mod human;
 pub mod log;
 mod summary;
 pub mod terminal;
 pub mod text;
+
+pub use vacsim_pg::human;

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use vacsim::report::{Cause, PhaseTimes, TableReport, TimeSplit, VacuumReport};
 use vacsim::{MachineProfile, Report, Scenario};
 use vacsim_advisor::Finding;
+pub(crate) use vacsim_advisor::Names;
 
 use crate::human::{self, counted, duration, percent};
 
@@ -34,24 +35,6 @@ pub(crate) fn headline(scenario: &Scenario, report: &Report) -> String {
         scenario.machine.storage.as_deref().unwrap_or(MachineProfile::DEFAULT_NAME),
         report.seed
     )
-}
-
-/// A table's name in as few words as tell it apart in this report.
-pub(crate) struct Names {
-    several_databases: bool,
-}
-
-impl Names {
-    pub(crate) fn of(report: &Report) -> Self {
-        Self { several_databases: report.tables.windows(2).any(|pair| pair[0].database != pair[1].database) }
-    }
-
-    pub(crate) fn short(&self, database: &str, table: &str) -> String {
-        if self.several_databases {
-            return format!("{database}.{table}");
-        }
-        table.strip_prefix("public.").unwrap_or(table).to_owned()
-    }
 }
 
 /// A table with its listed vacuums.

@@ -1,0 +1,161 @@
+//! Something old keeps vacuum from removing dead rows or from freezing.
+
+use vacsim::report::Hold;
+use vacsim::scenario::Action;
+use vacsim_pg::Setting;
+use vacsim_pg::human::{count, counted, duration, number, pages, percent};
+
+use super::{Finding, FindingKind, Inquiry, and_others, pile, severity_of_pile, with};
+use crate::run::{Run, Subject};
+
+/// Holds that cover less of a run than this are an episode, and leave room for other causes.
+const EPISODE_SHARE: f64 = 0.05;
+const FEW_KEPT: f64 = 1000.0;
+
+/// What the holders of a run did.
+pub(crate) struct Held<'a> {
+    /// The tables whose dead rows they kept, the worst first.
+    pub(crate) tables: Vec<&'a Subject<'a>>,
+    /// The holder that did most.
+    pub(crate) holder: Option<&'a Hold>,
+    /// It is why XID age passed `autovacuum_freeze_max_age`.
+    pub(crate) pins_age: bool,
+    /// The holds cover enough of the run to explain those tables' figures.
+    pub(crate) dominates: bool,
+    /// Most of the workers' time went on those tables.
+    pub(crate) fills_workers: bool,
+}
+
+impl<'a> Held<'a> {
+    pub(crate) fn of(run: &'a Run<'a>) -> Self {
+        let is_held = |table: &Subject<'_>| {
+            // A slow vacuum cannot remove what died while it ran either, so a holder must outlast it.
+            let outlasts = |hold: &Hold| hold.open || hold.longest_s >= table.figures.totals.longest_s / 2.0;
+            let kept = table.figures.totals.not_removable_peak as f64;
+            let usual = table.churn * run.naptime_s();
+            kept >= FEW_KEPT.max(0.75 * table.threshold).max(usual.min(0.5 * table.dead_peak()))
+                && run.holds_on(table).any(outlasts)
+        };
+        let tables = run.worst(is_held, |table| table.figures.totals.not_removable_peak as f64);
+        let forced_at = run.settings.get(Setting::AutovacuumFreezeMaxAge);
+        let bar = forced_at.max(run.report.wraparound.xid_age_peak as f64 / 2.0);
+        let oldest = run.report.holds.iter().max_by_key(|hold| hold.xid_age_peak);
+        let pinning = oldest.filter(|hold| hold.xid_age_peak as f64 > bar);
+        let longest =
+            tables.first().and_then(|table| run.holds_on(table).max_by(|a, b| a.longest_s.total_cmp(&b.longest_s)));
+        let holder = pinning.or(longest);
+        let held_s: f64 = run.report.holds.iter().map(|hold| hold.held_s).sum();
+        let dominates = holder.is_some_and(|hold| hold.open || run.share_of_run(held_s) >= EPISODE_SHARE);
+        let busy_s = |tables: &mut dyn Iterator<Item = &Subject<'_>>| tables.map(|table| table.busy_s).sum::<f64>();
+        let fills = pinning.is_some() || busy_s(&mut tables.iter().copied()) >= busy_s(&mut run.tables.iter()) / 2.0;
+        Self { tables, holder, pins_age: pinning.is_some(), dominates, fills_workers: dominates && fills }
+    }
+
+    /// `a transaction (step 2) holds the horizon for 6 h`.
+    pub(crate) fn account(&self) -> Option<String> {
+        let hold = self.holder?;
+        let who = match hold.kind {
+            Action::ReplicationSlot if hold.catalogs_only => "A logical replication slot",
+            Action::ReplicationSlot => "A replication slot",
+            Action::StandbyFeedback => "A query on a standby, through hot_standby_feedback,",
+            Action::HoldXid => "An open or prepared transaction",
+            _ => "A long transaction's snapshot",
+        };
+        let span = if hold.held_s > 1.5 * hold.longest_s {
+            format!(
+                "again and again, for {} in all and up to {} at a time",
+                duration(hold.held_s),
+                duration(hold.longest_s)
+            )
+        } else {
+            format!("for {}{}", duration(hold.longest_s), if hold.open { ", and still does at the end" } else { "" })
+        };
+        Some(format!("{who} (step {}) holds the xmin horizon {span}.", hold.step + 1))
+    }
+}
+
+pub(super) fn examine<'a>(inquiry: &mut Inquiry<'a>, held: &Held<'a>) {
+    let (Some(hold), Some(account)) = (held.holder, held.account()) else { return };
+    let run = inquiry.run;
+    let mut evidence = vec![format!(
+        "The horizon grew to an age of {} XIDs, and was held for {} of the run.",
+        number(hold.xid_age_peak as f64),
+        percent(run.share_of_run(hold.held_s).min(1.0))
+    )];
+    let symptom = match held.tables.first() {
+        Some(worst) => {
+            evidence.extend(evidence_of(worst));
+            format!("{}, and vacuum cannot remove them{}", pile(worst), and_others(&held.tables))
+        }
+        None => format!(
+            "XID age reaches {}, and vacuum cannot lower it.",
+            number(run.report.wraparound.xid_age_peak as f64)
+        ),
+    };
+    let finding = Finding {
+        kind: FindingKind::HeldHorizon,
+        severity: severity_of_pile(&held.tables),
+        symptom,
+        cause: format!("{account} Vacuum can neither remove nor freeze anything newer."),
+        evidence,
+        remedy: format!("No autovacuum setting helps. {}", remedy(hold, run)),
+        compare: with(["without=holds".to_owned()]),
+        ..Finding::default()
+    };
+    inquiry.add(&held.tables, finding);
+    if held.dominates {
+        inquiry.claim(&held.tables);
+    }
+    if held.pins_age {
+        inquiry.causes.push((FindingKind::HeldHorizon, FindingKind::Wraparound));
+        inquiry.causes.push((FindingKind::HeldHorizon, FindingKind::LockStall));
+    }
+}
+
+fn evidence_of(table: &Subject<'_>) -> Vec<String> {
+    let (figures, totals) = (table.figures, &table.figures.totals);
+    let mut lines = vec![format!(
+        "{} of {} on {} were futile; one left {} tuples dead but not yet removable.",
+        count(totals.futile),
+        counted(totals.count, "vacuum"),
+        table.name,
+        number(totals.not_removable_peak as f64)
+    )];
+    if table.pages() > table.pages_start() * 6 / 5 {
+        lines.push(format!(
+            "With its indexes it grew from {} to {}.",
+            pages(table.pages_start()),
+            pages(table.pages())
+        ));
+    }
+    if figures.queue_walk_peak >= 1000 {
+        lines.push(format!(
+            "A reader of its head walks past up to {} dead entries.",
+            number(figures.queue_walk_peak as f64)
+        ));
+    }
+    lines
+}
+
+fn remedy(hold: &Hold, run: &Run<'_>) -> String {
+    let timeouts = if run.scenario.postgres.number() >= 17 {
+        "transaction_timeout"
+    } else {
+        "idle_in_transaction_session_timeout and statement_timeout"
+    };
+    match hold.kind {
+        Action::ReplicationSlot => {
+            "Find the slot by xmin and catalog_xmin in pg_replication_slots; let its consumer catch up, or drop it."
+                .to_owned()
+        }
+        Action::StandbyFeedback => {
+            "Find the standby by backend_xmin in pg_stat_replication; shorten its queries, or run \
+                                    them on one with hot_standby_feedback off."
+                .to_owned()
+        }
+        Action::HoldXid => {
+            format!("Find it in pg_stat_activity or pg_prepared_xacts and end it; bound the next with {timeouts}.")
+        }
+        _ => format!("Find it by backend_xmin in pg_stat_activity and end it; bound the next with {timeouts}."),
+    }
+}

@@ -1,0 +1,227 @@
+//! The ways to make autovacuum do better, as edits to a scenario. Findings offer them, and tuning tries them.
+//!
+//! Each gives no edit when its lever is at its end.
+
+use std::collections::BTreeMap;
+
+use vacsim::{Scenario, Value};
+use vacsim_pg::{DeadItems, Rules, Setting, TableOption};
+
+use crate::run::{Run, Subject};
+
+/// For more tables than this, one server setting takes the place of their storage parameters.
+const FEW_TABLES: usize = 2;
+const DEFAULT_DELAY_MS: f64 = 2.0;
+const MOST_COST_LIMIT: f64 = 10_000.0;
+/// Shorter sleeps are mostly the timer's overshoot.
+const LEAST_DELAY_MS: f64 = 0.2;
+const LEAST_SCALE_FACTOR: f64 = 0.0001;
+pub(crate) const MIB: f64 = 1_048_576.0;
+
+/// A server setting, or a storage parameter of the table at a position in the scenario.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Knob {
+    pub(crate) table: Option<usize>,
+    pub(crate) name: String,
+}
+
+/// New values for some knobs.
+pub(crate) type Edits = BTreeMap<Knob, Value>;
+
+/// The edits as one variant of `compare`.
+pub(crate) fn variant(scenario: &Scenario, edits: &Edits) -> String {
+    let written = edits.iter().map(|(knob, value)| match knob.table {
+        Some(table) => format!("{}.{}={value}", handle(scenario, table), knob.name),
+        None => format!("{}={value}", knob.name),
+    });
+    written.collect::<Vec<_>>().join(",")
+}
+
+/// A name that means this table and no other.
+pub(crate) fn handle(scenario: &Scenario, position: usize) -> String {
+    let table = &scenario.tables[position];
+    let is_shared = scenario.tables.iter().filter(|other| other.name == table.name).count() > 1;
+    if is_shared { format!("{}.{}", table.database(), table.qualified_name()) } else { table.name.clone() }
+}
+
+/// The greatest of 1, 2 and 5 times a power of ten that is at most `value`.
+pub(crate) fn round_down(value: f64) -> f64 {
+    let power = (value * 1.000_001).log10().floor();
+    let digit = [5, 2].into_iter().find(|digit| f64::from(*digit) * 10f64.powf(power) <= value * 1.000_001);
+    // Parsing gives the float that prints as a short decimal.
+    format!("{}e{power}", digit.unwrap_or(1)).parse().unwrap_or(0.0)
+}
+
+impl Run<'_> {
+    /// Sets a server setting, given in its base unit. No edit if it has that value, or this version lacks it.
+    pub(crate) fn set(&self, setting: Setting, value: f64) -> Edits {
+        let found = Setting::find(setting.name(), self.scenario.postgres).ok();
+        let changed = found.filter(|_| self.settings.get(setting) != value);
+        let knob = || Knob { table: None, name: setting.name().to_owned() };
+        changed.map(|(_, definition)| (knob(), definition.show(value))).into_iter().collect()
+    }
+
+    /// The same for a storage parameter.
+    pub(crate) fn set_on(&self, table: &Subject<'_>, option: TableOption, value: f64) -> Edits {
+        let source = table.figures.source;
+        let prefix = if table.figures.is_toast { "toast." } else { "" };
+        let knob = || Knob { table: Some(source), name: format!("{prefix}{}", option.name()) };
+        let found = TableOption::find(option.name(), self.scenario.postgres).ok();
+        let changed = found.filter(|_| table.options.get(option) != Some(value));
+        // A storage parameter takes no unit.
+        let plain = if value.fract() == 0.0 { Value::Int(value as i64) } else { Value::Real(value) };
+        let shown = |value: Value| if matches!(value, Value::Bool(_)) { value } else { plain };
+        changed.map(|(_, definition)| (knob(), shown(definition.show(value)))).into_iter().collect()
+    }
+
+    /// Lowers a parameter to what each table wants: on the tables if they are few or have their own, else on the server.
+    fn lower(&self, wanted: &[(&Subject<'_>, f64)], option: TableOption, setting: Setting) -> Edits {
+        let mut wanted: Vec<_> =
+            wanted.iter().filter(|(table, value)| *value < self.parameter(table, option, setting)).collect();
+        // Partitions share a knob, and the last, lowest value stays.
+        wanted.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let (mut own, shared): (Vec<_>, Vec<_>) =
+            wanted.into_iter().partition(|(table, _)| table.options.get(option).is_some());
+        let mut edits = Edits::new();
+        match shared.last() {
+            Some((_, lowest)) if shared.len() > FEW_TABLES => edits = self.set(setting, *lowest),
+            _ => own.extend(shared),
+        }
+        edits.extend(own.into_iter().flat_map(|(table, value)| self.set_on(table, option, value)));
+        edits
+    }
+
+    /// Makes each table due at no more than that many dead tuples.
+    pub(crate) fn trigger_at(&self, wanted: &[(&Subject<'_>, f64)]) -> Edits {
+        let (option, setting) = (TableOption::AutovacuumVacuumThreshold, Setting::AutovacuumVacuumThreshold);
+        let (mut bases, mut factors) = (Vec::new(), Vec::new());
+        for &(table, dead) in wanted {
+            if self.parameter(table, option, setting) > dead / 2.0 {
+                bases.push((table, round_down((dead / 4.0).max(50.0))));
+            }
+            factors.push((table, round_down((dead / table.rows.max(1.0)).max(LEAST_SCALE_FACTOR))));
+        }
+        let mut edits = self.lower(&bases, option, setting);
+        edits.extend(self.lower(
+            &factors,
+            TableOption::AutovacuumVacuumScaleFactor,
+            Setting::AutovacuumVacuumScaleFactor,
+        ));
+        edits
+    }
+
+    /// Makes the tables due after a fifth as many inserts.
+    pub(crate) fn insert_trigger_sooner(&self, tables: &[&Subject<'_>]) -> Edits {
+        let option = TableOption::AutovacuumVacuumInsertScaleFactor;
+        let setting = Setting::AutovacuumVacuumInsertScaleFactor;
+        let fifth = |table| round_down((self.parameter(table, option, setting) / 5.0).max(LEAST_SCALE_FACTOR));
+        self.lower(&tables.iter().map(|table| (*table, fifth(table))).collect::<Vec<_>>(), option, setting)
+    }
+
+    /// Forces the tables' vacuums at no more than this XID age.
+    pub(crate) fn freeze_at(&self, tables: &[&Subject<'_>], age: f64) -> Edits {
+        let wanted: Vec<_> = tables.iter().map(|table| (*table, round_down(age.max(1e5)))).collect();
+        self.lower(&wanted, TableOption::AutovacuumFreezeMaxAge, Setting::AutovacuumFreezeMaxAge)
+    }
+
+    /// Lets the tables' autovacuums work at least `factor` times as fast, or slower for a factor below 1.
+    pub(crate) fn pace(&self, tables: &[&Subject<'_>], factor: f64) -> Edits {
+        use TableOption::{AutovacuumVacuumCostDelay as Delay, AutovacuumVacuumCostLimit as Limit};
+        let mut edits = Edits::new();
+        for table in tables {
+            let (option, setting, value) = match paced(self.throttle(table), factor) {
+                Some(Pace::Limit(limit)) => (Limit, Setting::AutovacuumVacuumCostLimit, limit),
+                Some(Pace::DelayMs(delay)) => (Delay, Setting::AutovacuumVacuumCostDelay, delay),
+                None => continue,
+            };
+            let has_own = table.options.get(Limit).or(table.options.get(Delay)).is_some();
+            edits.extend(if has_own { self.set_on(table, option, value) } else { self.set(setting, value) });
+        }
+        edits
+    }
+
+    /// Allows this many workers.
+    pub(crate) fn workers(&self, count: usize) -> Edits {
+        let mut edits = self.set(Setting::AutovacuumMaxWorkers, count as f64);
+        if self.settings.get(Setting::AutovacuumWorkerSlots) < count as f64 {
+            edits.extend(self.set(Setting::AutovacuumWorkerSlots, count as f64));
+        }
+        edits
+    }
+
+    /// Twice the workers, and at least PostgreSQL's default.
+    pub(crate) fn doubled_workers(&self) -> usize {
+        (self.settings.autovacuum_workers() * 2).clamp(3, 1024)
+    }
+
+    /// Visits each database at least this often.
+    pub(crate) fn naptime_at_most(&self, seconds: f64) -> Edits {
+        self.set(Setting::AutovacuumNaptime, round_down(seconds.max(1.0)).min(self.naptime_s()))
+    }
+
+    /// The most memory that this version can use for dead TIDs.
+    pub(crate) fn usable_memory_bytes(&self) -> f64 {
+        match Rules::of(self.scenario.postgres).dead_items {
+            DeadItems::SortedArray => 1024.0 * MIB,
+            _ => 65_536.0 * MIB,
+        }
+    }
+
+    /// Gives each worker the memory for what took that many index passes, up to `most_bytes`.
+    pub(crate) fn memory_for(&self, passes: u64, most_bytes: f64) -> Edits {
+        let now = self.settings.autovacuum_work_mem_bytes() as f64;
+        let wanted = 2f64.powf((now * passes as f64).log2().ceil()).max(MIB);
+        let bytes = (wanted.min(most_bytes).min(self.usable_memory_bytes()) / MIB).floor() * MIB;
+        if bytes > now { self.set(Setting::AutovacuumWorkMem, bytes / 1024.0) } else { Edits::new() }
+    }
+
+    /// Switches autovacuum on for the tables.
+    pub(crate) fn switch_on(&self, tables: &[&Subject<'_>]) -> Edits {
+        let mut edits = self.set(Setting::Autovacuum, 1.0);
+        edits.extend(self.set(Setting::TrackCounts, 1.0));
+        for table in tables.iter().filter(|table| table.options.get(TableOption::AutovacuumEnabled) == Some(0.0)) {
+            edits.extend(self.set_on(table, TableOption::AutovacuumEnabled, 1.0));
+        }
+        edits
+    }
+}
+
+#[derive(Debug, PartialEq)]
+enum Pace {
+    Limit(f64),
+    DelayMs(f64),
+}
+
+/// The one parameter to move. A long delay goes first, because it also makes vacuum's I/O come in bursts.
+fn paced((limit, delay_ms): (f64, f64), factor: f64) -> Option<Pace> {
+    if factor < 1.0 {
+        let slower = Pace::Limit((limit * factor / 10.0).floor().max(1.0) * 10.0);
+        return if delay_ms == 0.0 { Some(Pace::DelayMs(DEFAULT_DELAY_MS)) } else { (limit > 10.0).then_some(slower) };
+    }
+    if delay_ms >= DEFAULT_DELAY_MS * factor {
+        Some(Pace::DelayMs(DEFAULT_DELAY_MS.max(round_down(delay_ms / factor / 2.0))))
+    } else if delay_ms > 0.0 && limit < MOST_COST_LIMIT {
+        Some(Pace::Limit((limit * factor).round().min(MOST_COST_LIMIT)))
+    } else {
+        (delay_ms > LEAST_DELAY_MS).then(|| Pace::DelayMs(round_down(delay_ms / factor).max(LEAST_DELAY_MS)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn advised_values_are_round() {
+        assert_eq!([0.0249, 0.05, 0.19, 7.0, 1000.0, 3e8].map(round_down), [0.02, 0.05, 0.1, 5.0, 1000.0, 2e8]);
+    }
+
+    #[test]
+    fn the_pace_moves_by_one_parameter_until_none_is_left() {
+        assert_eq!(paced((200.0, 20.0), 5.0), Some(Pace::DelayMs(2.0)));
+        assert_eq!(paced((200.0, 2.0), 5.0), Some(Pace::Limit(1000.0)));
+        assert_eq!(paced((10_000.0, 2.0), 2.0), Some(Pace::DelayMs(1.0)));
+        assert_eq!(paced((200.0, 0.0), 5.0), None);
+        assert_eq!(paced((200.0, 2.0), 0.33), Some(Pace::Limit(60.0)));
+    }
+}

@@ -1,0 +1,192 @@
+//! A report read together with its scenario: what findings and tuning both reason from.
+
+use vacsim::report::{Hold, TableReport, TimeSplit};
+use vacsim::{Report, Scenario};
+use vacsim_pg::{Setting, Settings, TableOption, TableOptions};
+
+pub(crate) const PAGE_BYTES: f64 = vacsim_pg::page::PAGE_BYTES as f64;
+
+/// A finished run. Settings are those at its start, which are the ones that advice can change.
+pub(crate) struct Run<'a> {
+    pub(crate) scenario: &'a Scenario,
+    pub(crate) report: &'a Report,
+    pub(crate) settings: Settings,
+    /// The tables that still exist, in the report's order.
+    pub(crate) tables: Vec<Subject<'a>>,
+}
+
+/// One table of a run.
+pub(crate) struct Subject<'a> {
+    pub(crate) name: String,
+    pub(crate) figures: &'a TableReport,
+    pub(crate) options: TableOptions,
+    /// Mean live rows.
+    pub(crate) rows: f64,
+    /// Mean `n_dead_tup` above which it is due.
+    pub(crate) threshold: f64,
+    /// Dead tuples made a second that only vacuum can clear.
+    pub(crate) churn: f64,
+    /// Time in vacuum, an unfinished one included.
+    pub(crate) busy_s: f64,
+    /// Its longest vacuum, likewise.
+    pub(crate) longest_s: f64,
+}
+
+/// Names the tables of a report in as few words as tell them apart.
+#[derive(Clone, Copy, Debug)]
+pub struct Names {
+    several_databases: bool,
+}
+
+impl Names {
+    /// The names of one report.
+    pub fn of(report: &Report) -> Self {
+        Self { several_databases: report.tables.windows(2).any(|pair| pair[0].database != pair[1].database) }
+    }
+
+    /// The name of a table, given as `schema.name`.
+    pub fn short(&self, database: &str, table: &str) -> String {
+        if self.several_databases {
+            return format!("{database}.{table}");
+        }
+        table.strip_prefix("public.").unwrap_or(table).to_owned()
+    }
+}
+
+impl<'a> Run<'a> {
+    pub(crate) fn new(scenario: &'a Scenario, report: &'a Report) -> Self {
+        let names = Names::of(report);
+        let present = report.tables.iter().filter(|table| !table.dropped && table.source < scenario.tables.len());
+        let tables = present.map(|table| Subject::new(scenario, report, table, names)).collect();
+        let settings = scenario.resolved_settings().unwrap_or_else(|_| Settings::new(scenario.postgres));
+        Self { scenario, report, settings, tables }
+    }
+
+    /// A table's own value of a parameter, or else the server's.
+    pub(crate) fn parameter(&self, table: &Subject<'_>, option: TableOption, setting: Setting) -> f64 {
+        table.options.get(option).unwrap_or_else(|| self.settings.get(setting))
+    }
+
+    pub(crate) fn naptime_s(&self) -> f64 {
+        self.settings.get(Setting::AutovacuumNaptime)
+    }
+
+    /// The cost limit and the delay in milliseconds that a table's autovacuums get.
+    pub(crate) fn throttle(&self, table: &Subject<'_>) -> (f64, f64) {
+        let own = |option| table.options.get(option);
+        (
+            own(TableOption::AutovacuumVacuumCostLimit).unwrap_or_else(|| self.settings.autovacuum_cost_limit()),
+            own(TableOption::AutovacuumVacuumCostDelay).unwrap_or_else(|| self.settings.autovacuum_cost_delay_ms()),
+        )
+    }
+
+    /// The age at which a vacuum is forced. A table can only lower the server's.
+    pub(crate) fn freeze_max_age(&self, table: &Subject<'_>) -> f64 {
+        let server = self.settings.get(Setting::AutovacuumFreezeMaxAge);
+        table.options.get(TableOption::AutovacuumFreezeMaxAge).map_or(server, |own| own.min(server))
+    }
+
+    pub(crate) fn autovacuum_is_off(&self, table: &Subject<'_>) -> bool {
+        !self.settings.is_on(Setting::Autovacuum)
+            || !self.settings.is_on(Setting::TrackCounts)
+            || table.options.get(TableOption::AutovacuumEnabled) == Some(0.0)
+    }
+
+    /// The share of the run that a span is.
+    pub(crate) fn share_of_run(&self, seconds: f64) -> f64 {
+        ratio(seconds, self.report.duration_s)
+    }
+
+    /// The share of a table's vacuum time spent asleep in the cost delay.
+    pub(crate) fn sleep_share(&self, table: &Subject<'_>) -> f64 {
+        let time = &table.figures.totals.time;
+        let (limit, delay_ms) = self.throttle(table);
+        if table.figures.totals.count > 0 || delay_ms == 0.0 {
+            return ratio(time.sleep_s, whole(time));
+        }
+        // No vacuum ended, so none reported its time. The pages that the server's vacuums paid for bound it from below.
+        let io = &self.report.io;
+        let cost = (io.vacuum_read_bytes as f64 * self.settings.get(Setting::VacuumCostPageMiss)
+            + io.vacuum_dirtied_bytes as f64 * self.settings.get(Setting::VacuumCostPageDirty))
+            / PAGE_BYTES;
+        ratio(cost / limit * delay_ms / 1e3, table.busy_s).min(1.0)
+    }
+
+    /// The holders that can keep a table's dead rows.
+    pub(crate) fn holds_on(&self, table: &Subject<'_>) -> impl Iterator<Item = &'a Hold> {
+        let database = &table.figures.database;
+        let reaches = move |hold: &&Hold| hold.database.as_ref().is_none_or(|held| held == database);
+        self.report.holds.iter().filter(|hold| !hold.catalogs_only).filter(reaches)
+    }
+
+    /// The tables that pass a test, the greatest `weight` first.
+    pub(crate) fn worst(
+        &self,
+        test: impl Fn(&Subject<'a>) -> bool,
+        weight: impl Fn(&Subject<'a>) -> f64,
+    ) -> Vec<&Subject<'a>> {
+        let mut tables: Vec<_> = self.tables.iter().filter(|table| test(table)).collect();
+        tables.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+        tables
+    }
+}
+
+impl<'a> Subject<'a> {
+    fn new(scenario: &Scenario, report: &Report, figures: &'a TableReport, names: Names) -> Self {
+        let written = &scenario.tables[figures.source].options;
+        let of_toast = |name: &str| name.to_ascii_lowercase().strip_prefix("toast.").map(str::to_owned);
+        // A TOAST table follows its owner's parameters only if it has none of its own.
+        let own = figures.is_toast && written.keys().any(|name| of_toast(name).is_some());
+        let mut options = TableOptions::default();
+        for (name, value) in written {
+            if let Some(name) = if own { of_toast(name) } else { Some(name.clone()) } {
+                // What is refused here is a `toast.` parameter on the owner.
+                let _ = options.set(&name, value, scenario.postgres);
+            }
+        }
+        let made = (figures.updates.saturating_sub(figures.hot_updates) + figures.deletes) as f64;
+        let running_s = figures.vacuum_running_s.unwrap_or(0.0);
+        Self {
+            name: names.short(&figures.database, &figures.table),
+            figures,
+            options,
+            rows: mean(&figures.series.live_tuples).unwrap_or(figures.live_tuples as f64),
+            threshold: mean(&figures.series.vacuum_threshold).unwrap_or(figures.vacuum_threshold as f64),
+            churn: ratio(made, report.duration_s),
+            busy_s: figures.vacuum_seconds + running_s,
+            longest_s: figures.totals.longest_s.max(running_s),
+        }
+    }
+
+    pub(crate) fn dead_peak(&self) -> f64 {
+        self.figures.dead_tuples_peak as f64
+    }
+
+    /// Pages of the heap and the indexes.
+    pub(crate) fn pages(&self) -> u64 {
+        self.figures.heap_pages + self.figures.index_pages
+    }
+
+    pub(crate) fn pages_start(&self) -> u64 {
+        self.figures.heap_pages_start + self.figures.index_pages_start
+    }
+}
+
+/// Pages that VACUUM FULL would give back.
+pub(crate) fn wasted_pages(table: &TableReport) -> u64 {
+    table.heap_pages.saturating_sub(table.heap_pages_packed)
+        + table.index_pages.saturating_sub(table.index_pages_packed)
+}
+
+pub(crate) fn whole(time: &TimeSplit) -> f64 {
+    time.sleep_s + time.cpu_s + time.io_s + time.lock_s
+}
+
+/// `part / whole`, or 0 of nothing.
+pub(crate) fn ratio(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 { part / whole } else { 0.0 }
+}
+
+fn mean(samples: &[u64]) -> Option<f64> {
+    (!samples.is_empty()).then(|| samples.iter().map(|sample| *sample as f64).sum::<f64>() / samples.len() as f64)
+}
