@@ -7,6 +7,7 @@ mod failure;
 mod files;
 mod interrupt;
 mod output;
+mod pages;
 mod progress;
 
 use std::process::ExitCode;

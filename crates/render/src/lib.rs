@@ -2,8 +2,11 @@
 //!
 //! Names from a scenario or a log are never trusted: each format has one place that keeps them plain text.
 
+pub mod charts;
 pub mod csv;
+pub mod html;
 pub mod log;
+mod markup;
 mod summary;
 pub mod terminal;
 pub mod text;

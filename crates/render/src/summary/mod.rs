@@ -79,7 +79,7 @@ impl TableView<'_> {
         self.table.heap_pages + self.table.index_pages
     }
 
-    fn wasted_pages(&self) -> u64 {
+    pub(crate) fn wasted_pages(&self) -> u64 {
         let t = self.table;
         t.heap_pages.saturating_sub(t.heap_pages_packed) + t.index_pages.saturating_sub(t.index_pages_packed)
     }

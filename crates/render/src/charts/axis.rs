@@ -1,0 +1,151 @@
+//! Axes whose ticks are round in their own unit: hours, megabytes, or the names of categories.
+
+use std::ops::Range;
+
+use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
+use vacsim_advisor::Unit;
+
+use crate::human;
+use crate::terminal::{safe, shorten};
+
+const DAY_S: f64 = 86_400.0;
+const CLOCK_STEPS_S: [f64; 18] = [
+    1.0, 2.0, 5.0, 10.0, 15.0, 30.0, 60.0, 120.0, 300.0, 600.0, 900.0, 1800.0, 3600.0, 7200.0, 10_800.0, 21_600.0,
+    43_200.0, DAY_S,
+];
+
+/// A linear axis with its labelled ticks.
+#[derive(Clone, Debug)]
+pub(super) struct Axis {
+    pub(super) range: Range<f64>,
+    pub(super) ticks: Vec<(f64, String)>,
+}
+
+impl Axis {
+    /// From 0 to the first tick that is at least `top`.
+    pub(super) fn figures(top: f64, unit: Unit) -> Self {
+        let top = if top.is_finite() && top > 0.0 { top } else { 1.0 };
+        let step = match unit {
+            Unit::Seconds => time_step(top / 5.0),
+            Unit::Bytes | Unit::BytesPerSecond => {
+                let scale = 1024f64.powf((top / 2.0).log(1024.0).floor().max(0.0));
+                round_step((top / 5.0).max(1.0) / scale) * scale
+            }
+            // Small whole numbers are counts, of which there are no halves.
+            Unit::Count if top.fract() == 0.0 => round_step((top / 5.0).max(1.0)),
+            Unit::Count | Unit::Share => round_step(top / 5.0),
+        };
+        Self::stepped((top / step - 1e-9).ceil() * step, step, unit)
+    }
+
+    /// The clock, from 0 to `end_s`, with at most about that many ticks.
+    pub(super) fn time(end_s: f64, ticks: u32) -> Self {
+        let end_s = if end_s > 0.0 { end_s } else { 1.0 };
+        Self::stepped(end_s, time_step(end_s / f64::from(ticks)), Unit::Seconds)
+    }
+
+    /// Category `n` is centred on `n`. Of more than `most`, only every so many are named, each in `columns`.
+    pub(super) fn categories(names: &[String], most: usize, columns: usize) -> Self {
+        let named = names.iter().enumerate().step_by(names.len().div_ceil(most).max(1));
+        let ticks = named.map(|(at, name)| (at as f64, shorten(&safe(name), columns).into_owned())).collect();
+        Self { range: -0.5..names.len().max(1) as f64 - 0.5, ticks }
+    }
+
+    /// The same, running the other way: rows are read from the top.
+    pub(super) fn reversed(self) -> Self {
+        Self { range: self.range.end..self.range.start, ..self }
+    }
+
+    fn stepped(end: f64, step: f64, unit: Unit) -> Self {
+        let label = |value: f64| match unit {
+            _ if value == 0.0 => "0".to_owned(),
+            Unit::Seconds => clock(value, step),
+            _ => figure(value, unit),
+        };
+        let ticks = (0..=(end / step + 1e-6) as u32).map(|tick| f64::from(tick) * step);
+        Self { range: 0.0..end, ticks: ticks.map(|value| (value, label(value))).collect() }
+    }
+}
+
+/// A figure in its unit.
+pub(crate) fn figure(value: f64, unit: Unit) -> String {
+    match unit {
+        Unit::Count => human::number(value),
+        Unit::Share => human::percent(value),
+        Unit::Bytes => human::bytes(value),
+        Unit::BytesPerSecond => human::byte_rate(value),
+        Unit::Seconds => human::duration(value),
+    }
+}
+
+/// Every tick of one axis is written in the unit of its step.
+fn clock(seconds: f64, step_s: f64) -> String {
+    let units = [("d", DAY_S), ("h", 3600.0), ("min", 60.0), ("s", 0.1)];
+    match units.into_iter().find(|(_, least_s)| step_s >= *least_s) {
+        Some((name, unit_s)) => format!("{} {name}", human::number(seconds / unit_s.max(1.0))),
+        None => format!("{} ms", human::number(seconds * 1e3)),
+    }
+}
+
+/// The least of 1, 2 and 5 times a power of ten that is at least `least`.
+fn round_step(least: f64) -> f64 {
+    let decade = 10f64.powf(least.log10().floor());
+    [1.0, 2.0, 5.0].into_iter().map(|digit| digit * decade).find(|step| *step >= least).unwrap_or(10.0 * decade)
+}
+
+fn time_step(least_s: f64) -> f64 {
+    if least_s < 1.0 {
+        return round_step(least_s);
+    }
+    CLOCK_STEPS_S.into_iter().find(|step_s| *step_s >= least_s).unwrap_or_else(|| round_step(least_s / DAY_S) * DAY_S)
+}
+
+impl Ranged for Axis {
+    type FormatOption = NoDefaultFormatting;
+    type ValueType = f64;
+
+    fn map(&self, value: &f64, (first, last): (i32, i32)) -> i32 {
+        let share = (value - self.range.start) / (self.range.end - self.range.start);
+        first + (share.clamp(0.0, 1.0) * f64::from(last - first)).round() as i32
+    }
+
+    fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
+        if hint.weight().allow_light_points() {
+            return Vec::new();
+        }
+        self.ticks.iter().map(|(value, _)| *value).collect()
+    }
+
+    fn range(&self) -> Range<f64> {
+        self.range.clone()
+    }
+}
+
+impl ValueFormatter<f64> for Axis {
+    fn format_ext(&self, value: &f64) -> String {
+        self.ticks.iter().find(|(tick, _)| tick == value).map(|(_, label)| label.clone()).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels(axis: Axis) -> Vec<String> {
+        axis.ticks.into_iter().map(|(_, label)| label).collect()
+    }
+
+    #[test]
+    fn ticks_are_round_in_their_unit() {
+        assert_eq!(labels(Axis::time(86_400.0, 6)), ["0", "6 h", "12 h", "18 h", "24 h"]);
+        assert_eq!(labels(Axis::figures(5.5 * 1024.0 * 1024.0, Unit::Bytes)), ["0", "2 MB", "4 MB", "6 MB"]);
+        assert_eq!(labels(Axis::figures(2.0, Unit::Count)), ["0", "1", "2"]);
+    }
+
+    #[test]
+    fn an_axis_without_data_still_has_a_length() {
+        for top in [0.0, f64::NAN, f64::INFINITY] {
+            assert_eq!(Axis::figures(top, Unit::Count).range, 0.0..1.0);
+        }
+    }
+}
