@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum, ValueHint};
 use vacsim::scenario::limits;
 use vacsim::{Major, Scenario, SimTime};
+use vacsim_advisor::shell_quote;
+use vacsim_trace::settings::SettingsFile;
 
-use crate::failure::{About, Failure, Result};
-use crate::files;
+use crate::failure::{About, Result};
+use crate::{files, output};
 
 /// `--format` of a command whose result is not a table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -45,6 +47,17 @@ impl ScenarioArgs {
     /// The files that no output may replace.
     pub(crate) fn inputs(&self) -> Vec<&Path> {
         [self.path.as_path()].into_iter().chain(self.changes.server.inputs()).collect()
+    }
+
+    /// These arguments again, quoted for a shell, for the commands that a result offers.
+    pub(crate) fn source(&self) -> String {
+        let ChangeArgs { duration, server } = &self.changes;
+        let flags = (duration.iter().map(|time| ("--for", time.to_string())))
+            .chain(server.postgres.iter().map(|major| ("--postgres", major.to_string())))
+            .chain(server.conf.iter().map(|path| ("--conf", path.display().to_string())))
+            .chain(server.set.iter().map(|change| ("--set", change.clone())));
+        let path = shell_quote(&self.path.display().to_string());
+        flags.fold(path, |words, (flag, value)| format!("{words} {flag} {}", shell_quote(&value)))
     }
 }
 
@@ -94,7 +107,8 @@ impl ServerArgs {
     pub(crate) fn apply(&self, scenario: &mut Scenario) -> Result<()> {
         scenario.postgres = self.postgres.unwrap_or(scenario.postgres);
         if !self.conf.is_empty() {
-            return Err(Failure::new("--conf is not available yet"));
+            let file = SettingsFile::read(&self.conf)?;
+            file.notes.iter().chain(&file.apply(scenario)).for_each(output::note);
         }
         self.set.iter().try_for_each(|change| scenario.apply(change).about(format_args!("--set {change}")))
     }

@@ -1,35 +1,14 @@
 //! Reading text as people save it, and writing files so that nothing is lost.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::failure::{About, Failure, Result};
 
 /// Reads a file, or standard input for `-`, of at most `limit` bytes.
 pub(crate) fn read_text(path: &Path, limit: usize) -> Result<String> {
-    let unreadable = format!("cannot read {}", path.display());
-    let source: Box<dyn Read> =
-        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path).about(&unreadable)?) };
-    let mut bytes = Vec::new();
-    source.take(limit as u64 + 1).read_to_end(&mut bytes).about(&unreadable)?;
-    if bytes.len() > limit {
-        return Err(Failure::new(format_args!("{}: the file is larger than {} MB", path.display(), limit >> 20)));
-    }
-    Ok(decode(bytes))
-}
-
-/// UTF-8 or UTF-16, with or without a byte order mark; failing those, Latin-1.
-fn decode(bytes: Vec<u8>) -> String {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect::<Vec<_>>())
-    };
-    let text = match bytes[..] {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => utf16(u16::from_be_bytes),
-        _ => String::from_utf8(bytes).unwrap_or_else(|error| error.into_bytes().into_iter().map(char::from).collect()),
-    };
-    text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text)
+    vacsim_trace::input::read_text(path, limit).about(format_args!("cannot read {}", path.display()))
 }
 
 /// Refuses an output that is one of the inputs or has no folder. Call it before long work.
