@@ -1,6 +1,45 @@
 //! The machine profile: the only fitted numbers in the simulator.
 
 use serde::Serialize;
+use vacsim_pg::page::PAGE_BYTES;
+
+use crate::Meter;
+
+/// Dirty pages that reach the device in one request, after the operating system has merged neighbours.
+const PAGES_PER_WRITE: f64 = 4.0;
+
+/// Nanoseconds of CPU time on the reference machine, fitted on the recordings.
+#[derive(Clone, Copy, Debug)]
+pub struct CpuCosts;
+
+impl CpuCosts {
+    /// Finding a page in shared buffers.
+    pub const HIT: f64 = 300.0;
+    /// Copying a page from the operating system.
+    pub const READ: f64 = 3500.0;
+    /// Copying a page to it.
+    pub const WRITE: f64 = 4500.0;
+    /// Assembling a WAL record.
+    pub const WAL_RECORD: f64 = 400.0;
+    /// Copying and writing a byte of WAL.
+    pub const WAL_BYTE: f64 = 0.8;
+    /// Judging one heap tuple.
+    pub const HEAP_TUPLE: f64 = 45.0;
+    /// Looking one TID up in the radix tree.
+    pub const TREE_LOOKUP: f64 = 18.0;
+    /// One step of the binary search in the sorted array.
+    pub const ARRAY_STEP: f64 = 3.0;
+    /// What a lookup costs more when it misses the processor's caches.
+    pub const CACHE_MISS: f64 = 80.0;
+    /// Bytes that those caches hold.
+    pub const CACHE_BYTES: f64 = 8e6;
+    /// Removing one index entry or freeing one line pointer.
+    pub const REMOVAL: f64 = 15.0;
+    /// Computing statistics, for one value of ANALYZE's sample.
+    pub const SAMPLE_VALUE: f64 = 350.0;
+    /// Copying one tuple into a new heap, or sorting it into a new index.
+    pub const REWRITE_TUPLE: f64 = 500.0;
+}
 
 /// The speeds and limits of a server.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -58,5 +97,27 @@ impl MachineProfile {
             "cloud" => Some(device(700.0, 1000.0, 3000.0, 125.0)),
             _ => None,
         }
+    }
+
+    /// Seconds of CPU time that some work takes.
+    pub fn cpu_s(&self, work: &Meter) -> f64 {
+        let buffers_ns = work.hits * CpuCosts::HIT + work.reads * CpuCosts::READ + work.written * CpuCosts::WRITE;
+        let wal_ns = work.wal_records * CpuCosts::WAL_RECORD + work.wal_bytes * CpuCosts::WAL_BYTE;
+        (buffers_ns + wal_ns + work.tuple_work_ns) * self.cpu_scale * 1e-9
+    }
+
+    /// Seconds that it waits for reads and flushes on an idle device.
+    pub fn latency_s(&self, work: &Meter) -> f64 {
+        let requests = work.read_requests * (1.0 - self.os_cache_share);
+        (requests * self.read_latency_us + work.wal_flushes * self.flush_latency_us) * 1e-6
+    }
+
+    /// Seconds for which it keeps the device at its limits. Every dirtied page is written by someone.
+    pub fn device_s(&self, work: &Meter) -> f64 {
+        let missed = 1.0 - self.os_cache_share;
+        let requests = work.read_requests * missed + work.dirtied / PAGES_PER_WRITE + work.wal_flushes;
+        let bytes = (work.reads * missed + work.dirtied) * f64::from(PAGE_BYTES) + work.wal_bytes;
+        let at = |amount: f64, limit: f64| if limit > 0.0 { amount / limit } else { 0.0 };
+        at(requests, self.iops).max(at(bytes, self.throughput_mb_s * 1e6))
     }
 }

@@ -37,7 +37,8 @@ pub(super) fn read(text: &str) -> Items {
 
 /// `reloptions` as an array, or as `\d+` shows them.
 fn lists_storage_parameters(line: &str) -> bool {
-    let array = line.split_once('{').and_then(|(_, rest)| rest.split_once('=')).is_some_and(|(name, _)| !name.contains(' '));
+    let array =
+        line.split_once('{').and_then(|(_, rest)| rest.split_once('=')).is_some_and(|(name, _)| !name.contains(' '));
     (array || line.starts_with("Options:")) && line.contains("vacuum_")
 }
 

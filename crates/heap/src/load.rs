@@ -1,0 +1,89 @@
+//! Filling a heap before the clock starts, without buffers or WAL.
+
+use vacsim_pg::Xid;
+use vacsim_pg::page::BlockNumber;
+use vacsim_tidstore::Tid;
+use vacsim_xact::Stamp;
+
+use crate::page::{Item, Page};
+use crate::{Heap, Visibility};
+
+/// Appends tuples to a heap, a page at a time.
+#[derive(Debug)]
+pub struct Loader<'a> {
+    heap: &'a mut Heap,
+}
+
+impl Heap {
+    /// Starts loading at the end of the heap.
+    pub fn loader(&mut self) -> Loader<'_> {
+        Loader { heap: self }
+    }
+}
+
+impl Loader<'_> {
+    /// Pages so far.
+    pub fn blocks(&self) -> BlockNumber {
+        self.heap.blocks()
+    }
+
+    /// Whether the last page takes another tuple; with `to_the_brim`, without regard to the fillfactor.
+    #[inline]
+    pub fn fits(&self, bytes: u16, to_the_brim: bool) -> bool {
+        let need = if to_the_brim { bytes.into() } else { self.heap.need_bytes(bytes) };
+        self.heap.pages.last().is_some_and(|page| page.free_bytes() >= need)
+    }
+
+    /// Starts a page, which will be marked as given.
+    pub fn open_page(&mut self, bits: Visibility) {
+        self.heap.pages.push(Page::EMPTY);
+        self.heap.visibility.push(bits);
+    }
+
+    /// Adds a live tuple to the last page; frozen, unless an XID is given.
+    #[inline]
+    pub fn add_live(&mut self, row: u32, bytes: u16, xmin: Option<Xid>) -> Tid {
+        self.heap.live += 1;
+        let (block, page) = self.last_page();
+        let extent = &mut page.extent;
+        let continues = extent.tuples == 0
+            || (extent.first_row.wrapping_add(extent.tuples.into()) == row
+                && u32::from(extent.tuples) * u32::from(bytes) == u32::from(page.tuple_bytes));
+        if xmin.is_none() && page.items.is_empty() && continues {
+            extent.first_row = row.wrapping_sub(extent.tuples.into());
+            extent.tuples += 1;
+            page.tuple_bytes += bytes;
+            return Tid::new(block, extent.tuples);
+        }
+        let xmin = xmin.map_or(Stamp::NONE, |xid| Stamp::new(xid, false).hinted());
+        Tid::new(block, page.add(Item::tuple(row, bytes, xmin, false)))
+    }
+
+    /// Adds a dead tuple to the last page; with no bytes, one that has been pruned to its line pointer.
+    pub fn add_dead(&mut self, row: u32, bytes: u16, xmax: Xid) -> Tid {
+        self.heap.garbage += 1;
+        let (block, page) = self.last_page();
+        let mut item = Item::pointer(crate::page::State::Dead, 0);
+        if bytes > 0 {
+            item = Item::tuple(row, bytes, Stamp::NONE, false);
+            item.xmax = Stamp::new(xmax, false).hinted();
+            page.prune_xid = page.prune_xid.min(xmax);
+        }
+        let tid = Tid::new(block, page.add(item));
+        self.heap.visibility.set(block, Visibility::Unknown);
+        tid
+    }
+
+    /// Records the free space of every page, as the last vacuum did.
+    pub fn finish(self) {
+        for (block, page) in (0..).zip(&self.heap.pages) {
+            self.heap.free_space.record(block, page.free_bytes());
+        }
+        self.heap.free_space.refresh(0..self.heap.blocks());
+    }
+
+    fn last_page(&mut self) -> (BlockNumber, &mut Page) {
+        let block = self.heap.blocks() - 1;
+        (block, &mut self.heap.pages[block as usize])
+    }
+}

@@ -1,0 +1,212 @@
+//! One heap page: its line pointers, its tuples and its free space.
+
+use vacsim_pg::Xid;
+use vacsim_pg::page::{HEAP_USABLE_BYTES, LINE_POINTER_BYTES, MAX_LINE_POINTERS, PAGE_BYTES};
+use vacsim_xact::{Stamp, View};
+
+const LINK: u16 = (1 << 9) - 1;
+const HEAP_ONLY: u16 = 1 << 9;
+const STATE_SHIFT: u16 = 10;
+
+/// The state of a line pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum State {
+    Unused,
+    Normal,
+    Redirect,
+    Dead,
+}
+
+/// The answer of `HeapTupleSatisfiesVacuum`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Live,
+    RecentlyDead,
+    Dead,
+}
+
+/// A line pointer, with its tuple if it has one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Item {
+    pub(crate) xmin: Stamp,
+    pub(crate) xmax: Stamp,
+    /// The low bits of the id of the row that it is a version of.
+    pub(crate) row: u32,
+    pub(crate) bytes: u16,
+    bits: u16,
+}
+
+impl Item {
+    pub(crate) const fn pointer(state: State, link: u16) -> Self {
+        Self { xmin: Stamp::NONE, xmax: Stamp::NONE, row: 0, bytes: 0, bits: (state as u16) << STATE_SHIFT | link }
+    }
+
+    pub(crate) const fn tuple(row: u32, bytes: u16, xmin: Stamp, heap_only: bool) -> Self {
+        let bits = (State::Normal as u16) << STATE_SHIFT | if heap_only { HEAP_ONLY } else { 0 };
+        Self { xmin, xmax: Stamp::NONE, row, bytes, bits }
+    }
+
+    pub(crate) const fn state(&self) -> State {
+        match self.bits >> STATE_SHIFT {
+            0 => State::Unused,
+            1 => State::Normal,
+            2 => State::Redirect,
+            _ => State::Dead,
+        }
+    }
+
+    pub(crate) const fn is_heap_only(&self) -> bool {
+        self.bits & HEAP_ONLY != 0
+    }
+
+    /// The offset of the next member of its HOT chain; 0 if there is none.
+    pub(crate) const fn link(&self) -> u16 {
+        self.bits & LINK
+    }
+
+    pub(crate) fn set_link(&mut self, offset: u16) {
+        self.bits = self.bits & !LINK | offset;
+    }
+
+    pub(crate) const fn lacks_hints(&self) -> bool {
+        !(self.xmin.is_hinted() && self.xmax.is_hinted())
+    }
+
+    /// Records the outcomes of its transactions; true if that changed the tuple.
+    #[inline]
+    pub(crate) fn hint(&mut self, view: View) -> bool {
+        if !self.lacks_hints() {
+            return false;
+        }
+        let before = (self.xmin, self.xmax);
+        if self.xmin.xid() != view.own {
+            self.xmin = self.xmin.hinted();
+        }
+        if self.xmax.xid() != view.own {
+            self.xmax = if self.xmax.is_aborted() { Stamp::NONE } else { self.xmax.hinted() };
+        }
+        before != (self.xmin, self.xmax)
+    }
+
+    #[inline]
+    pub(crate) fn status(&self, view: View) -> Status {
+        if self.xmin.is_aborted() {
+            if self.xmin.xid() == view.own { Status::RecentlyDead } else { Status::Dead }
+        } else if self.xmax.is_none() || self.xmax.is_aborted() {
+            Status::Live
+        } else if self.xmax.xid() < view.horizon {
+            Status::Dead
+        } else {
+            Status::RecentlyDead
+        }
+    }
+}
+
+/// Frozen tuples of one size with consecutive ids, kept as an extent until something changes the page.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Extent {
+    pub(crate) first_row: u32,
+    pub(crate) tuples: u16,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Page {
+    pub(crate) items: Vec<Item>,
+    pub(crate) extent: Extent,
+    /// `pd_prune_xid`.
+    pub(crate) prune_xid: Xid,
+    pub(crate) tuple_bytes: u16,
+    pub(crate) unused: u16,
+    /// `PD_PAGE_FULL`.
+    pub(crate) full: bool,
+}
+
+impl Page {
+    pub(crate) const EMPTY: Self = Self {
+        items: Vec::new(),
+        extent: Extent { first_row: 0, tuples: 0 },
+        prune_xid: Xid::NEVER,
+        tuple_bytes: 0,
+        unused: 0,
+        full: false,
+    };
+
+    pub(crate) fn pointers(&self) -> usize {
+        self.items.len() + usize::from(self.extent.tuples)
+    }
+
+    pub(crate) fn is_extent(&self) -> bool {
+        self.extent.tuples > 0
+    }
+
+    /// Gives the tuples of an extent their own headers.
+    #[inline]
+    pub(crate) fn unpack(&mut self) -> &mut Self {
+        if self.is_extent() {
+            let Extent { first_row, tuples } = std::mem::take(&mut self.extent);
+            let bytes = self.tuple_bytes / tuples;
+            self.items.reserve_exact(usize::from(tuples) + 4);
+            self.items
+                .extend((0..tuples).map(|n| Item::tuple(first_row.wrapping_add(n.into()), bytes, Stamp::NONE, false)));
+        }
+        self
+    }
+
+    pub(crate) fn item(&mut self, offset: u16) -> &mut Item {
+        &mut self.items[usize::from(offset) - 1]
+    }
+
+    /// Bytes outside the hole, which an image carries.
+    #[inline]
+    pub(crate) fn content_bytes(&self) -> u32 {
+        PAGE_BYTES - HEAP_USABLE_BYTES + self.pointers() as u32 * LINE_POINTER_BYTES + u32::from(self.tuple_bytes)
+    }
+
+    /// `PageGetHeapFreeSpace`.
+    #[inline]
+    pub(crate) fn free_bytes(&self) -> u32 {
+        if self.pointers() >= MAX_LINE_POINTERS && self.unused == 0 {
+            return 0;
+        }
+        PAGE_BYTES.saturating_sub(self.content_bytes() + LINE_POINTER_BYTES)
+    }
+
+    /// Puts an item at the lowest unused pointer, or a new one, and returns its offset.
+    #[inline]
+    pub(crate) fn add(&mut self, item: Item) -> u16 {
+        self.unpack().tuple_bytes += item.bytes;
+        let reused = (self.unused > 0).then(|| self.items.iter().position(|old| old.state() == State::Unused));
+        if let Some(Some(position)) = reused {
+            self.unused -= 1;
+            self.items[position] = item;
+            return position as u16 + 1;
+        }
+        if self.items.len() == self.items.capacity() {
+            // Doubling would leave most pages of a big table half empty in memory.
+            let fitting =
+                PAGE_BYTES.saturating_sub(self.content_bytes()) / (u32::from(item.bytes) + LINE_POINTER_BYTES);
+            self.items.reserve_exact((fitting as usize + 4).clamp(8, MAX_LINE_POINTERS));
+        }
+        self.items.push(item);
+        self.items.len() as u16
+    }
+
+    /// Releases trailing unused pointers, down to `keep`.
+    pub(crate) fn trim(&mut self, keep: usize) {
+        while self.items.len() > keep && self.items.pop_if(|item| item.state() == State::Unused).is_some() {
+            self.unused -= 1;
+        }
+        if self.items.len() <= 1 && self.tuple_bytes == 0 {
+            self.items.shrink_to_fit();
+        }
+    }
+
+    /// Hints every tuple; true if any changed.
+    pub(crate) fn hint_all(&mut self, view: View) -> bool {
+        self.items.iter_mut().fold(false, |changed, item| item.hint(view) | changed)
+    }
+
+    pub(crate) fn has_used_pointer(&self) -> bool {
+        self.pointers() > usize::from(self.unused)
+    }
+}

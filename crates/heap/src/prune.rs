@@ -1,0 +1,108 @@
+//! Pruning one page. Mirrors `heap_page_prune` and `heap_prune_chain`.
+
+use vacsim_pg::{Rules, Xid};
+use vacsim_xact::View;
+
+use crate::page::{Item, Page, State, Status};
+
+/// What one pruning changed.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Pruned {
+    /// Tuples whose storage was freed.
+    pub(crate) removed: u32,
+    pub(crate) redirected: u32,
+    pub(crate) made_dead: u32,
+    pub(crate) made_unused: u32,
+    /// Dead line pointers that were there before, and have been freed.
+    pub(crate) freed_dead: u32,
+    /// A committed tuple went, which a standby must know.
+    pub(crate) conflicts: bool,
+    /// The prune XID or the full flag changed.
+    pub(crate) header_changed: bool,
+}
+
+impl Pruned {
+    pub(crate) fn changed(&self) -> bool {
+        self.redirected + self.made_dead + self.made_unused > 0
+    }
+
+    /// Bytes of the offsets in its WAL record.
+    pub(crate) fn payload_bytes(&self, rules: &Rules) -> u32 {
+        let lists = [2 * self.redirected, self.made_dead, self.made_unused];
+        let headers = if rules.prune_freezes { lists.iter().filter(|offsets| **offsets > 0).count() as u32 } else { 0 };
+        2 * (lists.iter().sum::<u32>() + headers)
+    }
+}
+
+impl Page {
+    /// Frees the dead tuples. With `free_pointers`, for a table without indexes, no dead line pointer is left.
+    pub(crate) fn prune(&mut self, view: View, free_pointers: bool, rules: &Rules) -> Pruned {
+        let mut pruned = Pruned::default();
+        let mut prune_xid = Xid::NEVER;
+        for offset in 1..=self.items.len() as u16 {
+            let item = *self.item(offset);
+            match item.state() {
+                State::Unused => {}
+                State::Dead if free_pointers => {
+                    pruned.freed_dead += 1;
+                    self.release(offset, &mut pruned);
+                }
+                State::Dead => {}
+                State::Redirect => self.prune_chain(offset, view, free_pointers, &mut pruned),
+                State::Normal => match item.status(view) {
+                    Status::Live => {}
+                    Status::RecentlyDead => prune_xid = prune_xid.min(item.xmax.xid()),
+                    Status::Dead if !item.is_heap_only() => self.prune_chain(offset, view, free_pointers, &mut pruned),
+                    // The version of an aborted update belongs to no chain.
+                    Status::Dead if item.xmin.is_aborted() => {
+                        self.remove_tuple(offset, &mut pruned);
+                        self.release(offset, &mut pruned);
+                    }
+                    Status::Dead => {}
+                },
+            }
+        }
+        pruned.header_changed = self.prune_xid != prune_xid || self.full;
+        (self.prune_xid, self.full) = (prune_xid, false);
+        if pruned.changed() && rules.prune_trims_pointers {
+            self.trim(0);
+        }
+        pruned
+    }
+
+    fn prune_chain(&mut self, root: u16, view: View, free_pointers: bool, pruned: &mut Pruned) {
+        let start = if self.item(root).state() == State::Redirect { self.item(root).link() } else { root };
+        let mut survivor = start;
+        while survivor != 0 && self.item(survivor).status(view) == Status::Dead {
+            let member = survivor;
+            survivor = self.item(member).link();
+            self.remove_tuple(member, pruned);
+            if member != root {
+                self.release(member, pruned);
+            }
+        }
+        if survivor == start {
+        } else if survivor != 0 {
+            *self.item(root) = Item::pointer(State::Redirect, survivor);
+            pruned.redirected += 1;
+        } else if free_pointers {
+            self.release(root, pruned);
+        } else {
+            *self.item(root) = Item::pointer(State::Dead, 0);
+            pruned.made_dead += 1;
+        }
+    }
+
+    fn remove_tuple(&mut self, offset: u16, pruned: &mut Pruned) {
+        let item = *self.item(offset);
+        self.tuple_bytes -= item.bytes;
+        pruned.removed += 1;
+        pruned.conflicts |= !item.xmin.is_aborted();
+    }
+
+    fn release(&mut self, offset: u16, pruned: &mut Pruned) {
+        *self.item(offset) = Item::pointer(State::Unused, 0);
+        self.unused += 1;
+        pruned.made_unused += 1;
+    }
+}
