@@ -8,6 +8,7 @@ use vacsim::{Major, Scenario, SimTime};
 use vacsim_advisor::shell_quote;
 use vacsim_trace::settings::SettingsFile;
 
+use crate::demos::Demo;
 use crate::failure::{About, Result};
 use crate::{files, output};
 
@@ -31,7 +32,7 @@ pub(crate) enum TableFormat {
 /// A scenario file and the flags that change it.
 #[derive(Args, Clone, Debug)]
 pub(crate) struct ScenarioArgs {
-    /// The scenario, a TOML file; - reads standard input
+    /// The scenario, a TOML file; - reads standard input, and demo:NAME a built-in one
     #[arg(value_name = "SCENARIO", value_hint = ValueHint::FilePath)]
     pub(crate) path: PathBuf,
     #[command(flatten)]
@@ -74,7 +75,7 @@ pub(crate) struct ChangeArgs {
 impl ChangeArgs {
     /// A scenario file with these flags applied, validated.
     pub(crate) fn load(&self, path: &Path) -> Result<Scenario> {
-        self.read(&path.display().to_string(), &files::read_text(path, limits::FILE_BYTES)?)
+        self.read(&path.display().to_string(), &scenario_text(path)?)
     }
 
     /// The same from a scenario's text; errors call it `name`.
@@ -84,6 +85,14 @@ impl ChangeArgs {
         self.server.apply(&mut scenario)?;
         scenario.validate().map_err(|error| error.located_in(text).in_file(name))?;
         Ok(scenario)
+    }
+}
+
+/// The text of a scenario file or of a demo.
+pub(crate) fn scenario_text(path: &Path) -> Result<String> {
+    match Demo::at(path)? {
+        Some(demo) => Ok(demo.text.to_owned()),
+        None => files::read_text(path, limits::FILE_BYTES),
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod args;
 mod commands;
+mod demos;
 mod failure;
 mod files;
 mod interrupt;

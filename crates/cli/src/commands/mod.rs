@@ -1,6 +1,8 @@
 //! One module for each command. Each has its `Args` and a `run`.
 
 mod completions;
+mod init;
+mod schema;
 mod validate;
 
 use clap::Subcommand;
@@ -9,8 +11,12 @@ use crate::failure::{Result, Status};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Write a commented scenario from a few figures
+    Init(init::Args),
     /// Check a scenario without running it, or write it out with the flags applied
     Validate(validate::Args),
+    /// Print a JSON Schema of the scenario file, for editors
+    Schema(schema::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -18,7 +24,9 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> Result<Status> {
         match self {
+            Self::Init(args) => init::run(&args),
             Self::Validate(args) => validate::run(&args),
+            Self::Schema(args) => schema::run(&args),
             Self::Completions(args) => completions::run(&args),
         }
     }

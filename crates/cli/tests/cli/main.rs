@@ -1,4 +1,6 @@
 //! Tests of the real binary, a module for each command.
 
+mod init;
+mod schema;
 mod support;
 mod validate;

@@ -23,3 +23,14 @@ fn an_input_is_never_overwritten() {
     assert!(sandbox.vacsim(&["validate", "s.toml", "-o", "./s.toml"]).refused().contains("it is an input"));
     assert_eq!(sandbox.read("s.toml"), SMALL);
 }
+
+#[test]
+fn every_example_is_built_in() {
+    for example in std::fs::read_dir(fixture("../examples/scenarios")).unwrap() {
+        let path = example.unwrap().path();
+        let demo = format!("demo:{}", path.file_stem().unwrap().display());
+        let read = |name| vacsim(&["validate", name, "--format", "json"]).json();
+        assert_eq!(read(&demo), read(path.to_str().unwrap()));
+    }
+    assert!(vacsim(&["validate", "demo:wraparund"]).refused().contains("did you mean \"wraparound\"?"));
+}

@@ -7,6 +7,7 @@ use super::is_default;
 
 /// A named profile, and the figures of [`MachineProfile`] that override it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Machine {

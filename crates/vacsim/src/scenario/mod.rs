@@ -9,6 +9,8 @@ pub mod limits;
 mod machine;
 mod names;
 mod read;
+#[cfg(feature = "schema")]
+mod schema;
 mod step;
 mod table;
 mod workload;
@@ -38,6 +40,7 @@ pub const DEFAULT_DATABASE: &str = "postgres";
 
 /// A server, its tables, and what happens to them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Scenario {
@@ -45,9 +48,11 @@ pub struct Scenario {
     pub format: u32,
     /// PostgreSQL's major version.
     #[serde(default)]
+    #[cfg_attr(feature = "schema", schemars(with = "schema::Version"))]
     pub postgres: Major,
     /// How long to simulate. Without it, the run ends when autovacuum has nothing left to do.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<schema::Time>"))]
     pub duration: Option<SimTime>,
     /// The rule that starts an ordinary vacuum.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -60,6 +65,7 @@ pub struct Scenario {
     pub machine: Machine,
     /// Server settings, as in postgresql.conf.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[cfg_attr(feature = "schema", schemars(with = "schema::Settings"))]
     pub settings: Parameters,
     /// What the rest of the server does.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -77,6 +83,7 @@ pub struct Scenario {
 
 /// The rule that starts an ordinary vacuum.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TriggerKind {
@@ -89,6 +96,7 @@ pub enum TriggerKind {
 
 /// Activity outside the scenario's tables.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Cluster {

@@ -8,6 +8,7 @@ use super::{Parameters, is_default};
 
 /// What a step does, with the keys of [`Step`] that it takes besides `at`, `every` and `until`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Action {
@@ -50,6 +51,7 @@ pub enum Action {
 
 /// Something that happens once, or on a schedule.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Step {
@@ -58,15 +60,19 @@ pub struct Step {
     pub action: Action,
     /// When. Without it and without `every`, before the clock starts.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<super::schema::Time>"))]
     pub at: Option<SimTime>,
     /// Repeats it at this interval, from `at` or else from one interval in.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<super::schema::Time>"))]
     pub every: Option<SimTime>,
     /// With `every`, when the repeats stop. Otherwise when a hold ends; without it or `for`, it never does.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<super::schema::Time>"))]
     pub until: Option<SimTime>,
     /// How long each hold or lock lasts.
     #[serde(rename = "for", default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<super::schema::Time>"))]
     pub length: Option<SimTime>,
     /// The table.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -97,6 +103,7 @@ pub struct Step {
     pub parallel: Option<u32>,
     /// VACUUM's option `INDEX_CLEANUP`: on, off or auto.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<super::schema::Switch>"))]
     pub index_cleanup: Option<Value>,
     /// VACUUM's option `ANALYZE`.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -115,9 +122,11 @@ pub struct Step {
     pub logical: bool,
     /// Settings to change.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "super::schema::Settings"))]
     pub settings: Parameters,
     /// Storage parameters to change.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "super::schema::Options"))]
     pub options: Parameters,
 }
 
@@ -130,6 +139,7 @@ impl Step {
 
 /// The rows that an update or delete step changes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "Form<FilterKeys>", into = "Form<FilterKeys>")]
 #[non_exhaustive]
 pub enum Filter {
@@ -153,6 +163,7 @@ pub enum Filter {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct FilterKeys {
     first: Option<u64>,

@@ -10,6 +10,7 @@ use super::{DEFAULT_DATABASE, Parameters, is_default};
 /// Rows have a hidden number, their `id`, which counts up from 1 in the order of insertion. Workloads find a row
 /// through the first B-tree that starts with the first column, or without index access if there is none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Table {
@@ -27,6 +28,7 @@ pub struct Table {
     pub indexes: Vec<Index>,
     /// Storage parameters; those of its TOAST table have the prefix `toast.`.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "super::schema::Options"))]
     pub options: Parameters,
     /// A used starting state. Without one the table starts packed, frozen and analyzed.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -41,6 +43,7 @@ pub struct Table {
 
 /// The present state of a table on a running server. What is left out is as in a freshly loaded table.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Start {
@@ -77,12 +80,14 @@ pub struct Start {
 ///
 /// The table starts with `count` full partitions and an empty one that takes the inserts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Partitions {
     /// Full partitions at the start, which share the table's rows evenly.
     pub count: u32,
     /// How often inserts move on to a new partition.
+    #[cfg_attr(feature = "schema", schemars(with = "super::schema::Time"))]
     pub every: SimTime,
     /// Partitions kept, the newest included; older ones are dropped. All are kept if this is left out.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -91,6 +96,7 @@ pub struct Partitions {
 
 /// A column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Column {
@@ -118,6 +124,7 @@ pub struct Column {
 
 /// The type of a column. Any other type can be written as one of the same size and alignment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ColumnType {
@@ -163,6 +170,7 @@ pub enum ColumnType {
 
 /// How a column's values are drawn.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Values {
@@ -177,6 +185,7 @@ pub enum Values {
 
 /// An index.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Index {
@@ -216,6 +225,7 @@ pub struct Index {
 
 /// An index's access method. All but the B-tree are modelled to first order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum IndexMethod {
@@ -235,6 +245,7 @@ pub enum IndexMethod {
 
 /// The condition of a partial index.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Predicate {

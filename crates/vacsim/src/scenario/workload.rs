@@ -8,6 +8,7 @@ use super::is_default;
 
 /// Transactions of one shape, with Poisson arrivals.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Workload {
@@ -18,9 +19,11 @@ pub struct Workload {
     pub clients: Option<u32>,
     /// When it starts.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<super::schema::Time>"))]
     pub from: Option<SimTime>,
     /// When it stops.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<super::schema::Time>"))]
     pub until: Option<SimTime>,
     /// Share of the transactions that abort.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -43,10 +46,12 @@ pub struct Workload {
 
 /// A workload's rate from some time on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RateChange {
     /// When.
+    #[cfg_attr(feature = "schema", schemars(with = "super::schema::Time"))]
     pub at: SimTime,
     /// Transactions a second.
     pub rate: f64,
@@ -54,6 +59,7 @@ pub struct RateChange {
 
 /// What a statement does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Operation {
@@ -69,6 +75,7 @@ pub enum Operation {
 
 /// One statement of a transaction.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Statement {
@@ -142,6 +149,7 @@ impl Statement {
 
 /// How a statement chooses its first id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "Form<PickKeys>", into = "Form<PickKeys>")]
 #[non_exhaustive]
 pub enum Pick {
@@ -166,6 +174,7 @@ pub enum Pick {
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct PickKeys {
     newest: Option<u64>,
