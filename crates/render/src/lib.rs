@@ -10,5 +10,6 @@ mod markup;
 mod summary;
 pub mod terminal;
 pub mod text;
+pub mod trace;
 
 pub use vacsim_pg::human;

@@ -3,6 +3,7 @@
 mod completions;
 mod init;
 mod schema;
+mod settings;
 mod validate;
 
 use clap::Subcommand;
@@ -13,6 +14,8 @@ use crate::failure::{Result, Status};
 pub(crate) enum Command {
     /// Write a commented scenario from a few figures
     Init(init::Args),
+    /// Read server settings in any form
+    Settings(settings::Args),
     /// Check a scenario without running it, or write it out with the flags applied
     Validate(validate::Args),
     /// Print a JSON Schema of the scenario file, for editors
@@ -25,6 +28,7 @@ impl Command {
     pub(crate) fn run(self) -> Result<Status> {
         match self {
             Self::Init(args) => init::run(&args),
+            Self::Settings(args) => settings::run(&args),
             Self::Validate(args) => validate::run(&args),
             Self::Schema(args) => schema::run(&args),
             Self::Completions(args) => completions::run(&args),

@@ -2,5 +2,6 @@
 
 mod init;
 mod schema;
+mod settings;
 mod support;
 mod validate;

@@ -16,16 +16,14 @@ pub(super) fn read(text: &str) -> Items {
         }
         let (line, number) = (lines[at].trim_matches(' '), Some(at + 1));
         at += 1;
+        let is_comment = line.starts_with('#') || line.starts_with("//") || line.starts_with("-- ");
         if sql::without_prompt(line).is_some() {
             table = Table::default();
-        } else if line.starts_with('#') || line.starts_with("//") || line.starts_with("-- ") {
-            continue;
-        } else if table.take_heading(line, &lines[at..]) || record.take(line, number, &mut items) {
+        } else if is_comment || table.take_heading(line, &lines[at..]) || record.take(line, number, &mut items) {
             continue;
         } else if lists_storage_parameters(line) {
             items.push((number, per_table_note()));
         } else if let Some(found) = table.row(line).or_else(|| assignment::read(line)).or_else(|| Table::guess(line)) {
-            record.end(&mut items);
             items.extend(found.into_iter().map(|item| (number, item)));
         } else if let Some(name) = mentioned(line) {
             items.push((number, Item::Note(format!("{name} is mentioned but was not read; write `{name} = VALUE`"))));

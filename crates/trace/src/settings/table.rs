@@ -39,15 +39,11 @@ pub(super) enum Table {
     #[default]
     None,
     /// A row for each setting.
-    Rows {
-        separator: char,
-        name: usize,
-        value: Option<usize>,
-        unit: Option<usize>,
-    },
+    Rows { separator: char, name: usize, value: Option<usize>, unit: Option<usize> },
     /// A column for each setting, as `SHOW name` gives.
     Columns(Vec<String>),
-    PerTable,
+    /// Storage parameters of tables.
+    Options,
 }
 
 impl Table {
@@ -84,7 +80,7 @@ impl Table {
         let columns: Vec<_> = cells.iter().map(|cell| Column::of(cell)).collect();
         let all = |wanted| (0..columns.len()).filter(|at| columns[*at] == Some(wanted)).collect::<Vec<_>>();
         if !all(Column::Table).is_empty() && (is_ruled || columns.iter().flatten().count() > 1) {
-            return Some(Self::PerTable);
+            return Some(Self::Options);
         }
         let (name, value) = match (&all(Column::Name)[..], &all(Column::Value)[..]) {
             (&[name, ..], &[value, ..]) | (&[], &[name, value, ..]) => (name, Some(value)),
@@ -100,7 +96,7 @@ impl Table {
     pub(super) fn row(&mut self, line: &str) -> Option<Vec<Item>> {
         match self {
             Self::None => None,
-            Self::PerTable => Some(line.contains("vacuum").then(per_table_note).into_iter().collect()),
+            Self::Options => Some(line.contains("vacuum").then(per_table_note).into_iter().collect()),
             Self::Columns(names) => {
                 let pairs = std::mem::take(names).into_iter().zip(cells(line, '|'));
                 *self = Self::None;

@@ -1,0 +1,31 @@
+//! What a file of settings sets.
+
+use std::collections::BTreeMap;
+
+use vacsim_trace::settings::{Entry, SettingsFile};
+
+use super::{list, section};
+use crate::human::counted;
+use crate::terminal::Align::{Left, Right};
+use crate::terminal::{Table, TextOptions};
+
+/// Each setting as `SHOW` gives it, with the line that set it.
+pub fn settings(file: &SettingsFile, options: TextOptions) -> String {
+    let table = |entries: &BTreeMap<&str, Entry>| {
+        let mut table = Table::new([("name", Left), ("value", Right), ("set at", Left)]);
+        for (name, entry) in entries {
+            let file = entry.place.file.file_name().unwrap_or_default().to_string_lossy();
+            let line = entry.place.line.map(|line| format!(":{line}")).unwrap_or_default();
+            table.row([(*name).to_owned(), entry.shown.to_string(), format!("{file}{line}")]);
+        }
+        table
+    };
+    let read = counted((file.settings.len() + file.other.len()) as u64, "setting");
+    [
+        format!("Read {read} that vacsim models. With --conf, the rest stay as the scenario has them.\n"),
+        section("Vacuum", &table(&file.settings), options),
+        section("Others that bear on it", &table(&file.other), options),
+        list("Notes", &file.notes, options),
+    ]
+    .concat()
+}
