@@ -1,0 +1,96 @@
+//! The pages as a real browser lays them out. Without one this fails; `scripts/test` finds or installs it.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use vacsim_render::html::Page;
+
+use crate::made_up::{self, HOSTILE, HOSTILE_SHOWN};
+
+const PATIENCE: Duration = Duration::from_secs(180);
+const FLAGS: [&str; 10] = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-dev-shm-usage",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--allow-file-access-from-files",
+    "--dump-dom",
+];
+
+/// Chromium does not start as root with its sandbox on.
+fn is_root() -> bool {
+    Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n")
+}
+
+/// The document that a file has become once it has loaded.
+fn load(folder: &Path, file: &str) -> String {
+    let program = std::env::var("VACSIM_BROWSER").ok().filter(|name| !name.is_empty()).unwrap_or("chromium".to_owned());
+    let mut browser = Command::new(&program)
+        .args(FLAGS)
+        .args(is_root().then_some("--no-sandbox"))
+        .arg(format!("--user-data-dir={}", folder.join("profile").display()))
+        .arg(folder.join(file))
+        .stdout(File::create(folder.join("stdout")).unwrap())
+        .stderr(File::create(folder.join("stderr")).unwrap())
+        .spawn()
+        .unwrap_or_else(|error| panic!("cannot start {program}: {error}; run scripts/test, or set VACSIM_BROWSER"));
+    let started = Instant::now();
+    while browser.try_wait().unwrap().is_none() {
+        if started.elapsed() > PATIENCE {
+            browser.kill().unwrap();
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    let [dom, complaints] = ["stdout", "stderr"].map(|name| fs::read_to_string(folder.join(name)).unwrap());
+    assert!(!dom.is_empty(), "{program} gave no document: {complaints}");
+    dom
+}
+
+/// What `inspect.html` sees of the pages and of their SVG files.
+fn inspect(pages: &[(&str, Page)]) -> Value {
+    // A browser from a snap cannot read the system's temporary folder.
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let mut inspector = include_str!("inspect.html").to_owned();
+    for (number, (_, page)) in pages.iter().enumerate() {
+        fs::write(folder.path().join(format!("{number}.html")), &page.html).unwrap();
+        inspector += &format!("<iframe src=\"{number}.html\"></iframe>");
+        for (name, svg) in page.svg_files() {
+            fs::write(folder.path().join(format!("{number}-{name}")), svg).unwrap();
+            inspector += &format!("<img src=\"{number}-{name}\">");
+        }
+    }
+    fs::write(folder.path().join("inspect.html"), inspector).unwrap();
+    let dom = load(folder.path(), "inspect.html");
+    // The answer comes as numbers, which the browser's own escaping leaves alone.
+    let numbers = dom.split(':').nth(1).unwrap_or_default().split_whitespace();
+    let bytes: Vec<u8> = numbers.map(|number| number.parse().expect("the inspector's script failed")).collect();
+    serde_json::from_slice(&bytes).unwrap()
+}
+
+#[test]
+fn every_page_shows_its_findings_its_charts_and_a_hostile_name_as_text() {
+    let pages = made_up::pages(HOSTILE);
+    let seen = inspect(&pages);
+    assert_eq!(seen["broken_files"], json!([]));
+    for (number, (kind, page)) in pages.iter().enumerate() {
+        let sound = json!({
+            "title": HOSTILE_SHOWN,
+            "first_section": "Findings",
+            "styled": true,
+            "charts": page.charts.len(),
+            "active": 0,
+            "dead_links": 0,
+            "cut_labels": [],
+            "overflows": false,
+            "overflows_a_phone": false,
+        });
+        assert_eq!(seen["pages"][number], sound, "{kind}");
+    }
+}

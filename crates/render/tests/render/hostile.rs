@@ -1,0 +1,57 @@
+//! Users' names stay text in every format. `browser` checks the same for pages as a browser reads them.
+
+use vacsim_render::terminal::TextOptions;
+use vacsim_render::{csv, html, log, text};
+
+use crate::made_up::{self, HOSTILE, HOSTILE_SHOWN};
+
+fn acts_on_a_terminal(text: &str) -> bool {
+    text.contains(['\x1b', '\u{202e}'])
+}
+
+#[test]
+fn a_name_adds_no_markup_to_a_page_or_a_chart() {
+    for (kind, page) in made_up::pages(HOSTILE) {
+        assert!(page.html.contains("a&quot;&lt;script&gt;; DROP"), "{kind}");
+        assert!(page.charts.iter().any(|chart| chart.svg.contains("a&quot;&lt;script&gt;")), "{kind}");
+        assert!(!page.html.contains("<script") && !acts_on_a_terminal(&page.html), "{kind}");
+        assert_eq!(page.html.matches("</svg>").count(), page.charts.len(), "{kind}");
+    }
+}
+
+#[test]
+fn a_name_cannot_choose_where_its_chart_is_saved() {
+    let mut report = made_up::report("../../.profile", 3);
+    report.tables[1].table = "注文".to_owned();
+    report.tables[2].table = "顧客".repeat(200);
+    let page = html::run(&made_up::scenario(), &report, &[], "");
+    let names: std::collections::HashSet<_> = page.svg_files().into_iter().map(|(name, _)| name).collect();
+    assert_eq!(names.len(), page.charts.len());
+    for name in names {
+        let stem = name.strip_suffix(".svg").unwrap();
+        assert!(stem.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'), "{name}");
+    }
+}
+
+#[test]
+fn a_name_cannot_drive_the_terminal_or_forge_a_log_entry() {
+    for tables in [1, 5] {
+        let (scenario, report) = (made_up::scenario(), made_up::report(HOSTILE, tables));
+        let summary = text::run(&scenario, &report, &made_up::findings(HOSTILE), HOSTILE, TextOptions::default());
+        let entries = log::entries(&scenario, &report);
+        for text in [&summary, &entries] {
+            assert!(text.contains(HOSTILE_SHOWN) && !acts_on_a_terminal(text), "{text}");
+        }
+        assert!(entries.lines().all(|line| line.starts_with("2024-") || line.starts_with('\t')), "{entries}");
+    }
+}
+
+#[test]
+fn a_name_is_no_formula_in_a_spreadsheet() {
+    for name in ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1+1"] {
+        let mut report = made_up::report(name, 1);
+        report.tables[0].database = name.to_owned();
+        let rows = csv::run(&report);
+        assert!(rows.lines().nth(1).unwrap().starts_with(&format!("'{name},'{name},")), "{rows}");
+    }
+}
