@@ -107,6 +107,23 @@ proptest! {
     }
 
     #[test]
+    fn a_batch_is_right_at_every_height_when_its_tids_stray_out_of_range(
+        height in 1u32..=4,
+        pages in vec((any::<u32>(), offsets()), 1..200),
+        strays in vec((any::<prop::sample::Index>(), 0u32..32), 0..20),
+    ) {
+        let pages: Pages = pages.into_iter().map(|(block, offsets)| (block >> (32 - 8 * height), offsets)).collect();
+        let (store, model): (TidStore, BTreeSet<_>) = (tids_of(&pages).collect(), tids_of(&pages).collect());
+        let mut probes: Vec<_> = tids_of(&pages).chain([Tid::default()]).collect();
+        for (index, bit) in strays {
+            index.get_mut(&mut probes).block ^= 1 << bit;
+        }
+        let mut found = vec![true; probes.len()];
+        store.contains_batch(&probes, &mut found);
+        prop_assert!(probes.iter().map(|tid| model.contains(tid)).eq(found));
+    }
+
+    #[test]
     fn the_tree_takes_no_more_memory_than_postgresql_would_count(
         pages in 1u32..40_000,
         gap in prop_oneof![Just(1u32), 1u32..80, 1u32..100_000],
@@ -125,13 +142,23 @@ proptest! {
 fn a_node_of_any_level_keeps_its_children_through_every_class() {
     // An odd step visits all 256 keys: ascending, descending and jumping about.
     for (shift, step) in [0, 8, 16, 24].into_iter().flat_map(|shift| [1u8, 255, 77].map(|step| (shift, step))) {
-        let (mut store, mut model) = (TidStore::new(), BTreeSet::new());
+        // The root never changes class, so the highest block puts the other levels below it from the start.
+        let mut model = BTreeSet::from([Tid::new(u32::MAX, 0)]);
+        let mut store: TidStore = model.iter().copied().collect();
         for key in (0..=255u8).map(|n| n.wrapping_add(1).wrapping_mul(step)) {
             let tid = Tid::new(u32::from(key) << shift, key.into());
             assert!(store.insert(tid) && model.insert(tid));
             assert_same(&store, &model);
             assert!(store.iter().eq(model.iter().copied()));
         }
+    }
+}
+
+#[test]
+fn a_root_with_any_number_of_children_moves_down_for_a_higher_block() {
+    for children in [1, 4, 5, 16, 17, 32, 33, 64, 65, 256] {
+        let tids = || (0..children).chain([1 << 8, u32::MAX]).map(|block| Tid::new(block, 1));
+        assert_same(&tids().collect::<TidStore>(), &tids().collect());
     }
 }
 

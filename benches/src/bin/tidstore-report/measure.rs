@@ -9,10 +9,11 @@ use vacsim_tidstore::Tid;
 use crate::Result;
 use crate::postgres::Postgres;
 
-pub(crate) const ROUNDS: usize = 5;
-const PROBES: usize = 10_000_000;
+pub(crate) const ROUNDS: usize = 7;
+/// Enough to touch nearly every cache line of the largest tree.
+const PROBES: usize = 2_000_000;
 /// A shuffled binary search takes about a microsecond, so the arrays get fewer.
-const SHUFFLED_ARRAY_PROBES: usize = 500_000;
+const SHUFFLED_ARRAY_PROBES: usize = 200_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Set {

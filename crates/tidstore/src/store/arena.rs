@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 /// The index of a word that is always zero. A failed search lands here, so its caller needs no branch.
 pub(super) const NOTHING: usize = 0;
-/// The index of the slot that refers to the root.
+/// Where the root starts. It always has 256 slots and never moves, so the first step of a lookup is one load.
 pub(super) const ROOT: usize = 1;
 
 /// PostgreSQL's slabs spend a 31st on top of each full node, so with less to spare the arena stays the smaller.
@@ -24,10 +24,10 @@ impl Arena {
         Self { words: Vec::new(), freed: Vec::new() }
     }
 
-    /// Makes the words at `NOTHING` and `ROOT`.
+    /// Makes the word at `NOTHING`, and an empty root.
     pub(super) fn open(&mut self) {
         debug_assert!(self.words.is_empty());
-        self.allocate(ROOT + 1);
+        self.allocate(ROOT + 256);
     }
 
     pub(super) fn allocate(&mut self, len: usize) -> usize {

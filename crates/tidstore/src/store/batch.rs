@@ -1,24 +1,35 @@
 //! Looking up the TIDs of an index page together.
 //!
 //! An index on a serial key lists neighbouring TIDs, so the tree is descended once for each heap page. Any other index
-//! lists them at random, and each lookup waits for memory up to twice: for the page's slot, then for its leaf. There
-//! the work is done in passes, each of which prefetches what the next one reads, so that the waits overlap.
+//! lists them at random, and each lookup waits for memory up to twice: for the bottom node, then for the page's leaf.
+//! There the work is done in passes, each of which prefetches what the next one reads, so that the waits overlap.
+//!
+//! Every way is right for any input. A glance at a group's TIDs only suggests the fastest.
 
+use std::hint::select_unpredictable;
+
+use super::node::Node;
 use super::page::Page;
-use super::{TidStore, cpu};
+use super::{TidStore, bottom_node, cpu};
 use crate::set::Tid;
 
 /// Enough lookups to keep memory busy, and few enough for their cache lines to stay in the first-level cache.
 const GROUP: usize = 128;
+/// If so many TIDs in a row are within the tree's range, the rest of their group is taken to be.
+const SAMPLE: usize = 16;
 
 impl TidStore {
     pub(super) fn look_up(&self, tids: &[Tid], found: &mut [bool]) {
+        if self.len == 0 {
+            return found.fill(false);
+        }
         for (tids, found) in tids.chunks(GROUP).zip(found.chunks_mut(GROUP)) {
-            // Both ways are right for any input; the ends of the group only suggest the faster one.
             if tids[0].block.abs_diff(tids[tids.len() - 1].block) as usize <= tids.len() / 2 {
                 self.look_up_neighbours(tids, found);
+            } else if tids.iter().take(SAMPLE).all(|tid| self.spans(tid.block)) {
+                self.look_up_in_passes(tids, found);
             } else {
-                self.look_up_scattered(tids, found);
+                self.look_up_those_in_range(tids, found);
             }
         }
     }
@@ -34,41 +45,57 @@ impl TidStore {
         }
     }
 
-    /// Each pass narrows a list of the TIDs still undecided. Counting a TID in or out costs less than a branch that
-    /// goes either way at random.
-    fn look_up_scattered(&self, tids: &[Tid], found: &mut [bool]) {
-        let words = &*self.arena;
-        let prefetch = |index: usize| cpu::prefetch(words.as_ptr().wrapping_add(index));
-        found.fill(false);
-
-        let (mut in_range, mut count) = ([0u8; GROUP], 0);
-        for (i, tid) in tids.iter().enumerate() {
-            in_range[count % GROUP] = i as u8;
+    /// Counting a TID in or out costs less than a branch that goes either way at random.
+    fn look_up_those_in_range(&self, tids: &[Tid], found: &mut [bool]) {
+        let (mut in_range, mut places, mut count) = ([Tid::default(); GROUP], [0u8; GROUP], 0);
+        for (place, &tid) in tids.iter().enumerate() {
+            (in_range[count % GROUP], places[count % GROUP]) = (tid, place as u8);
             count += usize::from(self.spans(tid.block));
         }
-        let in_range = &in_range[..count];
+        let mut answers = [false; GROUP];
+        self.look_up_in_passes(&in_range[..count], &mut answers);
+        found.fill(false);
+        for (&place, answer) in places[..count].iter().zip(answers) {
+            found[usize::from(place)] = answer;
+        }
+    }
 
-        let mut indexes = [0; GROUP];
-        for (&i, slot) in in_range.iter().zip(&mut indexes) {
-            *slot = self.page_slot(tids[usize::from(i)].block);
-            prefetch(*slot);
+    fn look_up_in_passes(&self, tids: &[Tid], found: &mut [bool]) {
+        let words = &*self.arena;
+        let mut nodes = [Node::NONE; GROUP];
+        match self.top_shift {
+            0 => self.find_nodes::<0>(tids, &mut nodes),
+            8 => self.find_nodes::<8>(tids, &mut nodes),
+            16 => self.find_nodes::<16>(tids, &mut nodes),
+            _ => self.find_nodes::<24>(tids, &mut nodes),
         }
 
-        let (mut tagged, mut pages, mut count) = ([0u8; GROUP], [Page::EMPTY; GROUP], 0);
-        for (&i, &slot) in in_range.iter().zip(&indexes) {
-            let page = Page(words[slot]);
-            found[usize::from(i)] = page.inline_contains(tids[usize::from(i)].offset);
-            (tagged[count % GROUP], pages[count % GROUP]) = (i, page);
-            count += usize::from(!page.is_inline());
+        let (mut pages, mut all_bits) = ([Page::EMPTY; GROUP], 0);
+        for (((tid, node), page), found) in tids.iter().zip(&nodes).zip(&mut pages).zip(&mut *found) {
+            *page = node.page(words, tid.block);
+            *found = page.inline_contains(tid.offset);
+            all_bits |= page.0;
         }
-        let tagged = tagged[..count].iter().map(|&i| usize::from(i)).zip(&pages);
+        if Page(all_bits).is_inline() {
+            return;
+        }
 
-        for ((i, page), leaf_word) in tagged.clone().zip(&mut indexes) {
-            *leaf_word = page.leaf_word(tids[i].offset);
-            prefetch(*leaf_word);
+        let mut leaf_words = [0; GROUP];
+        for ((tid, page), leaf_word) in tids.iter().zip(&pages).zip(&mut leaf_words) {
+            *leaf_word = page.leaf_word(tid.offset);
+            cpu::prefetch(words.as_ptr().wrapping_add(*leaf_word));
         }
-        for ((i, page), &leaf_word) in tagged.zip(&indexes) {
-            found[i] = page.tagged_contains(words[leaf_word], tids[i].offset);
+        for (((tid, page), &leaf_word), found) in tids.iter().zip(&pages).zip(&leaf_words).zip(found) {
+            *found = select_unpredictable(page.is_inline(), *found, page.tagged_contains(words[leaf_word], tid.offset));
+        }
+    }
+
+    /// There is a loop for each height of tree, so that its shifts are constants.
+    fn find_nodes<const TOP_SHIFT: u32>(&self, tids: &[Tid], nodes: &mut [Node]) {
+        let (words, blocks) = (&*self.arena, self.first_block..=self.last_block);
+        for (tid, node) in tids.iter().zip(nodes) {
+            *node = if blocks.contains(&tid.block) { bottom_node(words, TOP_SHIFT, tid.block) } else { Node::NONE };
+            cpu::prefetch(words.as_ptr().wrapping_add(node.first_read(tid.block as u8)));
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::iter::FusedIterator;
 
 use super::TidStore;
-use super::arena::ROOT;
 use super::node::Node;
 use super::page::{Offsets, Page};
 use crate::set::Tid;
@@ -22,7 +21,7 @@ impl TidStore {
         if self.len == 0 || from_block > self.last_block {
             return None;
         }
-        seek_below(&self.arena, Node(self.arena[ROOT]), self.top_shift, from_block)
+        seek_below(&self.arena, Node::ROOT, self.top_shift, from_block)
     }
 }
 

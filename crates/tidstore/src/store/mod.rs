@@ -71,28 +71,13 @@ impl TidStore {
         (self.first_block <= block) & (block <= self.last_block)
     }
 
-    /// The index of the word for a `block` that the tree [spans](Self::spans).
-    #[inline(always)]
-    fn page_slot(&self, block: u32) -> usize {
-        let words = &*self.arena;
-        let child = |node: Node, shift: u32| Node(words[node.slot(words, (block >> shift) as u8)]);
-        // Unrolled, so that the processor predicts each level's node class apart.
-        let mut node = Node(words[ROOT]);
-        if self.top_shift >= 24 {
-            node = child(node, 24);
-        }
-        if self.top_shift >= 16 {
-            node = child(node, 16);
-        }
-        if self.top_shift >= 8 {
-            node = child(node, 8);
-        }
-        node.slot(words, block as u8)
-    }
-
     #[inline(always)]
     fn page(&self, block: u32) -> Page {
-        if self.spans(block) { Page(self.arena[self.page_slot(block)]) } else { Page::EMPTY }
+        if self.spans(block) {
+            bottom_node(&self.arena, self.top_shift, block).page(&self.arena, block)
+        } else {
+            Page::EMPTY
+        }
     }
 
     /// Makes the tree high enough for `block`.
@@ -103,12 +88,28 @@ impl TidStore {
             self.top_shift = shift;
         }
         while self.top_shift < shift {
-            let old_root = std::mem::take(&mut self.arena[ROOT]);
-            let slot = slot_for_insert(&mut self.arena, ROOT, 0);
-            self.arena[slot] = old_root;
+            node::push_root_down(&mut self.arena);
             self.top_shift += 8;
         }
     }
+}
+
+/// The node that has the slot for a `block` which the tree [spans](TidStore::spans).
+#[inline(always)]
+fn bottom_node(words: &[u64], top_shift: u32, block: u32) -> Node {
+    if top_shift == 0 {
+        return Node::ROOT;
+    }
+    let child = |node: Node, shift: u32| Node(words[node.slot(words, (block >> shift) as u8)]);
+    // Unrolled, so that the processor predicts each level's node class apart.
+    let mut node = child(Node::ROOT, top_shift);
+    if top_shift >= 24 {
+        node = child(node, 16);
+    }
+    if top_shift >= 16 {
+        node = child(node, 8);
+    }
+    node
 }
 
 impl TidSet for TidStore {
@@ -118,8 +119,8 @@ impl TidSet for TidStore {
             return;
         }
         self.reach(block);
-        let mut slot = ROOT;
-        for level in (0..=self.top_shift / 8).rev() {
+        let mut slot = ROOT + (block >> self.top_shift) as usize;
+        for level in (0..self.top_shift / 8).rev() {
             slot = slot_for_insert(&mut self.arena, slot, (block >> (8 * level)) as u8);
         }
         debug_assert_ne!(slot, NOTHING);

@@ -14,9 +14,11 @@
 //! matches an unused key finds a zero slot, which means "absent" anyway.
 
 use std::hint::select_unpredictable;
+use std::mem::take;
 
-use super::arena::{Arena, NOTHING};
+use super::arena::{Arena, NOTHING, ROOT};
 use super::cpu;
+use super::page::Page;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Class {
@@ -70,6 +72,7 @@ pub(super) struct Node(pub(super) u64);
 
 impl Node {
     pub(super) const NONE: Self = Self(0);
+    pub(super) const ROOT: Self = Self((ROOT as u64) << CLASS_BITS | Class::Node256 as u64);
 
     fn allocate(arena: &mut Arena, class: Class) -> Self {
         Self((arena.allocate(class.words()) as u64) << CLASS_BITS | class as u64)
@@ -131,6 +134,18 @@ impl Node {
             Some(Class::Node4) => at(Class::Node4, cpu::find_in_word(words[start], key)),
             None => NOTHING,
         }
+    }
+
+    /// What a bottom node has for `block`.
+    #[inline(always)]
+    pub(super) fn page(self, words: &[u64], block: u32) -> Page {
+        Page(words[self.slot(words, block as u8)])
+    }
+
+    /// The index of the word to prefetch for `key`: its slot in a Node256, and otherwise the first of the keys.
+    #[inline(always)]
+    pub(super) fn first_read(self, key: u8) -> usize {
+        self.start() + if self.0 & Class::Node256 as u64 != 0 { usize::from(key) } else { 0 }
     }
 
     /// The lowest key that is at least `from_key`, with its value.
@@ -196,6 +211,15 @@ impl Node {
         }
         arena.free(self.start(), class.words());
         grown
+    }
+}
+
+/// Adds a level to the tree: the root's children move to a new node, which becomes its child for the key 0.
+pub(super) fn push_root_down(arena: &mut Arena) {
+    let children: Vec<_> = (0..=u8::MAX).map(|key| (key, take(&mut arena[ROOT + usize::from(key)]))).collect();
+    for (key, child) in children.into_iter().filter(|&(_, child)| child != 0) {
+        let slot = slot_for_insert(arena, ROOT, key);
+        arena[slot] = child;
     }
 }
 
