@@ -7,6 +7,7 @@ mod demos;
 mod failure;
 mod files;
 mod interrupt;
+mod logs;
 mod output;
 mod pages;
 mod progress;

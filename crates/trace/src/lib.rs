@@ -1,4 +1,5 @@
 //! Reading PostgreSQL's logs, settings and statistics for vacsim.
 
 pub mod input;
+pub mod log;
 pub mod settings;

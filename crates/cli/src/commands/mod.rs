@@ -2,6 +2,7 @@
 
 mod completions;
 mod init;
+mod log;
 mod schema;
 mod settings;
 mod validate;
@@ -14,6 +15,8 @@ use crate::failure::{Result, Status};
 pub(crate) enum Command {
     /// Write a commented scenario from a few figures
     Init(init::Args),
+    /// Read the vacuums in server logs, and sum them up by table
+    Log(log::Args),
     /// Read server settings in any form
     Settings(settings::Args),
     /// Check a scenario without running it, or write it out with the flags applied
@@ -28,6 +31,7 @@ impl Command {
     pub(crate) fn run(self) -> Result<Status> {
         match self {
             Self::Init(args) => init::run(&args),
+            Self::Log(args) => log::run(&args),
             Self::Settings(args) => settings::run(&args),
             Self::Validate(args) => validate::run(&args),
             Self::Schema(args) => schema::run(&args),

@@ -1,7 +1,9 @@
 //! Text for what comes from a real server: its settings, its log, and a prediction held against that log.
 
+mod log;
 mod settings;
 
+pub use log::log;
 pub use settings::settings;
 
 use crate::terminal::{Table, TextOptions, Tone};

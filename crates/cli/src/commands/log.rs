@@ -1,0 +1,101 @@
+//! `vacsim log`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::ValueHint;
+use vacsim::{Major, Scenario};
+use vacsim_render::terminal::TextOptions;
+use vacsim_trace::log::{Summary, Throttle};
+
+use crate::args::{Format, ServerArgs};
+use crate::failure::{Result, Status};
+use crate::{logs, output};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Reads stderr logs with any prefix, csvlog, jsonlog, syslog, journald, the exports of RDS, Cloud SQL, AlloyDB, Azure,
+Heroku and CloudNativePG, container logs, VACUUM VERBOSE and pasted text, gzipped or not.
+--postgres, --conf and --set give the cost settings by which sleep is told from I/O.
+
+Examples:
+  vacsim log /var/log/postgresql
+  journalctl -u postgresql | vacsim log -
+  vacsim log postgresql.log.2.gz postgresql.log.1 --format json")]
+pub(crate) struct Args {
+    /// A folder stands for the files in it; - reads standard input
+    #[arg(value_name = "FILE", required = true, value_hint = ValueHint::AnyPath)]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    server: ServerArgs,
+    /// List every table
+    #[arg(long)]
+    all: bool,
+    /// A summary by table, or JSON with every vacuum too
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+}
+
+pub(super) fn run(args: &Args) -> Result<Status> {
+    let (files, throttle) = (logs::files(&args.files)?, args.throttle()?);
+    if args.format == Format::Text {
+        let summary = logs::read(&files, throttle, drop)?;
+        let options = TextOptions::default().with_color(output::color()).with_all(args.all);
+        output::print(&vacsim_render::trace::log(&summary, options))?;
+        return Ok(Status::Done);
+    }
+    let mut outcome = Ok(());
+    output::stream(|out| {
+        let mut json = Json { out, line: Vec::new(), written: Ok(0) };
+        match logs::read(&files, throttle, |vacuum| json.vacuum(&vacuum)) {
+            Ok(summary) => {
+                summary.why_empty().iter().chain(&summary.notes).for_each(output::note);
+                summary.unread_examples.iter().for_each(output::note);
+                json.finish(&summary)
+            }
+            Err(failure) => {
+                outcome = Err(failure);
+                Ok(())
+            }
+        }
+    })?;
+    outcome.map(|()| Status::Done)
+}
+
+impl Args {
+    fn throttle(&self) -> Result<Option<Throttle>> {
+        let ServerArgs { postgres, conf, set } = &self.server;
+        if postgres.is_none() && conf.is_empty() && set.is_empty() {
+            return Ok(None);
+        }
+        let mut scenario = Scenario::new(Major::default());
+        self.server.apply(&mut scenario)?;
+        Ok(Some(Throttle::of(&scenario.resolved_settings()?)))
+    }
+}
+
+/// Writes a vacuum a line as they come, so that memory does not grow with the log.
+struct Json<'a> {
+    out: &'a mut dyn Write,
+    line: Vec<u8>,
+    written: io::Result<u64>,
+}
+
+impl Json<'_> {
+    const START: &'static [u8] = b"{\"vacuums\": [\n";
+
+    fn vacuum(&mut self, vacuum: &impl serde::Serialize) {
+        let Ok(count) = self.written else { return };
+        self.line.clear();
+        self.line.extend(if count == 0 { Self::START } else { b",\n" });
+        let made = serde_json::to_writer(&mut self.line, vacuum).map_err(io::Error::from);
+        self.written = made.and_then(|()| self.out.write_all(&self.line)).map(|()| count + 1);
+    }
+
+    fn finish(self, summary: &Summary) -> io::Result<()> {
+        self.out.write_all(if self.written? == 0 { Self::START } else { b"\n" })?;
+        self.out.write_all(b"], \"summary\": ")?;
+        serde_json::to_writer_pretty(&mut *self.out, summary)?;
+        self.out.write_all(b"}\n")
+    }
+}

@@ -1,0 +1,218 @@
+//! From the labels of a line to entries and counts.
+
+use std::collections::VecDeque;
+
+use super::entries::{Entries, Outcome, Place};
+use super::figures::Figures;
+use super::json::Record;
+use super::summary::Tally;
+use super::words::{self, Found, Label, Part};
+use super::{LoggedVacuum, head, prefix};
+
+/// The context of a cancellation follows it within this many lines.
+const CONTEXT_LINES: u8 = 4;
+/// Manual vacuums that may be under way at once.
+const STARTED: usize = 64;
+/// A wrapped line is put together up to this length.
+const WRAPPED_BYTES: usize = 1000;
+
+/// A `VACUUM VERBOSE` that has announced a table.
+struct Started {
+    name: String,
+    aggressive: bool,
+    first_index: Option<String>,
+    index_scans: u64,
+}
+
+/// A line, and what is known of it from outside.
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    text: &'a str,
+    /// What stands before its first label.
+    prefix: &'a str,
+    time: Option<f64>,
+    writer: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Parser {
+    pub(super) summary: Tally,
+    entries: Entries,
+    clock: prefix::Clock,
+    files: Vec<String>,
+    place: Place,
+    started: VecDeque<Started>,
+    /// Lines left in which a cancellation's context may come.
+    context_lines: u8,
+    /// The end of the last line, if that stopped in mid-sentence, as in a mail.
+    wrapped: String,
+}
+
+impl Parser {
+    pub(super) fn start_file(&mut self, name: &str) {
+        self.place = (self.files.len(), 0);
+        self.files.push(name.to_owned());
+    }
+
+    pub(super) fn start_line(&mut self, number: u64) {
+        self.summary.totals.lines += number - self.place.1;
+        self.place.1 = number;
+    }
+
+    pub(super) fn next_vacuum(&mut self, is_end: bool) -> Option<LoggedVacuum> {
+        loop {
+            match self.entries.next(is_end)? {
+                Outcome::Read(vacuum) => return Some(vacuum),
+                Outcome::Unread((file, line), reason) => self.summary.unread(&self.files[file], line, reason),
+            }
+        }
+    }
+
+    pub(super) fn record(&mut self, record: &Record) {
+        self.summary.message(record.time);
+        for line in record.message.lines().chain(record.context.lines()) {
+            self.line(line, Some(record));
+        }
+    }
+
+    pub(super) fn line(&mut self, text: &str, record: Option<&Record>) {
+        if !text.is_ascii() && text.contains(['\u{a0}', '\u{202f}']) {
+            return self.line(&text.replace(['\u{a0}', '\u{202f}'], " "), record);
+        }
+        if !self.wrapped.is_empty() {
+            let start = std::mem::take(&mut self.wrapped);
+            let has = |text, label| words::labels(text).any(|found| found.label == label);
+            let starts_anew = has(text, Label::Level) || (has(text, Label::Opening) && has(&start, Label::Opening));
+            if !starts_anew && prefix::writer(text) == 0 && prefix::dated(text).is_none() {
+                return self.line(&format!("{start} {}", text.trim_start_matches(['>', ' ', '\t'])), record);
+            }
+        }
+        self.context_lines = self.context_lines.saturating_sub(1);
+        let mut labels = words::labels(text).peekable();
+        let Some(first) = labels.peek() else { return };
+        let prefix = &text[..first.start];
+        let writer =
+            record.map(|record| record.process).filter(|id| *id != 0).unwrap_or_else(|| prefix::writer(prefix));
+        let mut line = Line { text, prefix, time: record.and_then(|record| record.time), writer };
+        // A label may also stand in a quoted name, where nothing that fits follows it.
+        let (mut unfinished, mut done) = (None, 0);
+        while let Some(found) = labels.next() {
+            let after = &text[found.end..labels.peek().map_or(text.len(), |next| next.start)];
+            match (self.label(&mut line, found, after), found.label) {
+                (true, _) => (unfinished, done) = (None, found.end),
+                (false, Label::Body(_)) => unfinished = unfinished.or(Some(done)),
+                (false, _) => unfinished = Some(0),
+            }
+        }
+        if let Some(start) = unfinished.filter(|start| text.len() - start < WRAPPED_BYTES) {
+            self.wrapped = text[start..].to_owned();
+        }
+    }
+
+    /// Whether the label was dealt with; if not, the rest of its sentence may be on the next line.
+    fn label(&mut self, line: &mut Line<'_>, found: Found, after: &str) -> bool {
+        let (before, totals) = (&line.text[..found.start], &mut self.summary.totals);
+        match found.label {
+            Label::Level if before.len() == line.prefix.len() => {
+                line.time = line.time.or_else(|| self.clock.time(before));
+                self.summary.message(line.time);
+                return after.contains(char::is_alphabetic);
+            }
+            Label::Level => {}
+            Label::Opening if self.context_lines == 0 || line.text.contains("index scans") => return false,
+            Label::Opening => self.cancelled(after),
+            Label::Scans => return self.head(line, found, after),
+            Label::Body(part) => return self.body(line, part, before, after),
+            Label::Vacuuming if before.ends_with("finished ") => return false,
+            Label::Vacuuming => self.start(before, after),
+            Label::ScannedIndex => self.scanned_index(after),
+            Label::Analyze => {
+                totals.analyzes += u64::from(std::mem::take(&mut self.context_lines) == 0);
+                self.entries.interrupt(line.writer);
+            }
+            Label::Cancelled => (totals.cancelled, self.context_lines) = (totals.cancelled + 1, CONTEXT_LINES),
+            Label::Skipped => totals.skipped += 1,
+            Label::HorizonWarning => totals.horizon_warnings += 1,
+            Label::WraparoundWarning => totals.wraparound_warnings += 1,
+            Label::Foreign(language) => {
+                let reason = format!("it is in {language}, which is not read; set lc_messages = 'C'");
+                self.summary.unread(&self.files[self.place.0], self.place.1, &reason);
+            }
+        }
+        true
+    }
+
+    fn head(&mut self, line: &Line<'_>, found: Found, after: &str) -> bool {
+        let before = &line.text[..found.start];
+        let Some(mut vacuum) = head::read(before) else { return true };
+        // French has the count before its label.
+        let is_after = line.text[..found.end].ends_with([':', '：']) || after.starts_with(" :");
+        vacuum.index_scans = if is_after { Figures::first_in(after, false) } else { Figures::last_in(before) }.whole(0);
+        if vacuum.index_scans.is_none() {
+            return false;
+        }
+        if !vacuum.automatic {
+            let name = format!("{}.{}", vacuum.database.as_deref().unwrap_or_default(), vacuum.table);
+            vacuum.aggressive = self.take_started(&name).is_some_and(|started| started.aggressive);
+        }
+        self.open(vacuum, line, found.is_english);
+        true
+    }
+
+    fn open(&mut self, mut vacuum: LoggedVacuum, line: &Line<'_>, is_english: bool) {
+        vacuum.ended_at = line.time.or_else(|| self.clock.time(line.prefix));
+        self.summary.message(vacuum.ended_at);
+        self.context_lines = 0;
+        self.entries.open(vacuum, line.writer, self.place, is_english);
+    }
+
+    fn body(&mut self, line: &Line<'_>, part: Part, before: &str, after: &str) -> bool {
+        let goes_on = after.ends_with(',') && line.text.ends_with(after) && part == Part::Pages;
+        let Some(figures) = Figures::of(part, before, after).filter(|_| !goes_on) else { return false };
+        if part == Part::Found {
+            let text = format!("{}\"", head::tail(before));
+            let name = head::last_name(&text, &[":  ", ": ", "table "], 0).filter(|_| after.contains("removable"));
+            let Some((_, name, _)) = name else { return true };
+            let mut vacuum = LoggedVacuum { table: name.into_owned(), ..LoggedVacuum::default() };
+            if let Some(started) = self.take_started(&vacuum.table) {
+                (vacuum.table, vacuum.aggressive) = (started.name, started.aggressive);
+                vacuum.index_scans = Some(started.index_scans);
+            }
+            self.open(vacuum, line, true);
+        }
+        self.entries.add(part, line.writer, self.place, |vacuum| figures.store(part, before, after, vacuum));
+        true
+    }
+
+    fn cancelled(&mut self, after: &str) {
+        self.context_lines = 0;
+        let name = after.split_once('"').and_then(|(_, rest)| rest.trim_start_matches('"').split('"').next());
+        if let Some(name) = name {
+            let (database, table) = head::split(head::tail(name).trim_end_matches('\\'));
+            self.summary.table(database.as_deref(), &table).cancelled += 1;
+        }
+    }
+
+    fn start(&mut self, before: &str, after: &str) {
+        let name = head::tail(after.trim_start_matches('"').split('"').next().unwrap_or_default()).to_owned();
+        let aggressive = before.ends_with("aggressively ");
+        self.started.truncate(STARTED);
+        self.started.push_front(Started { name, aggressive, first_index: None, index_scans: 0 });
+    }
+
+    /// Up to 14, each round scans the first index once.
+    fn scanned_index(&mut self, after: &str) {
+        let (Some(started), Some((index, _))) = (self.started.front_mut(), after.split_once(" to remove")) else {
+            return;
+        };
+        let index = head::tail(index);
+        started.index_scans += u64::from(started.first_index.get_or_insert_with(|| index.to_owned()) == index);
+    }
+
+    fn take_started(&mut self, name: &str) -> Option<Started> {
+        let is_it = |started: &Started| {
+            started.name.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+        };
+        self.started.remove(self.started.iter().position(is_it)?)
+    }
+}

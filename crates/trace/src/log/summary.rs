@@ -1,0 +1,181 @@
+//! A log summed up by table.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
+
+use super::words::LANGUAGES;
+use super::{Limit, LoggedVacuum};
+
+/// Tables that are summed up one by one. Any further ones share a line.
+pub const TABLES: usize = 100_000;
+const OTHER_TABLES: &str = "(other tables)";
+const UNREAD_EXAMPLES: usize = 5;
+
+/// What a log holds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Lines in all files.
+    pub lines: u64,
+    /// Completed vacuums that were read.
+    pub read: u64,
+    /// Entries that looked like vacuums and could not be read.
+    pub unread: u64,
+    /// The first few of those.
+    pub unread_examples: Vec<Unread>,
+    /// Automatic ANALYZEs.
+    pub analyzes: u64,
+    /// Autovacuum tasks cancelled by a lock request.
+    pub cancelled: u64,
+    /// Vacuums skipped for want of a lock or of the table.
+    pub skipped: u64,
+    /// Warnings that the horizon is far in the past.
+    pub horizon_warnings: u64,
+    /// Warnings of wraparound, and commands refused because of it.
+    pub wraparound_warnings: u64,
+    /// The earliest message of any kind, in seconds since 1970.
+    pub first_at: Option<f64>,
+    /// The latest.
+    pub last_at: Option<f64>,
+    /// The shortest autovacuum, which bounds `log_autovacuum_min_duration`.
+    pub shortest_s: Option<f64>,
+    /// The tables, the one that was vacuumed longest first.
+    pub tables: Vec<TableSummary>,
+    /// Damage to the files.
+    pub notes: Vec<String>,
+    /// Whether anything in it looks like a server's message.
+    #[serde(skip)]
+    pub has_messages: bool,
+}
+
+/// An entry that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Unread {
+    /// The file.
+    pub file: String,
+    /// From 1.
+    pub line: u64,
+    /// Why not.
+    pub reason: String,
+}
+
+impl std::fmt::Display for Unread {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}: an entry was not read: {}", self.file, self.line, self.reason)
+    }
+}
+
+/// The vacuums of one table.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct TableSummary {
+    /// Its database, if the entries name it.
+    pub database: Option<String>,
+    /// `schema.name`.
+    pub table: String,
+    /// Completed vacuums.
+    pub runs: u64,
+    /// Those to prevent wraparound.
+    pub forced: u64,
+    /// Those that tripped the failsafe.
+    pub failsafe: u64,
+    /// Autovacuums that were cancelled. They count nowhere else.
+    pub cancelled: u64,
+    /// Their time in all.
+    pub elapsed_s: f64,
+    /// The longest.
+    pub longest_s: f64,
+    /// Index rounds.
+    pub index_scans: u64,
+    /// The most in one vacuum.
+    pub index_scans_most: u64,
+    /// Tuples removed.
+    pub tuples_removed: u64,
+    /// The most dead tuples that the horizon kept from one vacuum.
+    pub not_removable_peak: u64,
+    /// How many vacuums each thing limited.
+    pub limited_by: BTreeMap<Limit, u64>,
+}
+
+impl Summary {
+    /// Why no vacuum was read, and what to do about it; `None` if one was.
+    pub fn why_empty(&self) -> Option<String> {
+        Some(match self.unread_examples.first() {
+            _ if self.read > 0 => return None,
+            Some(example) => format!("no vacuum could be read, of {} that looked like one; {example}", self.unread),
+            None if self.has_messages => format!(
+                "the log has no vacuum; the server logs only those that last log_autovacuum_min_duration (off up to 14, \
+                 10min from 15), so set that to 0. Entries are read in {LANGUAGES}"
+            ),
+            None => "this does not look like a log of PostgreSQL: no line has a message of a server".to_owned(),
+        })
+    }
+}
+
+/// A summary being made.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub(super) totals: Summary,
+    pub(super) notes: Vec<String>,
+    positions: HashMap<String, usize>,
+}
+
+impl Tally {
+    pub(super) fn message(&mut self, time: Option<f64>) {
+        let totals = &mut self.totals;
+        totals.has_messages = true;
+        if let Some(time) = time {
+            totals.first_at = Some(totals.first_at.map_or(time, |first| first.min(time)));
+            totals.last_at = Some(totals.last_at.map_or(time, |last| last.max(time)));
+        }
+    }
+
+    pub(super) fn unread(&mut self, file: &str, line: u64, reason: &str) {
+        self.totals.unread += 1;
+        if self.totals.unread_examples.len() < UNREAD_EXAMPLES {
+            self.totals.unread_examples.push(Unread { file: file.to_owned(), line, reason: reason.to_owned() });
+        }
+    }
+
+    pub(super) fn table(&mut self, database: Option<&str>, table: &str) -> &mut TableSummary {
+        let key = [database.unwrap_or_default(), table].join(".");
+        let tables = &self.totals.tables;
+        if tables.len() >= TABLES && table != OTHER_TABLES && !self.positions.contains_key(&key) {
+            return self.table(None, OTHER_TABLES);
+        }
+        let tables = &mut self.totals.tables;
+        let position = *self.positions.entry(key).or_insert_with(|| {
+            let (database, table) = (database.map(str::to_owned), table.to_owned());
+            tables.push(TableSummary { database, table, ..TableSummary::default() });
+            tables.len() - 1
+        });
+        &mut tables[position]
+    }
+
+    pub(super) fn add(&mut self, vacuum: &LoggedVacuum) {
+        self.totals.read += 1;
+        if vacuum.automatic {
+            self.totals.shortest_s = Some(self.totals.shortest_s.map_or(vacuum.elapsed_s, |s| s.min(vacuum.elapsed_s)));
+        }
+        let table = self.table(vacuum.database.as_deref(), &vacuum.table);
+        table.runs += 1;
+        table.forced += u64::from(vacuum.wraparound);
+        table.failsafe += u64::from(vacuum.failsafe);
+        table.elapsed_s = ((table.elapsed_s + vacuum.elapsed_s) * 1e3).round() / 1e3;
+        table.longest_s = table.longest_s.max(vacuum.elapsed_s);
+        table.index_scans = table.index_scans.saturating_add(vacuum.index_scans.unwrap_or(0));
+        table.index_scans_most = table.index_scans_most.max(vacuum.index_scans.unwrap_or(0));
+        table.tuples_removed = table.tuples_removed.saturating_add(vacuum.tuples_removed.unwrap_or(0));
+        table.not_removable_peak = table.not_removable_peak.max(vacuum.tuples_not_removable.unwrap_or(0));
+        if let Some(limit) = vacuum.limited_by {
+            *table.limited_by.entry(limit).or_default() += 1;
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Summary {
+        self.totals.tables.sort_by(|a, b| b.elapsed_s.total_cmp(&a.elapsed_s));
+        Summary { notes: self.notes, ..self.totals }
+    }
+}
