@@ -25,6 +25,8 @@ impl CpuCosts {
     pub const WAL_BYTE: f64 = 0.8;
     /// Judging one heap tuple.
     pub const HEAP_TUPLE: f64 = 45.0;
+    /// Stepping over one index entry.
+    pub const INDEX_TUPLE: f64 = 5.0;
     /// Looking one TID up in the radix tree.
     pub const TREE_LOOKUP: f64 = 18.0;
     /// One step of the binary search in the sorted array.

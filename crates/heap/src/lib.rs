@@ -26,5 +26,5 @@ pub use load::Loader;
 pub use read::{Chain, Reader};
 pub use vacsim_tidstore::Tid;
 pub use vacuum::{Cutoffs, PageScan};
-pub use visibility::{Visibility, VisibilityChange, VisibilityMap};
+pub use visibility::{Visibility, VisibilityChange, VisibilityMap, covering_page};
 pub use write::Writer;

@@ -67,7 +67,7 @@ impl VisibilityMap {
 
 /// The page of a map, with `span` heap pages to each real page, that covers a heap block of some weight.
 #[inline]
-pub(crate) fn covering_page(file: FileId, block: BlockNumber, heap_weight: f64, span: u64) -> PageRef {
+pub fn covering_page(file: FileId, block: BlockNumber, heap_weight: f64, span: u64) -> PageRef {
     let share = heap_weight / span as f64;
     if share >= 1.0 {
         PageRef { file, block, weight: share }

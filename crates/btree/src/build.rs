@@ -1,0 +1,115 @@
+//! CREATE INDEX. Mirrors `_bt_load` and `_bt_buildadd`, which write outside shared buffers.
+
+use vacsim_pg::Xid;
+use vacsim_pg::page::{BlockNumber, LINE_POINTER_BYTES, PAGE_BYTES, fillfactor_reserve};
+
+use crate::BTree;
+use crate::entry::{BUILD_POSTING_BYTES, Entry, USABLE_BYTES, tuples};
+use crate::node::{NONE, Node};
+
+const INNER_FILLFACTOR: u32 = 70;
+/// The emptiest that the leaves of a used index are taken to be. Any more of its pages are taken to be free.
+const LEAST_FILL: f64 = 0.1;
+const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
+
+impl BTree {
+    /// Fills an empty tree. With `blocks`, the leaves are filled unevenly so that it comes to about that size, as an
+    /// index does that has been in use.
+    pub fn build(&mut self, mut entries: Vec<Entry>, blocks: Option<BlockNumber>) {
+        entries.sort_unstable();
+        if self.shape.deduplicates && !self.shape.unique {
+            let most = self.shape.tids_within(BUILD_POSTING_BYTES);
+            for list in entries.chunk_by_mut(|a, b| a.key == b.key).flat_map(|run| run.chunks_mut(most)) {
+                list[1..].iter_mut().for_each(|entry| entry.set_continues(true));
+            }
+        }
+        let sizes = tuples(&entries).map(|tuple| f64::from(self.shape.posting_bytes(tuple.len()) + LINE_POINTER_BYTES));
+        let leaves_full = sizes.sum::<f64>() / f64::from(USABLE_BYTES);
+        let fill =
+            blocks.map(|blocks| (leaves_full / (f64::from(blocks) * 0.996 - 1.0).max(1.0)).clamp(LEAST_FILL, 1.0));
+
+        // The page being filled on each level.
+        let mut open = Vec::new();
+        let (mut last_tids, mut count) = (0, 0);
+        for tuple in tuples(&entries) {
+            if open.is_empty() {
+                open.push(self.start_page(0, NONE));
+            }
+            let bytes = self.shape.posting_bytes(tuple.len());
+            let free = self.node(open[0]).free_bytes().saturating_sub(8);
+            let last_list_bytes = self.shape.posting_bytes(last_tids.max(1)) - self.shape.tuple_bytes;
+            if count >= 2 && (free < bytes + 8 || free + last_list_bytes < self.leaf_reserve(fill)) {
+                self.close_page(&mut open, 0, last_tids);
+                count = 1;
+            }
+            let leaf = self.node_mut(open[0]);
+            leaf.entries.extend_from_slice(tuple);
+            leaf.used_bytes += bytes + LINE_POINTER_BYTES;
+            (last_tids, count) = (tuple.len(), count + 1);
+        }
+        if let (Some(&leaf), Some(&root)) = (open.first(), open.last()) {
+            (self.rightmost, self.root) = (leaf, root);
+            self.nodes[leaf as usize].recount(&self.shape);
+        }
+        if fill.is_some_and(|fill| fill <= LEAST_FILL) {
+            self.add_free_pages(blocks.unwrap_or(0));
+        }
+    }
+
+    fn leaf_reserve(&self, fill: Option<f64>) -> u32 {
+        let Some(mean) = fill else { return fillfactor_reserve(self.shape.fillfactor) };
+        let spread = (1.0 - mean).min(mean / 3.0) * (2.0 * (f64::from(self.blocks()) * GOLDEN_RATIO).fract() - 1.0);
+        ((1.0 - mean - spread) * f64::from(USABLE_BYTES)) as u32
+    }
+
+    fn add_free_pages(&mut self, blocks: BlockNumber) {
+        for block in self.blocks()..blocks {
+            self.nodes.push(Node { safexid: Some(Xid(0)), ..Node::default() });
+            self.free_space.record(block, PAGE_BYTES);
+            self.deleted += 1;
+        }
+        self.free_space.refresh(0..blocks);
+    }
+
+    fn start_page(&mut self, level: u8, left: BlockNumber) -> BlockNumber {
+        self.nodes.push(Node { left, ..Node::at_level(level) });
+        self.blocks() - 1
+    }
+
+    /// Ends the open page of a level. Its last item, of `moving` entries, goes on to the next page.
+    fn close_page(&mut self, open: &mut Vec<BlockNumber>, level: usize, moving: usize) {
+        let (old, shape) = (open[level], self.shape);
+        let new = self.start_page(level as u8, old);
+        let node = self.node_mut(old);
+        let entries = node.entries.split_off(node.entries.len() - moving);
+        let children = node.children.split_off(node.children.len().saturating_sub(1));
+        let pivot = if level == 0 { shape.pivot(node.entries[node.entries.len() - 1], entries[0]) } else { entries[0] };
+        (node.high, node.right) = (Some(pivot), new);
+        node.entries.shrink_to_fit();
+        node.recount(&shape);
+        children.iter().for_each(|child| self.node_mut(*child).parent = new);
+        let node = self.node_mut(new);
+        (node.entries, node.children) = (entries, children);
+        node.recount(&shape);
+        open[level] = new;
+
+        if open.len() == level + 1 {
+            open.push(self.start_page(level as u8 + 1, NONE));
+            self.add_downlink(open, level + 1, Entry::before(0), old);
+        }
+        self.add_downlink(open, level + 1, pivot, new);
+    }
+
+    fn add_downlink(&mut self, open: &mut Vec<BlockNumber>, level: usize, pivot: Entry, child: BlockNumber) {
+        let (parent, bytes) = (self.node(open[level]), self.shape.pivot_bytes(pivot));
+        let free = parent.free_bytes().saturating_sub(8);
+        if parent.children.len() >= 3 && free < bytes.max(fillfactor_reserve(INNER_FILLFACTOR)) {
+            self.close_page(open, level, 1);
+        }
+        let parent = self.node_mut(open[level]);
+        parent.used_bytes += if parent.children.is_empty() { 8 + LINE_POINTER_BYTES } else { bytes };
+        parent.entries.push(pivot);
+        parent.children.push(child);
+        self.node_mut(child).parent = open[level];
+    }
+}
