@@ -47,6 +47,11 @@ impl Entry {
         Tid::new((self.tail >> 32) as u32, (self.tail >> FLAG_BITS) as u16)
     }
 
+    /// The entry without its marks.
+    pub const fn plain(self) -> Self {
+        Self::new(self.key, self.tid())
+    }
+
     pub(crate) const fn is_killed(self) -> bool {
         self.tail & KILLED != 0
     }

@@ -76,11 +76,6 @@ impl BTree {
         self.nodes.len() as BlockNumber
     }
 
-    /// Makes every page stand for another number of real ones.
-    pub fn set_weight(&mut self, weight: f64) {
-        self.weight = weight;
-    }
-
     /// Real pages.
     pub fn real_pages(&self) -> f64 {
         let special = [self.root, if self.root == self.rightmost { NONE } else { self.rightmost }];
@@ -115,10 +110,10 @@ impl BTree {
         self.nodes.iter().filter(|node| node.is_leaf()).flat_map(|leaf| leaf.entries.iter().copied())
     }
 
-    /// Makes every deletion `count` transactions more recent, after time has been skipped.
-    pub fn shift_xids(&mut self, count: u64) {
+    /// Makes the deletions from `since` on `count` transactions more recent, after time has been skipped.
+    pub fn shift_xids(&mut self, since: Xid, count: u64) {
         for node in &mut self.nodes {
-            node.safexid = node.safexid.map(|xid| xid.after(count));
+            node.safexid = node.safexid.map(|xid| if xid >= since { xid.after(count) } else { xid });
         }
     }
 

@@ -4,7 +4,7 @@ use vacsim_buffers::{FileId, Io, PageRef, Storage};
 use vacsim_pg::page::{BlockNumber, PAGE_BYTES, SLOTS_PER_FSM_PAGE, fillfactor_reserve};
 use vacsim_pg::{Rules, Xid};
 use vacsim_tidstore::Tid;
-use vacsim_xact::View;
+use vacsim_xact::{Stamp, View};
 
 use crate::page::{Page, State, Status};
 use crate::visibility::{covering_page, map_page};
@@ -76,11 +76,6 @@ impl Heap {
     /// Real pages that a simulated one stands for.
     pub fn weight(&self) -> f64 {
         self.weight
-    }
-
-    /// Makes every page stand for another number of real ones.
-    pub fn set_weight(&mut self, weight: f64) {
-        self.weight = weight;
     }
 
     /// Real pages. A last page that is still filling stands for fewer than the others.
@@ -158,12 +153,15 @@ impl Heap {
         storage.truncate(self.files.main, blocks);
     }
 
-    /// Makes every transaction that left a mark `count` younger, after time has been skipped.
-    pub fn shift_xids(&mut self, count: u64) {
+    /// Makes the transactions from `since` on `count` younger, after time has been skipped.
+    pub fn shift_xids(&mut self, since: Xid, count: u64) {
+        let shifted = |stamp: Stamp| if stamp.xid() >= since { stamp.shifted(count) } else { stamp };
         for page in &mut self.pages {
-            page.prune_xid = page.prune_xid.after(count).min(Xid::NEVER);
+            if page.prune_xid >= since {
+                page.prune_xid = page.prune_xid.after(count).min(Xid::NEVER);
+            }
             for item in &mut page.items {
-                (item.xmin, item.xmax) = (item.xmin.shifted(count), item.xmax.shifted(count));
+                (item.xmin, item.xmax) = (shifted(item.xmin), shifted(item.xmax));
             }
         }
     }

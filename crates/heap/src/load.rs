@@ -34,6 +34,11 @@ impl Loader<'_> {
         self.heap.pages.last().is_some_and(|page| page.free_bytes() >= need)
     }
 
+    /// Free bytes of the last page.
+    pub fn free_bytes(&self) -> u32 {
+        self.heap.pages.last().map_or(0, Page::free_bytes)
+    }
+
     /// Starts a page, which will be marked as given.
     pub fn open_page(&mut self, bits: Visibility) {
         self.heap.pages.push(Page::EMPTY);

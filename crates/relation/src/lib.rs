@@ -1,1 +1,26 @@
-//! A table with its indexes and statistics, as vacsim models it.
+//! A table with its indexes, its catalog row and its statistics, as vacsim models it.
+//!
+//! Rows have a hidden id that counts up from 1. A directory says where the live version of each row is, and a column's
+//! value is a function of the id unless something updates it. All this is a miniature when the weight is above 1: ids
+//! and tuples are simulated ones, while [`Contents`], [`Class`] and [`Statistics`] are at real size.
+
+mod contents;
+mod definition;
+mod index;
+mod layout;
+mod load;
+mod other_index;
+mod relation;
+mod rows;
+mod statistics;
+mod values;
+mod write;
+
+pub use contents::{Churn, Contents};
+pub use definition::{ColumnDef, Definition, Draw, IndexDef, Method, Mutation};
+pub use index::{Index, IndexPass, IndexScan};
+pub use layout::Layout;
+pub use relation::{Class, Relation};
+pub use statistics::{Counts, Statistics, Writes};
+pub use values::mix;
+pub use write::{Assignment, Session};

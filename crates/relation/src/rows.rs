@@ -1,0 +1,76 @@
+//! Where the live version of each row is, and the values of it that are stored.
+
+use std::collections::VecDeque;
+
+use vacsim_tidstore::Tid;
+
+const GONE: Tid = Tid::new(0, 0);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Rows {
+    /// The lowest id that is listed, and live if any is.
+    first: u64,
+    places: VecDeque<Tid>,
+    values: VecDeque<u64>,
+    slots: usize,
+}
+
+impl Rows {
+    pub(crate) fn new(first: u64, slots: usize) -> Self {
+        Self { first, places: VecDeque::new(), values: VecDeque::new(), slots }
+    }
+
+    pub(crate) fn first(&self) -> u64 {
+        self.first
+    }
+
+    /// The highest id given out.
+    pub(crate) fn last(&self) -> u64 {
+        self.first + self.places.len() as u64 - 1
+    }
+
+    /// The id whose low bits a tuple carries.
+    pub(crate) fn id_of(&self, row: u32) -> u64 {
+        self.first + u64::from(row.wrapping_sub(self.first as u32))
+    }
+
+    #[inline]
+    pub(crate) fn place(&self, id: u64) -> Option<Tid> {
+        self.places.get(id.checked_sub(self.first)? as usize).copied().filter(|tid| *tid != GONE)
+    }
+
+    /// Copies out the stored values of a listed row.
+    #[inline]
+    pub(crate) fn read(&self, id: u64, values: &mut [u64]) {
+        let start = (id - self.first) as usize * self.slots;
+        values.iter_mut().enumerate().for_each(|(slot, value)| *value = self.values[start + slot]);
+    }
+
+    /// Gives out the next id.
+    #[inline]
+    pub(crate) fn push(&mut self, place: Option<Tid>, values: &[u64]) {
+        if place.is_none() && self.places.is_empty() {
+            self.first += 1;
+        } else {
+            self.places.push_back(place.unwrap_or(GONE));
+            self.values.extend(values);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set(&mut self, id: u64, place: Tid, values: &[u64]) {
+        let at = (id - self.first) as usize;
+        self.places[at] = place;
+        values.iter().enumerate().for_each(|(slot, value)| self.values[at * self.slots + slot] = *value);
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, id: u64) {
+        self.places[(id - self.first) as usize] = GONE;
+        while self.places.front() == Some(&GONE) {
+            self.places.pop_front();
+            self.values.drain(..self.slots);
+            self.first += 1;
+        }
+    }
+}

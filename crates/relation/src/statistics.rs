@@ -1,0 +1,168 @@
+//! The cumulative statistics as autovacuum sees them. Mirrors `pgstat_report_stat` and `pgstat_relation.c`.
+//!
+//! A backend's timer is kept for each table, not once for all that it writes.
+
+use std::ops::{AddAssign, Mul, Sub};
+
+use vacsim_pg::{Rules, SimTime};
+
+/// How long an idle backend keeps its counts back. Up to 14 it would keep them until its next transaction.
+const IDLE_FLUSH: SimTime = SimTime::from_secs(10);
+
+macro_rules! figures {
+    ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq)]
+        pub struct $name {
+            $($(#[$field_doc])* pub $field: f64,)*
+        }
+
+        impl AddAssign for $name {
+            fn add_assign(&mut self, other: Self) {
+                $(self.$field += other.$field;)*
+            }
+        }
+
+        impl Sub for $name {
+            type Output = Self;
+
+            fn sub(self, other: Self) -> Self {
+                Self { $($field: self.$field - other.$field,)* }
+            }
+        }
+
+        impl Mul<f64> for $name {
+            type Output = Self;
+
+            fn mul(self, factor: f64) -> Self {
+                Self { $($field: self.$field * factor,)* }
+            }
+        }
+    };
+}
+
+figures! {
+    /// The counters behind the triggers.
+    Counts {
+        /// `n_live_tup`.
+        live,
+        /// `n_dead_tup`.
+        dead,
+        /// `n_ins_since_vacuum`.
+        inserted,
+        /// `n_mod_since_analyze`.
+        modified,
+    }
+}
+
+figures! {
+    /// Rows written, committed or not.
+    Writes {
+        /// `n_tup_ins`.
+        inserts,
+        /// `n_tup_upd`.
+        updates,
+        /// `n_tup_hot_upd`.
+        hot_updates,
+        /// `n_tup_del`.
+        deletes,
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Backend {
+    pending: Counts,
+    next_report: SimTime,
+    last_active: SimTime,
+}
+
+/// One table's statistics.
+#[derive(Clone, Debug, Default)]
+pub struct Statistics {
+    /// Rows written so far.
+    pub writes: Writes,
+    /// What the running transaction has done.
+    pub(crate) open: Counts,
+    counts: Counts,
+    backends: Vec<Backend>,
+    has_pending: bool,
+    changed_at: SimTime,
+    dead_seconds: f64,
+    dead_peak: f64,
+}
+
+impl Statistics {
+    /// What a user or a worker sees.
+    pub fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    /// The integral of `n_dead_tup` over time.
+    pub fn dead_seconds(&self, now: SimTime) -> f64 {
+        self.dead_seconds + self.counts.dead * (now - self.changed_at).as_secs_f64()
+    }
+
+    /// The highest `n_dead_tup` since this was last called.
+    pub fn take_dead_peak(&mut self) -> f64 {
+        std::mem::replace(&mut self.dead_peak, self.counts.dead)
+    }
+
+    /// Overwrites the counters, as the end of VACUUM and ANALYZE does.
+    pub fn set(&mut self, counts: Counts, now: SimTime) {
+        (self.dead_seconds, self.changed_at) = (self.dead_seconds(now), now.max(self.changed_at));
+        self.counts = Counts { live: counts.live.max(0.0), dead: counts.dead.max(0.0), ..counts };
+        self.dead_peak = self.dead_peak.max(self.counts.dead);
+    }
+
+    /// Adds to the counters.
+    pub fn add(&mut self, mut change: Counts, now: SimTime) {
+        change += self.counts;
+        self.set(change, now);
+    }
+
+    /// Ends a transaction of a backend; true if the backend then reported its counts.
+    #[inline]
+    pub fn end_transaction(&mut self, backend: usize, now: SimTime, rules: &Rules) -> bool {
+        if backend >= self.backends.len() {
+            self.backends.resize(backend + 1, Backend::default());
+        }
+        let state = &mut self.backends[backend];
+        state.pending += std::mem::take(&mut self.open);
+        state.last_active = now;
+        if now < state.next_report {
+            self.has_pending = true;
+            return false;
+        }
+        state.next_report = now + SimTime::from_millis(rules.stats_interval_ms);
+        let pending = std::mem::take(&mut state.pending);
+        self.add(pending, now);
+        true
+    }
+
+    /// Ends the transaction of a backend that then exits, and so reports at once.
+    pub fn end_session(&mut self, now: SimTime) {
+        let open = std::mem::take(&mut self.open);
+        self.add(open, now);
+    }
+
+    /// Forgets the running transaction, whose effect has been counted already.
+    pub fn discard_open(&mut self) {
+        self.open = Counts::default();
+    }
+
+    /// Takes in what idle backends have reported by now, or with `all` what any backend holds.
+    pub fn collect(&mut self, now: SimTime, all: bool) {
+        if !std::mem::take(&mut self.has_pending) {
+            return;
+        }
+        for at in 0..self.backends.len() {
+            let Backend { pending, last_active, .. } = self.backends[at];
+            if all || last_active + IDLE_FLUSH <= now {
+                self.backends[at].pending = Counts::default();
+                self.add(pending, now.min(last_active + IDLE_FLUSH));
+            } else {
+                self.has_pending |= pending != Counts::default();
+            }
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The values of one column, as numbers that sort like the real ones.
+
+use vacsim_btree::NULL_KEY;
+
+use crate::{ColumnDef, Draw, Mutation};
+
+/// Where values start that can be shifted down, and the bits that they and serial ones need.
+const WIDE_BASE: u64 = 1 << 32;
+const WIDE_BITS: u32 = 36;
+/// A miniature keeps at least so many distinct values, or all of fewer.
+const FEW_VALUES: u64 = 64;
+
+/// Scrambles a number (SplitMix64).
+#[inline]
+pub const fn mix(number: u64) -> u64 {
+    let z = number.wrapping_add(0x9E37_79B9_7F4A_7C15);
+    let z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    let z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    z ^ (z >> 31)
+}
+
+/// Random bits as a number in `0..1`.
+#[inline]
+pub(crate) fn unit(bits: u64) -> f64 {
+    (bits >> 11) as f64 / (1u64 << 53) as f64
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    draw: Draw,
+    null_frac: f64,
+    base: u64,
+    seed: u64,
+    weight: f64,
+    /// Its place among a row's stored values, if updates change it and an index reads it.
+    pub(crate) slot: Option<usize>,
+    /// Draws made so far, if it is stored.
+    pub(crate) draws: u64,
+}
+
+impl Source {
+    /// Fewer rows draw from fewer values, so that as many rows share one as in the real table.
+    pub(crate) fn new(column: &ColumnDef, slot: Option<usize>, weight: f64, seed: u64) -> Self {
+        let draw = match column.draw {
+            Draw::Among { count, common } => {
+                Draw::Among { count: ((count as f64 / weight).ceil() as u64).max(count.min(FEW_VALUES)), common }
+            }
+            Draw::Serial => Draw::Serial,
+        };
+        let base = if column.mutation == Mutation::Shifted { WIDE_BASE } else { 0 };
+        Self { draw, null_frac: column.null_frac, base, seed, weight, slot, draws: 0 }
+    }
+
+    /// The value of the `nth` draw. A column that is not stored draws once for each id.
+    #[inline]
+    pub(crate) fn value(&self, nth: u64) -> u64 {
+        if self.null_frac > 0.0 && unit(mix(!self.seed ^ nth)) < self.null_frac {
+            return NULL_KEY;
+        }
+        let evenly = |count: u64| ((u128::from(mix(self.seed ^ nth)) * u128::from(count)) >> 64) as u64;
+        self.base
+            + match self.draw {
+                Draw::Serial => nth,
+                Draw::Among { count, common: 0.0 } => evenly(count),
+                Draw::Among { count, common } if count == 1 || unit(mix(mix(self.seed) ^ nth)) < common => 0,
+                Draw::Among { count, .. } => 1 + evenly(count - 1),
+            }
+    }
+
+    #[inline]
+    pub(crate) fn draw_next(&mut self) -> u64 {
+        self.draws += 1;
+        self.value(self.draws)
+    }
+
+    /// A value plus a real amount, which in a miniature passes fewer rows.
+    pub(crate) fn shifted(&self, value: u64, amount: i64) -> u64 {
+        let steps = (amount.unsigned_abs() as f64 / self.weight).ceil() as i64 * amount.signum();
+        if value == NULL_KEY { value } else { value.saturating_add_signed(steps).min(NULL_KEY - 1) }
+    }
+
+    /// Bits that its values and NULL take in a key.
+    pub(crate) fn bits(&self) -> u32 {
+        match self.draw {
+            Draw::Among { count, .. } if self.base == 0 => count.ilog2() + 1,
+            Draw::Among { count, .. } => (count.ilog2() + 2).max(WIDE_BITS),
+            Draw::Serial => WIDE_BITS,
+        }
+    }
+
+    /// A value in fewer bits than it needs: the top ones if they are random, else those that change.
+    #[inline]
+    pub(crate) fn narrowed(&self, value: u64, bits: u32) -> u64 {
+        let mask = (1 << bits) - 1;
+        if value == NULL_KEY || self.draw == Draw::Serial {
+            value & mask
+        } else {
+            (value >> (self.bits() - bits)) & mask
+        }
+    }
+
+    /// How many values there are; infinite if each is new.
+    pub(crate) fn distinct(&self) -> f64 {
+        match self.draw {
+            Draw::Among { count, .. } => count as f64,
+            Draw::Serial => f64::INFINITY,
+        }
+    }
+
+    /// Whether the value of a row is among the highest `share` of the draws.
+    #[inline]
+    pub(crate) fn is_among_highest(&self, value: u64, id: u64, share: f64) -> bool {
+        match self.draw {
+            _ if value == NULL_KEY => false,
+            Draw::Among { count: count @ 2.., common } if self.base == 0 => {
+                let each = if common > 0.0 { (1.0 - common) / (count - 1) as f64 } else { 1.0 / count as f64 };
+                let values = (share / each).round().max(1.0) as u64;
+                if share >= 1.0 { true } else { value >= count.saturating_sub(values).max(1) }
+            }
+            _ => unit(mix(mix(value) ^ id)) < share,
+        }
+    }
+}
