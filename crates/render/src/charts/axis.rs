@@ -5,8 +5,8 @@ use std::ops::Range;
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 use vacsim_advisor::Unit;
 
+use super::label::fitted;
 use crate::human;
-use crate::terminal::{safe, shorten};
 
 const DAY_S: f64 = 86_400.0;
 const CLOCK_STEPS_S: [f64; 18] = [
@@ -47,7 +47,7 @@ impl Axis {
     /// Category `n` is centred on `n`. Of more than `most`, only every so many are named, each in `columns`.
     pub(super) fn categories(names: &[String], most: usize, columns: usize) -> Self {
         let named = names.iter().enumerate().step_by(names.len().div_ceil(most).max(1));
-        let ticks = named.map(|(at, name)| (at as f64, shorten(&safe(name), columns).into_owned())).collect();
+        let ticks = named.map(|(at, name)| (at as f64, fitted(name, columns))).collect();
         Self { range: -0.5..names.len().max(1) as f64 - 0.5, ticks }
     }
 

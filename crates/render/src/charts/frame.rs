@@ -8,9 +8,10 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::axis::Axis;
+use super::label::{fitted, width};
 use super::{Chart, GREY, INK, MUTED, RULE};
 use crate::markup::escape;
-use crate::terminal::{safe, shorten, width, wrap};
+use crate::terminal::wrap;
 
 /// The area between the axes, in their units.
 pub(super) type Plot<'a> = DrawingArea<SVGBackend<'a>, Cartesian2d<Axis, Axis>>;
@@ -98,7 +99,7 @@ impl Frame {
 
     /// The whole chart, around a plot of that height.
     pub(super) fn draw(&self, x: Axis, y: Axis, plot_height: i32, paint: impl FnOnce(&Plot<'_>) -> Drawn) -> Chart {
-        let notes = if self.note.is_empty() { Vec::new() } else { wrap(&self.note, self.columns()) };
+        let notes = if self.note.is_empty() { Vec::new() } else { wrap(&self.note, self.columns() * 9 / 10) };
         let keys = self.keys();
         let lines = notes.len() as i32 + keys.last().map_or(0, |(_, line, _)| line + 1);
         let head_height = MARGIN + (lines + 1) * LINE_HEIGHT + LINE_HEIGHT * 2 / 3;
@@ -130,7 +131,8 @@ impl Frame {
                 mesh.disable_mesh();
             }
             if !self.x_title.is_empty() {
-                mesh.x_desc(shorten(&safe(&self.x_title), self.columns()));
+                // It is centred under the plot, so the room beside the plot is not its own.
+                mesh.x_desc(fitted(&self.x_title, self.columns().saturating_sub(label_columns)));
             }
             mesh.draw()?;
             paint(chart.plotting_area())?;
@@ -148,7 +150,7 @@ impl Frame {
     fn keys(&self) -> Vec<(i32, i32, String)> {
         let (mut left, mut line) = (MARGIN, 0);
         let place = |(label, ..): &(String, RGBColor, Mark)| {
-            let label = shorten(&safe(label), self.columns() - 6).into_owned();
+            let label = fitted(label, self.columns() - 6);
             let needed = KEY_WIDTH + (width(&label) as i32 + 2) * COLUMN;
             if left > MARGIN && left + needed > self.width() {
                 (left, line) = (MARGIN, line + 1);
@@ -163,10 +165,10 @@ impl Frame {
         let middle = |line: i32| MARGIN + line * LINE_HEIGHT + LINE_HEIGHT / 2;
         let font = FontDesc::new(FontFamily::SansSerif, TITLE_SIZE * FONT_SHRINKAGE, FontStyle::Bold);
         let title_style = font.color(&INK).pos(Pos::new(HPos::Left, VPos::Center));
-        let title = shorten(&safe(&self.title), self.columns() * 3 / 4).into_owned();
+        let title = fitted(&self.title, self.columns() * 3 / 4);
         sheet.draw_text(&title, &title_style, (MARGIN, middle(0) - 6))?;
         for (line, note) in (1..).zip(notes) {
-            sheet.draw_text(note, &text(MUTED, HPos::Left), (MARGIN, middle(line)))?;
+            sheet.draw_text(&fitted(note, self.columns()), &text(MUTED, HPos::Left), (MARGIN, middle(line)))?;
         }
         for ((left, line, label), (_, color, mark)) in keys.iter().zip(&self.legend) {
             let (left, right, y) = (*left, left + KEY_WIDTH, middle(1 + notes.len() as i32 + line));

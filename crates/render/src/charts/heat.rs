@@ -6,8 +6,8 @@ use vacsim_advisor::Unit;
 
 use super::axis::{Axis, figure};
 use super::frame::{COLUMN, Frame, Mark, text};
+use super::label::width;
 use super::{Chart, INK};
-use crate::terminal::width;
 
 const ROW_HEIGHT: i32 = 60;
 const NAME_COLUMNS: usize = 30;

@@ -8,6 +8,7 @@ mod bars;
 pub(crate) mod compare;
 mod frame;
 mod heat;
+mod label;
 mod lines;
 pub(crate) mod run;
 pub(crate) mod sweep;

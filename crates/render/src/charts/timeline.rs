@@ -11,10 +11,11 @@ use vacsim::report::VacuumReport;
 
 use super::axis::Axis;
 use super::frame::{COLUMN, Drawn, Frame, Mark, Plot, text};
+use super::label::width;
 use super::{BLUE, Chart, GREEN, INK, ORANGE, PINK, RED};
 use crate::human::{count, counted};
 use crate::summary::{Names, PHASES, phase_seconds};
-use crate::terminal::{safe, width};
+use crate::terminal::safe;
 
 const PHASE_COLORS: [RGBColor; 5] = [BLUE, ORANGE, GREEN, PINK, RED];
 const LANE_HEIGHT: i32 = 72;

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use vacsim_render::html::Page;
+use vacsim_render::html::{self, Page};
 
 use crate::made_up::{self, HOSTILE, HOSTILE_SHOWN};
 
@@ -74,14 +74,12 @@ fn inspect(pages: &[(&str, Page)]) -> Value {
     serde_json::from_slice(&bytes).unwrap()
 }
 
-#[test]
-fn every_page_shows_its_findings_its_charts_and_a_hostile_name_as_text() {
-    let pages = made_up::pages(HOSTILE);
-    let seen = inspect(&pages);
+fn assert_sound(pages: &[(&str, Page)], title: &str) {
+    let seen = inspect(pages);
     assert_eq!(seen["broken_files"], json!([]));
     for (number, (kind, page)) in pages.iter().enumerate() {
         let sound = json!({
-            "title": HOSTILE_SHOWN,
+            "title": title,
             "first_section": "Findings",
             "styled": true,
             "charts": page.charts.len(),
@@ -93,4 +91,20 @@ fn every_page_shows_its_findings_its_charts_and_a_hostile_name_as_text() {
         });
         assert_eq!(seen["pages"][number], sound, "{kind}");
     }
+}
+
+#[test]
+fn every_page_shows_its_findings_its_charts_and_a_hostile_name_as_text() {
+    assert_sound(&made_up::pages(HOSTILE), HOSTILE_SHOWN);
+}
+
+#[test]
+fn the_longest_names_and_200_tables_keep_within_their_places() {
+    // PostgreSQL allows 63 bytes each for a schema and a table.
+    let name =
+        ["customer_order_line_history_".repeat(3)[..63].to_owned(), "ORDER_MOVEMENTS_".repeat(4)[..63].to_owned()]
+            .join(".");
+    let mut pages = made_up::pages(&name);
+    pages.push(("200 tables", html::run(&made_up::scenario(), &made_up::report(&name, 200), &[], &name)));
+    assert_sound(&pages, &name);
 }
