@@ -1,5 +1,7 @@
 //! Reading PostgreSQL's logs, settings and statistics for vacsim.
 
+pub mod calibrate;
+pub mod check;
 pub mod input;
 pub mod log;
 pub mod settings;

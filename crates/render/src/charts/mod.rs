@@ -5,6 +5,7 @@
 
 pub(crate) mod axis;
 mod bars;
+pub(crate) mod check;
 pub(crate) mod compare;
 mod frame;
 mod heat;

@@ -1,5 +1,6 @@
 //! Results as one self-contained HTML page each: no script, and nothing to fetch.
 
+mod check;
 mod compare;
 mod document;
 mod run;
@@ -10,6 +11,7 @@ use std::collections::HashSet;
 
 use crate::charts::Chart;
 
+pub use check::check;
 pub use compare::compare;
 pub use run::run;
 pub use sweep::sweep;

@@ -77,7 +77,7 @@ fn trouble(summary: &Summary) -> Vec<String> {
         let worst = summary.tables.iter().rev().max_by_key(|table| of(table)).filter(|table| of(table) > 0)?;
         let all: u64 = summary.tables.iter().map(of).sum();
         let most = if of(worst) == all { String::new() } else { format!("{} of them ", count(of(worst))) };
-        Some(format!("{}, {most}on {}, {what}", counted(all, "vacuum"), name(worst)))
+        Some(format!("{} ({most}on {}) {what}", counted(all, "vacuum"), name(worst)))
     };
     let limited = |limit| move |table: &TableSummary| table.limited_by.get(&limit).copied().unwrap_or(0);
     let messages = |times: u64, noun: &str, what: &str| (times > 0).then(|| format!("{} {what}", counted(times, noun)));
@@ -90,7 +90,7 @@ fn trouble(summary: &Summary) -> Vec<String> {
         ),
         messages(summary.horizon_warnings, "message", "warned that the horizon is far in the past."),
         by_table("needed several index passes. Raise autovacuum_work_mem.", &limited(Limit::Memory)),
-        by_table("gave way to a lock request and lost the work done.", &|table| table.cancelled)
+        by_table("gave way to a lock request.", &|table| table.cancelled)
             .or_else(|| messages(summary.cancelled, "autovacuum task", "gave way to a lock request.")),
         messages(summary.skipped, "vacuum", "could not get a lock and did not start."),
         by_table("ran to prevent wraparound.", &|table| table.forced),

@@ -1,8 +1,10 @@
 //! Text for what comes from a real server: its settings, its log, and a prediction held against that log.
 
+pub(crate) mod check;
 mod log;
 mod settings;
 
+pub use check::{calibration, check};
 pub use log::log;
 pub use settings::settings;
 

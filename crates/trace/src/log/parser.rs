@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
 use super::entries::{Entries, Outcome, Place};
 use super::figures::Figures;
 use super::json::Record;
@@ -76,9 +78,10 @@ impl Parser {
     }
 
     pub(super) fn line(&mut self, text: &str, record: Option<&Record>) {
-        if !text.is_ascii() && text.contains(['\u{a0}', '\u{202f}']) {
-            return self.line(&text.replace(['\u{a0}', '\u{202f}'], " "), record);
-        }
+        // French and web pages have no-break spaces, and some editors take accents apart.
+        let plain = || text.nfc().map(|c| if matches!(c, '\u{a0}' | '\u{202f}') { ' ' } else { c }).collect::<String>();
+        let is_plain = text.is_ascii() || (is_nfc(text) && !text.contains(['\u{a0}', '\u{202f}']));
+        let text = if is_plain { text } else { &plain() };
         if !self.wrapped.is_empty() {
             let start = std::mem::take(&mut self.wrapped);
             let has = |text, label| words::labels(text).any(|found| found.label == label);

@@ -184,7 +184,7 @@ impl Reader {
     fn text(&mut self, text: &str, path: &Path, depth: usize) -> Result<(), SettingsError> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{a0}', '\u{202f}', '\u{2009}'], " ");
         let text = text.replace(['\u{feff}', '\u{200b}'], "").replace(['‘', '’'], "'").replace(['“', '”'], "\"");
-        let text = text.replace('−', "-");
+        let text = without_colors(&text.replace('−', "-"));
         self.recognized |= path.ends_with(AUTO_CONF) || text.lines().any(assignment::is_commented_out);
         let items = json::read(&text).or_else(|| yaml::read(&text)).unwrap_or_else(|| scan::read(&text));
         for (line, item) in items {
@@ -295,6 +295,14 @@ impl Reader {
         }
         Ok(self.found)
     }
+}
+
+/// Drops the escape sequences of text that was copied from a terminal.
+fn without_colors(text: &str) -> String {
+    let mut parts = text.split("\x1b[");
+    let first = parts.next().unwrap_or_default();
+    let rest = parts.map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';'));
+    [first].into_iter().chain(rest.map(|part| part.strip_prefix(['m', 'K']).unwrap_or(part))).collect()
 }
 
 /// The `*.conf` files of a folder that are not hidden, in name order.

@@ -123,6 +123,12 @@ fn wrappers_without_a_sample_read_alike() {
 }
 
 #[test]
+fn accents_may_be_taken_apart() {
+    let text = sample("pg15-german-crlf.log");
+    assert_eq!(Log::parse(&text.replace('Ü', "U\u{308}").replace('ö', "o\u{308}")), Log::parse(&text));
+}
+
+#[test]
 fn a_name_may_hold_anything() {
     for name in ["a\"<script>; DROP", "pages: 1", "x.y.z\"q.r.s", "a, CPU b", "aggressive"] {
         let text = sample("pg19-docker-compose.log").replace("sacks", name);

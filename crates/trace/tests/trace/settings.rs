@@ -49,6 +49,7 @@ const FORMS: &[&str] = &[
     "{\"postgresql\": {\"parameters\": {\"autovacuum_naptime\": 90, \"maintenance_work_mem\": \"2GB\"}}}",
     "command: postgres -c autovacuum_naptime=90 -c maintenance_work_mem=2GB",
     "Autovacuum is slow here.\n1. **Autovacuum naptime**: 90 seconds (default: 60)\n• `maintenance_work_mem` = 2 GB.",
+    "\x1b[1;31mautovacuum_naptime\x1b[0m = 90\n\x1b[32mmaintenance_work_mem = 2GB\x1b[m\x1b[K",
     "autovacuum_naptime = 90, maintenance_work_mem = 2GB",
 ];
 

@@ -75,8 +75,13 @@ pub(super) struct Node<'a>(pub(super) &'a DeValue<'a>);
 const EXACT_FLOAT: f64 = (1u64 << 53) as f64;
 
 impl Node<'_> {
+    /// People quote numbers: `postgres = "17"`.
+    fn quoted_number(self) -> Option<f64> {
+        self.0.as_str()?.trim().replace('_', "").parse().ok().filter(|number: &f64| number.is_finite())
+    }
+
     fn whole_number<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        match self.0.as_float().and_then(|float| float.as_str().parse::<f64>().ok()) {
+        match self.0.as_float().and_then(|float| float.as_str().parse().ok()).or_else(|| self.quoted_number()) {
             Some(number) if number.fract() == 0.0 && number.abs() <= EXACT_FLOAT => visitor.visit_i64(number as i64),
             _ => de::Deserializer::deserialize_any(self, visitor),
         }
@@ -112,10 +117,13 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
     }
 
     fn deserialize_i64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        // People quote a version: `postgres = "17"`.
-        match self.0.as_str().and_then(|text| text.trim().parse().ok()) {
-            Some(number) => visitor.visit_i64(number),
-            None => self.whole_number(visitor),
+        self.whole_number(visitor)
+    }
+
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match self.quoted_number() {
+            Some(number) => visitor.visit_f64(number),
+            None => self.deserialize_any(visitor),
         }
     }
 
@@ -156,7 +164,7 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 u8 u16 f32 f64 char str string bytes byte_buf unit unit_struct newtype_struct tuple
+        bool i8 i16 i32 u8 u16 f32 char str string bytes byte_buf unit unit_struct newtype_struct tuple
         tuple_struct identifier ignored_any
     }
 }

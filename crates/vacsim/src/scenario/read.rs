@@ -1,5 +1,6 @@
 //! Reading a scenario's text, and finding a key in it.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use serde::Deserialize;
@@ -21,7 +22,7 @@ impl Scenario {
     /// Reads a scenario that is to be changed before [`Self::validate`], whose error
     /// [`ScenarioError::located_in`] can then trace to the text.
     pub fn from_toml_unchecked(text: &str) -> Result<Self, ScenarioError> {
-        let text = without_bom(text);
+        let text = &*tidied(text);
         let root = parse(text)?;
         // Another format's keys would be refused as unknown, which hides the cause.
         let format = root.get("format").and_then(|format| u32::deserialize(Node(format.get_ref())).ok());
@@ -34,7 +35,7 @@ impl Scenario {
 impl ScenarioError {
     /// The error, pointing at its key in the text that the scenario was read from.
     pub fn located_in(self, text: &str) -> Self {
-        let text = without_bom(text);
+        let text = &*tidied(text);
         match parse(text) {
             Ok(root) => locate(self, text, &root),
             Err(_) => self,
@@ -42,8 +43,26 @@ impl ScenarioError {
     }
 }
 
-fn without_bom(text: &str) -> &str {
-    text.trim_start_matches('\u{feff}')
+/// Undoes what editors and web pages do to a file, and TOML forbids: a byte order mark, bare carriage returns, a code
+/// fence, and no-break spaces outside quotes. Lines keep their numbers.
+fn tidied(text: &str) -> Cow<'_, str> {
+    let text = text.trim_start_matches('\u{feff}');
+    if !text.contains(['\r', '\u{a0}', '`']) || text.len() > limits::FILE_BYTES || parse(text).is_ok() {
+        return text.into();
+    }
+    let mut tidy = String::with_capacity(text.len());
+    for line in text.replace("\r\n", "\n").split(['\n', '\r']) {
+        let mut is_quoted = false;
+        let spaced = |character| {
+            is_quoted ^= character == '"';
+            if character == '\u{a0}' && !is_quoted { ' ' } else { character }
+        };
+        if !line.trim_start().starts_with("```") {
+            tidy.extend(line.chars().map(spaced));
+        }
+        tidy.push('\n');
+    }
+    tidy.into()
 }
 
 pub(super) fn parse(text: &str) -> Result<DeValue<'_>, ScenarioError> {

@@ -1,0 +1,196 @@
+//! Fitting the machine profile to a log.
+//!
+//! An entry splits a vacuum's time into at most three parts: CPU, sleep and waiting for the device. So three things are
+//! fitted, one to each: `cpu_scale`, `sleep_overshoot_us`, and the speed of the device as a whole. Each part is taken
+//! for as much work as the real vacuums did, so that an error in the workload is not mistaken for one in the machine.
+
+use serde::Serialize;
+use vacsim::scenario::Machine;
+use vacsim::{MachineProfile, Report, Scenario};
+use vacsim_pg::Settings;
+use vacsim_pg::human::duration;
+
+use crate::check::{Figure, Sample, Trace, views};
+
+const ROUNDS: usize = 6;
+/// A part that is off by less than this share of the whole time is left as it is.
+const CLOSE: f64 = 0.01;
+/// An error in the whole time above this share gets a note.
+const POOR: f64 = 0.1;
+/// The log cuts each time to hundredths, so it loses half of one on average.
+const CUT_S: f64 = 0.005;
+/// Less time than this is too coarse to fit anything to.
+const LEAST_S: f64 = 0.05;
+/// No operating system wakes a sleeper later than this as a rule. A longer wait is the disk's, or a wrong setting.
+const MOST_OVERSHOOT_US: f64 = 1000.0;
+
+/// Seconds of the vacuums that were compared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Times {
+    /// In all.
+    pub elapsed_s: f64,
+    /// Computing.
+    pub cpu_s: f64,
+    /// In the cost delay; of the log, `None` unless it has timings.
+    pub sleep_s: Option<f64>,
+    /// Waiting for the device, likewise.
+    pub io_s: Option<f64>,
+}
+
+/// A fitted machine, and how well it fits.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Calibration {
+    /// The scenario's `[machine]` with the fitted figures.
+    pub machine: Machine,
+    /// Whether the time is within 10% with it.
+    pub fits: bool,
+    /// The log's vacuums that it rests on.
+    pub vacuums: usize,
+    /// Their times.
+    pub real: Times,
+    /// The prediction for as much work, with the machine as it was.
+    pub before: Times,
+    /// With the fitted one.
+    pub after: Times,
+    /// What was assumed.
+    pub notes: Vec<String>,
+}
+
+/// Why no machine could be fitted.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CalibrationError<E> {
+    /// There is nothing to fit to.
+    #[error("the log and the run have no vacuums of the same table that last {LEAST_S} s; see what vacsim check says")]
+    NothingInCommon,
+    /// A run failed.
+    #[error(transparent)]
+    Run(E),
+}
+
+/// Fits the scenario's machine, calling `run` up to six times.
+pub fn calibrate<E>(
+    scenario: &Scenario,
+    trace: &Trace,
+    mut run: impl FnMut(&Scenario) -> Result<Report, E>,
+) -> Result<Calibration, CalibrationError<E>> {
+    let settings = scenario.resolved_settings().unwrap_or_else(|_| Settings::new(scenario.postgres));
+    let (mut scenario, mut best) = (scenario.clone(), None::<Calibration>);
+    for _ in 0..ROUNDS {
+        let report = run(&scenario).map_err(CalibrationError::Run)?;
+        let Some((vacuums, real, after)) = measure(&scenario, &settings, &report, trace) else { break };
+        let before = best.as_ref().map_or(after, |best| best.before);
+        let fits = (after.elapsed_s / real.elapsed_s - 1.0).abs() <= POOR;
+        let tried =
+            Calibration { machine: scenario.machine.clone(), fits, vacuums, real, before, after, notes: Vec::new() };
+        let machine = improved(&tried, settings.autovacuum_cost_delay_ms() * 1e3);
+        best = best.filter(|best| best.error() <= tried.error()).or(Some(tried));
+        if machine == scenario.machine {
+            break;
+        }
+        scenario.machine = machine;
+    }
+    best.map(|best| Calibration { notes: best.notes(), ..best }).ok_or(CalibrationError::NothingInCommon)
+}
+
+/// The real times, and the predicted ones for as much work.
+fn measure(scenario: &Scenario, settings: &Settings, report: &Report, trace: &Trace) -> Option<(usize, Times, Times)> {
+    let (mut vacuums, mut sums) = (0, [[0.0; 4]; 2]);
+    for view in
+        views(scenario, report, trace).iter().filter(|view| !view.real.is_empty() && !view.predicted[0].is_empty())
+    {
+        let (real, predicted, count) = (Sample::mean(&view.real), Sample::mean(&view.predicted[0]), view.real.len());
+        let work = Some(real.cost(settings) / predicted.cost(settings)).filter(|work| work.is_normal()).unwrap_or(1.0);
+        let parts = [(Figure::ElapsedS, CUT_S), (Figure::CpuS, 2.0 * CUT_S), (Figure::SleepS, 0.0), (Figure::IoS, 0.0)];
+        for (at, (figure, cut_s)) in parts.into_iter().enumerate() {
+            // What is cut from a time cannot be more than it lasted.
+            sums[0][at] += (real[figure] + cut_s.min(real[Figure::ElapsedS] / 2.0)) * count as f64;
+            sums[1][at] += predicted[figure] * work * count as f64;
+        }
+        vacuums += count;
+    }
+    let stated = |seconds: f64| (!seconds.is_nan()).then_some(seconds);
+    let [real, predicted] = sums.map(|[elapsed_s, cpu_s, sleep_s, io_s]| Times {
+        elapsed_s,
+        cpu_s,
+        sleep_s: stated(sleep_s),
+        io_s: stated(io_s),
+    });
+    (real.elapsed_s >= LEAST_S && predicted.elapsed_s > 0.0).then_some((vacuums, real, predicted))
+}
+
+/// Three significant digits.
+fn rounded(value: f64) -> f64 {
+    format!("{value:.2e}").parse().unwrap_or(value)
+}
+
+/// The next machine to try. Every part grows about in proportion to its figure.
+fn improved(tried: &Calibration, delay_us: f64) -> Machine {
+    let (Calibration { real, after, .. }, mut machine) = (tried, tried.machine.clone());
+    let Some(profile) = machine.profile() else { return machine };
+    let is_off = |predicted_s: f64, real_s: f64| (predicted_s - real_s).abs() > CLOSE * real.elapsed_s;
+    if real.cpu_s >= LEAST_S && (after.cpu_s / real.cpu_s - 1.0).abs() > 5.0 * CLOSE {
+        machine.cpu_scale = Some(rounded((profile.cpu_scale * real.cpu_s / after.cpu_s).clamp(0.01, 100.0)));
+    }
+    let (sleep_s, io_s) = (after.sleep_s.unwrap_or(0.0), after.io_s.unwrap_or(0.0));
+    // Waits for locks are neither, and stay as predicted.
+    let idle_s = (real.elapsed_s - real.cpu_s - (after.elapsed_s - after.cpu_s - sleep_s - io_s)).max(0.0);
+    let overshoot_for = |wanted_s: f64| (delay_us + profile.sleep_overshoot_us) * wanted_s / sleep_s - delay_us;
+    let has_device = io_s > 0.0 || overshoot_for(idle_s) > MOST_OVERSHOOT_US || sleep_s == 0.0;
+    let wanted_sleep_s = real.sleep_s.unwrap_or(if has_device { sleep_s.min(idle_s) } else { idle_s });
+    if sleep_s > 0.0 && is_off(sleep_s, wanted_sleep_s) {
+        machine.sleep_overshoot_us = Some(rounded(overshoot_for(wanted_sleep_s).clamp(0.0, MOST_OVERSHOOT_US)).round());
+    }
+    let wanted_io_s = real.io_s.unwrap_or(idle_s - wanted_sleep_s);
+    if is_off(io_s, wanted_io_s) {
+        let usual = MachineProfile::named(MachineProfile::DEFAULT_NAME).filter(|_| io_s == 0.0);
+        let slowdown = if is_off(0.0, wanted_io_s) { wanted_io_s / io_s } else { 0.0 };
+        set_device(&mut machine, &usual.unwrap_or(profile), if usual.is_some() { 1.0 } else { slowdown });
+    }
+    machine
+}
+
+/// A device so many times as slow as another; at 0, none is ever waited for.
+fn set_device(machine: &mut Machine, device: &MachineProfile, slowdown: f64) {
+    let limit = |limit: f64, least: f64, most: f64| match limit * slowdown {
+        0.0 => Some(0.0),
+        _ => Some(rounded((limit / slowdown).clamp(least, most))),
+    };
+    machine.os_cache_share = Some(if slowdown == 0.0 { 1.0 } else { device.os_cache_share });
+    machine.read_latency_us = Some(rounded((device.read_latency_us * slowdown).min(1e7)));
+    machine.flush_latency_us = Some(rounded((device.flush_latency_us * slowdown).min(1e7)));
+    (machine.iops, machine.throughput_mb_s) = (limit(device.iops, 1.0, 1e9), limit(device.throughput_mb_s, 0.01, 1e7));
+}
+
+impl Calibration {
+    fn error(&self) -> f64 {
+        let (real, after) = (&self.real, &self.after);
+        let off =
+            |real: Option<f64>, after: Option<f64>| real.zip(after).map_or(0.0, |(real, after)| (real - after).abs());
+        let idle = |times: &Times| Some(times.elapsed_s - times.cpu_s);
+        (real.cpu_s - after.cpu_s).abs() + off(idle(real), idle(after)) + off(real.io_s, after.io_s)
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let (real, after) = (duration(self.real.elapsed_s), duration(self.after.elapsed_s));
+        let notes = [
+            (!self.fits).then(|| {
+                format!("No machine explains the log's {real}; the best gives {after}. The cost settings probably differ: see vacsim check.")
+            }),
+            self.real.io_s.is_none().then(|| {
+                "The log does not say how long vacuum slept, so the scenario's cost settings were trusted; wrong ones would \
+                 pass for a slow disk. With track_io_timing on, it says."
+                    .to_owned()
+            }),
+            (self.real.cpu_s < LEAST_S).then(|| "The log has too little CPU time to fit cpu_scale.".to_owned()),
+            (self.after.io_s > Some(0.0) && self.after.io_s != self.before.io_s).then(|| {
+                "A log cannot tell latency from limits, so the device's figures were scaled together. If you know iops and \
+                 throughput_mb_s, write them in."
+                    .to_owned()
+            }),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+}

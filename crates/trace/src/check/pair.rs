@@ -1,0 +1,175 @@
+//! Which of a log's vacuums stand against which of a report's.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
+
+use vacsim::{Report, Scenario};
+
+use super::figure::Sample;
+use crate::log::{LoggedVacuum, Summary};
+
+/// Lower OIDs belong to the catalogs.
+const FIRST_USER_OID: u64 = 16_384;
+const TOAST: &str = "TOAST tables";
+
+/// The vacuums of a log, kept for a check.
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    /// By database and table. The database is empty where an entry does not name it.
+    tables: BTreeMap<(String, String), Vec<Sample>>,
+    pub(super) versions: Option<RangeInclusive<u8>>,
+    pub(super) summary: Summary,
+}
+
+impl Trace {
+    /// Keeps a vacuum, unless it is one of the catalogs or of an empty TOAST table, which no report lists.
+    pub fn add(&mut self, vacuum: LoggedVacuum) {
+        self.versions = vacuum.versions.clone().or(self.versions.take());
+        let toast_of = vacuum.table.strip_prefix("pg_toast.pg_toast_").and_then(|oid| oid.parse::<u64>().ok());
+        let is_empty = vacuum.pages_remain.or(vacuum.pages_scanned) == Some(0) && vacuum.pages_removed <= Some(0);
+        let is_catalog = ["pg_catalog.", "information_schema."].iter().any(|schema| vacuum.table.starts_with(schema));
+        if !is_catalog && toast_of.is_none_or(|oid| oid >= FIRST_USER_OID && !is_empty) {
+            let sample = Sample::real(&vacuum);
+            self.tables.entry((vacuum.database.unwrap_or_default(), vacuum.table)).or_default().push(sample);
+        }
+    }
+
+    /// Adds what the reader found besides.
+    pub fn finish(self, summary: Summary) -> Self {
+        Self { summary, ..self }
+    }
+
+    /// When the log starts, in seconds since 1970, and how long it lasts.
+    pub(super) fn span(&self) -> Option<(f64, f64)> {
+        let starts = self.tables.values().flatten().map(|sample| sample.start_s);
+        let start = starts.fold(self.summary.first_at?, f64::min);
+        Some((start, self.summary.last_at? - start))
+    }
+}
+
+impl From<crate::log::Log> for Trace {
+    fn from(log: crate::log::Log) -> Self {
+        let mut trace = Self::default();
+        log.vacuums.into_iter().for_each(|vacuum| trace.add(vacuum));
+        trace.finish(log.summary)
+    }
+}
+
+/// A table on both sides. A log's partitions and TOAST tables cannot be told apart by name, so each kind is pooled.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Pair {
+    pub(super) database: String,
+    pub(super) name: String,
+    /// Its position in the scenario, unless it is the TOAST tables.
+    pub(super) source: Option<usize>,
+    pub(super) is_pool: bool,
+    /// In the order of their ends, with times from the log's start.
+    pub(crate) real: Vec<Sample>,
+    /// For each seed.
+    pub(crate) predicted: Vec<Predicted>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Predicted {
+    pub(crate) listed: Vec<Sample>,
+    /// A long run does not list them all.
+    pub(super) total: u64,
+}
+
+pub(crate) struct Pairing {
+    pub(crate) pairs: Vec<Pair>,
+    /// Tables of the log that the scenario lacks.
+    pub(super) unmatched: Vec<String>,
+    pub(super) notes: Vec<String>,
+}
+
+pub(crate) fn pairing(scenario: &Scenario, reports: &[Report], trace: &Trace) -> Pairing {
+    let mut pairing = Pairing { pairs: predicted(scenario, reports), unmatched: Vec::new(), notes: Vec::new() };
+    let mut by_name = HashMap::<String, Vec<usize>>::new();
+    for (at, pair) in pairing.pairs.iter().enumerate() {
+        by_name.entry(pair.name.clone()).or_default().push(at);
+    }
+    // Exact databases come first, and then the tables with the most entries.
+    let mut logged: Vec<_> =
+        trace.tables.iter().map(|(key, samples)| (key, samples, pairing.candidates(&by_name, &key.1))).collect();
+    logged.sort_by_key(|((database, _), samples, candidates)| {
+        (!candidates.iter().any(|at| pairing.pairs[*at].database == *database), std::cmp::Reverse(samples.len()))
+    });
+    let (origin, mut taken_from) = (trace.span().map_or(0.0, |(start, _)| start), HashMap::new());
+    for ((database, table), samples, candidates) in logged {
+        let exact = candidates.iter().find(|at| pairing.pairs[**at].database == *database);
+        let found = exact.or(candidates.first().filter(|_| candidates.len() == 1));
+        match found.filter(|at| database.is_empty() || *taken_from.entry(**at).or_insert(database) == database) {
+            Some(at) => {
+                let timed = |sample: &Sample| sample.shifted(-origin);
+                pairing.pairs[*at].real.extend(samples.iter().map(timed));
+            }
+            None => pairing.unmatched.push(format!("{database}.{table}").trim_start_matches('.').to_owned()),
+        }
+    }
+    let renamed = taken_from.iter().filter(|(at, database)| pairing.pairs[**at].database != ***database).min();
+    if let Some((at, database)) = renamed {
+        let own = &pairing.pairs[*at].database;
+        pairing.notes.push(format!("The log's database {database} was taken for the scenario's {own}."));
+    }
+    pairing.align_manual();
+    pairing
+}
+
+fn predicted(scenario: &Scenario, reports: &[Report]) -> Vec<Pair> {
+    let (mut pairs, mut positions) = (Vec::<Pair>::new(), HashMap::new());
+    for (seed, report) in reports.iter().enumerate() {
+        let mut of_table = HashMap::new();
+        for table in &report.tables {
+            let own = scenario.tables.get(table.source).filter(|_| !table.is_toast);
+            let name = own.map_or(TOAST.to_owned(), |own| own.qualified_name());
+            let at = *positions.entry((&table.database, name.clone())).or_insert_with(|| {
+                let (database, source) = (table.database.clone(), own.map(|_| table.source));
+                let predicted = vec![Predicted::default(); reports.len()];
+                let is_pool = own.is_none_or(|own| own.partitions.is_some());
+                pairs.push(Pair { database, name, source, is_pool, real: Vec::new(), predicted });
+                pairs.len() - 1
+            });
+            pairs[at].predicted[seed].total += table.totals.count;
+            of_table.insert((&table.database, &table.table), at);
+        }
+        for vacuum in &report.vacuums {
+            if let Some(at) = of_table.get(&(&vacuum.database, &vacuum.table)) {
+                pairs[*at].predicted[seed].listed.push(Sample::predicted(vacuum));
+            }
+        }
+    }
+    pairs
+}
+
+impl Pairing {
+    /// The pairs that a table of the log may belong to: by its name, or as a partition by the longest start of that.
+    fn candidates(&self, by_name: &HashMap<String, Vec<usize>>, table: &str) -> Vec<usize> {
+        let name = if table.starts_with("pg_toast.") { TOAST } else { table };
+        let parent = |(at, _): (usize, &str)| by_name.get(&name[..at]).filter(|found| self.pairs[found[0]].is_pool);
+        by_name.get(name).or_else(|| name.rmatch_indices('_').find_map(parent)).cloned().unwrap_or_default()
+    }
+
+    /// A log has a manual VACUUM only if that was VERBOSE, and a scenario only if it says so.
+    fn align_manual(&mut self) {
+        let mut left_out = [false; 2];
+        for Pair { real, predicted, .. } in &mut self.pairs {
+            real.sort_by(|a, b| a.end_s().total_cmp(&b.end_s()));
+            let has_manual = |samples: &[Sample]| samples.iter().any(|sample| !sample.automatic);
+            let sides = [has_manual(real), predicted.iter().any(|seed| has_manual(&seed.listed))];
+            if sides[0] != sides[1] {
+                left_out[usize::from(sides[1])] = true;
+                real.retain(|sample| sample.automatic);
+                for Predicted { listed, total } in predicted {
+                    *total = total.saturating_sub(listed.iter().filter(|sample| !sample.automatic).count() as u64);
+                    listed.retain(|sample| sample.automatic);
+                }
+            }
+        }
+        let why = [
+            "The log's manual VACUUMs were left out, because the scenario has none of those tables.",
+            "The scenario's manual VACUUMs were left out, because the log has none; only VERBOSE writes an entry.",
+        ];
+        self.notes.extend(why.into_iter().zip(left_out).filter(|(_, is)| *is).map(|(why, _)| why.to_owned()));
+    }
+}
