@@ -3,3 +3,5 @@
 #[cfg(unix)]
 pub mod cluster;
 pub mod connect;
+#[cfg(unix)]
+pub mod record;

@@ -3,6 +3,8 @@
 mod completions;
 mod init;
 mod log;
+#[cfg(unix)]
+mod record;
 mod schema;
 mod settings;
 mod validate;
@@ -19,6 +21,9 @@ pub(crate) enum Command {
     Log(log::Args),
     /// Read server settings in any form
     Settings(settings::Args),
+    /// Run a scenario on a throwaway PostgreSQL server, and write down what it did
+    #[cfg(unix)]
+    Record(record::Args),
     /// Check a scenario without running it, or write it out with the flags applied
     Validate(validate::Args),
     /// Print a JSON Schema of the scenario file, for editors
@@ -33,6 +38,8 @@ impl Command {
             Self::Init(args) => init::run(&args),
             Self::Log(args) => log::run(&args),
             Self::Settings(args) => settings::run(&args),
+            #[cfg(unix)]
+            Self::Record(args) => record::run(&args),
             Self::Validate(args) => validate::run(&args),
             Self::Schema(args) => schema::run(&args),
             Self::Completions(args) => completions::run(&args),

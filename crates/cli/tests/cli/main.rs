@@ -2,6 +2,8 @@
 
 mod init;
 mod log;
+#[cfg(unix)]
+mod record;
 mod schema;
 mod settings;
 mod support;

@@ -24,7 +24,7 @@ use std::process::Command;
 
 use nix::unistd::User;
 use tempfile::TempDir;
-use tokio_postgres::{Client, NoTls};
+use tokio_postgres::{Client, Config, NoTls};
 
 pub use binaries::Binaries;
 use keeper::Keeper;
@@ -143,7 +143,7 @@ impl Cluster {
             format!("{name} = '{}'\n", value.replace('\\', "\\\\").replace('\'', "''").replace('\n', "\\n"))
         };
         let lines: String = place.settings.iter().chain(&options.settings).map(line).collect();
-        let data = self.directory().join("data");
+        let data = self.data_directory();
         OpenOptions::new().append(true).open(data.join("postgresql.conf"))?.write_all(lines.as_bytes())?;
         let host_rules = options.host_rules.as_deref().unwrap_or_default();
         let rules = format!("local all all trust\nlocal replication all trust\n{host_rules}\n");
@@ -230,10 +230,22 @@ impl Cluster {
 
     /// Connects as the superuser. The connection is driven by a task on the current runtime.
     pub async fn connect(&self, database: &str) -> Result<Client, tokio_postgres::Error> {
-        let mut config = tokio_postgres::Config::new();
-        config.host_path(self.directory()).port(self.port).user(SUPERUSER).dbname(database);
-        let (client, connection) = config.connect(NoTls).await?;
+        let (client, connection) = self.config().dbname(database).connect(NoTls).await?;
         tokio::spawn(connection);
         Ok(client)
+    }
+
+    pub(crate) fn config(&self) -> Config {
+        let mut config = Config::new();
+        config.host_path(self.directory()).port(self.port).user(SUPERUSER);
+        config
+    }
+
+    pub(crate) fn socket_path(&self) -> PathBuf {
+        self.directory().join(format!(".s.PGSQL.{}", self.port))
+    }
+
+    pub(crate) fn data_directory(&self) -> PathBuf {
+        self.directory().join("data")
     }
 }
