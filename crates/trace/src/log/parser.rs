@@ -34,6 +34,11 @@ struct Line<'a> {
     prefix: &'a str,
     time: Option<f64>,
     writer: u64,
+    /// Where the label before the one at hand ends, and which follows that.
+    previous_end: usize,
+    next: Option<Label>,
+    /// A whole log may have been pasted onto one line.
+    has_entry: bool,
 }
 
 #[derive(Default)]
@@ -80,7 +85,7 @@ impl Parser {
     pub(super) fn line(&mut self, text: &str, record: Option<&Record>) {
         // French and web pages have no-break spaces, and some editors take accents apart.
         let plain = || text.nfc().map(|c| if matches!(c, '\u{a0}' | '\u{202f}') { ' ' } else { c }).collect::<String>();
-        let is_plain = text.is_ascii() || (is_nfc(text) && !text.contains(['\u{a0}', '\u{202f}']));
+        let is_plain = text.is_ascii() || !needs_mending(text);
         let text = if is_plain { text } else { &plain() };
         if !self.wrapped.is_empty() {
             let start = std::mem::take(&mut self.wrapped);
@@ -96,16 +101,26 @@ impl Parser {
         let prefix = &text[..first.start];
         let writer =
             record.map(|record| record.process).filter(|id| *id != 0).unwrap_or_else(|| prefix::writer(prefix));
-        let mut line = Line { text, prefix, time: record.and_then(|record| record.time), writer };
+        let mut line = Line {
+            text,
+            prefix,
+            time: record.and_then(|record| record.time),
+            writer,
+            previous_end: 0,
+            next: None,
+            has_entry: false,
+        };
         // A label may also stand in a quoted name, where nothing that fits follows it.
         let (mut unfinished, mut done) = (None, 0);
         while let Some(found) = labels.next() {
             let after = &text[found.end..labels.peek().map_or(text.len(), |next| next.start)];
+            line.next = labels.peek().map(|next| next.label);
             match (self.label(&mut line, found, after), found.label) {
                 (true, _) => (unfinished, done) = (None, found.end),
                 (false, Label::Body(_)) => unfinished = unfinished.or(Some(done)),
                 (false, _) => unfinished = Some(0),
             }
+            line.previous_end = found.end;
         }
         if let Some(start) = unfinished.filter(|start| text.len() - start < WRAPPED_BYTES) {
             self.wrapped = text[start..].to_owned();
@@ -121,8 +136,9 @@ impl Parser {
                 self.summary.message(line.time);
                 return after.contains(char::is_alphabetic);
             }
+            Label::Level if line.has_entry => line.time = self.clock.time(&before[line.previous_end..]).or(line.time),
             Label::Level => {}
-            Label::Opening if self.context_lines == 0 || line.text.contains("index scans") => return false,
+            Label::Opening if self.context_lines == 0 || line.next == Some(Label::Scans) => return false,
             Label::Opening => self.cancelled(after),
             Label::Scans => return self.head(line, found, after),
             Label::Body(part) => return self.body(line, part, before, after),
@@ -145,7 +161,7 @@ impl Parser {
         true
     }
 
-    fn head(&mut self, line: &Line<'_>, found: Found, after: &str) -> bool {
+    fn head(&mut self, line: &mut Line<'_>, found: Found, after: &str) -> bool {
         let before = &line.text[..found.start];
         let Some(mut vacuum) = head::read(before) else { return true };
         // French has the count before its label.
@@ -162,14 +178,14 @@ impl Parser {
         true
     }
 
-    fn open(&mut self, mut vacuum: LoggedVacuum, line: &Line<'_>, is_english: bool) {
+    fn open(&mut self, mut vacuum: LoggedVacuum, line: &mut Line<'_>, is_english: bool) {
         vacuum.ended_at = line.time.or_else(|| self.clock.time(line.prefix));
         self.summary.message(vacuum.ended_at);
-        self.context_lines = 0;
+        (self.context_lines, line.has_entry) = (0, true);
         self.entries.open(vacuum, line.writer, self.place, is_english);
     }
 
-    fn body(&mut self, line: &Line<'_>, part: Part, before: &str, after: &str) -> bool {
+    fn body(&mut self, line: &mut Line<'_>, part: Part, before: &str, after: &str) -> bool {
         let goes_on = after.ends_with(',') && line.text.ends_with(after) && part == Part::Pages;
         let Some(figures) = Figures::of(part, before, after).filter(|_| !goes_on) else { return false };
         if part == Part::Found {
@@ -218,4 +234,11 @@ impl Parser {
         };
         self.started.remove(self.started.iter().position(is_it)?)
     }
+}
+
+/// Whether it has no-break spaces or decomposed letters. The bytes are those that start the combining marks of Latin,
+/// Cyrillic, Korean and Japanese.
+fn needs_mending(text: &str) -> bool {
+    let has_marks = memchr::memchr3(0xcc, 0xe1, 0xe3, text.as_bytes()).is_some() && !is_nfc(text);
+    has_marks || text.contains("\u{a0}") || text.contains("\u{202f}")
 }

@@ -4,8 +4,6 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
-
 /// A line of an entry's body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Part {
@@ -154,24 +152,59 @@ pub(super) struct Found {
     pub(super) is_english: bool,
 }
 
-static SEARCH: LazyLock<(AhoCorasick, Vec<(Label, bool)>)> = LazyLock::new(|| {
-    let search = AhoCorasick::builder()
-        .match_kind(MatchKind::LeftmostLongest)
-        .kind(Some(AhoCorasickKind::DFA))
-        .build(LABELS.iter().flat_map(|(_, texts)| *texts))
-        .expect("a few hundred short patterns are within every limit");
-    (search, LABELS.iter().flat_map(|(label, texts)| (0..texts.len()).map(|at| (*label, at == 0))).collect())
+const HASH_BITS: u32 = 14;
+
+/// A label's text, and whether that is the English one.
+type Spelling = (&'static str, Label, bool);
+
+/// The labels by the hash of their first four bytes. Unlike an automaton's steps, the lookups at neighbouring bytes do
+/// not wait for each other, and the search is most of the time that a log takes.
+struct Search {
+    /// Positions in `buckets`, whose first is empty.
+    slots: [u8; 1 << HASH_BITS],
+    /// The longest first.
+    buckets: Vec<Vec<Spelling>>,
+}
+
+fn slot(start: &[u8]) -> usize {
+    (u32::from_le_bytes([start[0], start[1], start[2], start[3]]).wrapping_mul(0x9e37_79b1) >> (32 - HASH_BITS))
+        as usize
+}
+
+static SEARCH: LazyLock<Search> = LazyLock::new(|| {
+    let mut search = Search { slots: [0; 1 << HASH_BITS], buckets: vec![Vec::new()] };
+    for (label, texts) in LABELS {
+        for (position, text) in texts.iter().enumerate() {
+            let bucket = &mut search.slots[slot(text.as_bytes())];
+            if *bucket == 0 {
+                *bucket = search.buckets.len().try_into().expect("the labels start in fewer than 256 ways");
+                search.buckets.push(Vec::new());
+            }
+            search.buckets[usize::from(*bucket)].push((text, *label, position == 0));
+        }
+    }
+    search.buckets.iter_mut().for_each(|bucket| bucket.sort_by_key(|(text, ..)| std::cmp::Reverse(text.len())));
+    search
 });
 
 /// The labels of a line, from left to right.
 pub(super) fn labels(line: &str) -> impl Iterator<Item = Found> {
-    let (search, meanings) = &*SEARCH;
-    search.find_iter(line).map(|found| {
-        let (mut label, is_english) = meanings[found.pattern()];
-        // Behind a wrapper's colon, and not an index's name, it is the heap's line.
-        if label == Label::Body(Part::Index) && !line[..found.start()].ends_with(super::head::QUOTES) {
-            label = Label::Body(Part::Pages);
+    let (Search { slots, buckets }, bytes, mut at) = (&*SEARCH, line.as_bytes(), 0);
+    std::iter::from_fn(move || {
+        loop {
+            let start = at + bytes[at..].windows(4).position(|window| slots[slot(window)] != 0)?;
+            let (bucket, rest) = (&buckets[usize::from(slots[slot(&bytes[start..])])], &bytes[start..]);
+            let ends_alike = |text: &[u8]| rest.get(text.len() - 1) == text.last();
+            at = start + 1;
+            let found =
+                bucket.iter().find(|(text, ..)| ends_alike(text.as_bytes()) && rest.starts_with(text.as_bytes()));
+            let Some(&(text, mut label, is_english)) = found else { continue };
+            // Behind a wrapper's colon, and not an index's name, it is the heap's line.
+            if label == Label::Body(Part::Index) && !line[..start].ends_with(super::head::QUOTES) {
+                label = Label::Body(Part::Pages);
+            }
+            at = start + text.len();
+            return Some(Found { label, start, end: at, is_english });
         }
-        Found { label, start: found.start(), end: found.end(), is_english }
     })
 }

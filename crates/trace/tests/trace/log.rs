@@ -112,6 +112,7 @@ fn wrappers_without_a_sample_read_alike() {
         format!("{:#}", json!(events("textPayload"))),
         json!({"LogFileData": lines.join("\n")}).to_string(),
         lines.join("\r"),
+        lines.join(" "),
     ];
     for text in forms {
         let log = Log::parse(&text);
