@@ -4,6 +4,7 @@
 mod args;
 mod commands;
 mod demos;
+mod draft;
 mod failure;
 mod files;
 mod interrupt;

@@ -1,5 +1,6 @@
 //! Capturing a live PostgreSQL server and recording a throwaway one, for vacsim.
 
+pub mod capture;
 #[cfg(unix)]
 pub mod cluster;
 pub mod connect;

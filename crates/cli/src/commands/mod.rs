@@ -1,6 +1,8 @@
 //! One module for each command. Each has its `Args` and a `run`.
 
+mod capture;
 mod completions;
+mod import;
 mod init;
 mod log;
 #[cfg(unix)]
@@ -24,6 +26,10 @@ pub(crate) enum Command {
     /// Run a scenario on a throwaway PostgreSQL server, and write down what it did
     #[cfg(unix)]
     Record(record::Args),
+    /// Write a scenario from a live server's statistics
+    Capture(capture::Args),
+    /// Write a scenario from exported statistics
+    Import(import::Args),
     /// Check a scenario without running it, or write it out with the flags applied
     Validate(validate::Args),
     /// Print a JSON Schema of the scenario file, for editors
@@ -40,6 +46,8 @@ impl Command {
             Self::Settings(args) => settings::run(&args),
             #[cfg(unix)]
             Self::Record(args) => record::run(&args),
+            Self::Capture(args) => capture::run(&args),
+            Self::Import(args) => import::run(&args),
             Self::Validate(args) => validate::run(&args),
             Self::Schema(args) => schema::run(&args),
             Self::Completions(args) => completions::run(&args),

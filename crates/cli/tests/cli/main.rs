@@ -1,5 +1,8 @@
 //! Tests of the real binary, a module for each command.
 
+#[cfg(unix)]
+mod capture;
+mod import;
 mod init;
 mod log;
 #[cfg(unix)]

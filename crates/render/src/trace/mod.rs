@@ -1,10 +1,12 @@
 //! Text for what comes from a real server: its settings, its log, and a prediction held against that log.
 
 pub(crate) mod check;
+mod draft;
 mod log;
 mod settings;
 
 pub use check::{calibration, check};
+pub use draft::draft;
 pub use log::log;
 pub use settings::settings;
 

@@ -1,0 +1,61 @@
+//! What `capture` and `import` share: finishing an inferred scenario, writing it and summing it up.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueHint};
+use serde_json::json;
+use vacsim::Scenario;
+use vacsim_trace::infer::Inference;
+
+use crate::args::Format;
+use crate::failure::{About, Result, Status};
+use crate::interrupt::Interrupt;
+use crate::{files, output};
+
+#[derive(Args, Clone, Debug)]
+pub(crate) struct DraftArgs {
+    /// The scenario file to write [default: standard output]
+    #[arg(short, long, value_name = "SCENARIO", value_hint = ValueHint::FilePath)]
+    pub(crate) output: Option<PathBuf>,
+    /// A summary, or the scenario and what was seen as JSON
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+}
+
+impl DraftArgs {
+    pub(crate) fn check_output(&self, inputs: &[&Path]) -> Result<()> {
+        self.output.iter().try_for_each(|path| files::check_output(path, inputs))
+    }
+
+    /// Writes the scenario after `change` has had its say, and prints the result.
+    pub(crate) fn deliver(
+        &self,
+        inference: Inference<'_>,
+        inputs: &[&Path],
+        _interrupt: &Interrupt,
+        change: impl Fn(&mut Scenario),
+    ) -> Result<Status> {
+        let mut draft = inference.draft();
+        change(&mut draft.scenario);
+        let text = draft.scenario.to_toml_with(&draft.comments);
+        if let Some(path) = &self.output {
+            files::write(path, &text, inputs)?;
+        }
+        // It is written even so: the sampling took time, and one line can be mended by hand.
+        let name = self.output.as_deref().unwrap_or(Path::new("the scenario")).display().to_string();
+        draft.scenario.validate().map_err(|error| error.located_in(&text).in_file(&name)).about("it needs an edit")?;
+        match (self.format, &self.output) {
+            (Format::Json, _) => output::json(&json!({
+                "window_s": draft.window_s,
+                "tables": draft.seen,
+                "scenario": draft.scenario,
+            }))?,
+            (Format::Text, None) => output::print(&text)?,
+            (Format::Text, Some(_)) => {
+                let options = vacsim_render::terminal::TextOptions::default().with_color(output::color());
+                output::print(&vacsim_render::trace::draft(&draft, &name, options))?;
+            }
+        }
+        Ok(Status::Done)
+    }
+}

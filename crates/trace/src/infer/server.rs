@@ -1,0 +1,140 @@
+//! What holds for the whole server: its version, settings, databases and use of XIDs.
+
+use std::collections::BTreeSet;
+
+use vacsim::scenario::{DEFAULT_DATABASE, Table, limits};
+use vacsim::{Major, Scenario};
+use vacsim_pg::page::PAGE_BYTES;
+use vacsim_pg::{Setting, Settings, human};
+
+use super::subject::Subject;
+use super::{median, ratio, rounded, some_of};
+use crate::statistics::{Pulse, Server, State, Statistics};
+
+/// Values of `pg_settings.source` that mask the value which autovacuum's workers have.
+const OF_THE_SESSION: [&str; 4] = ["user", "database user", "client", "session"];
+
+/// A scenario without tables.
+pub(super) fn scenario(statistics: &Statistics, notes: &mut Vec<String>) -> Scenario {
+    let mut scenario = Scenario::new(Major::default());
+    scenario.cluster.warm = true;
+    let Some(server) = &statistics.server else { return scenario };
+    let number = server.version / 10_000;
+    scenario.postgres = Major::try_from(i64::from(number)).unwrap_or_else(|_| {
+        notes.push(format!("The server runs PostgreSQL {number}, which is simulated as {}.", Major::NEWEST));
+        Major::NEWEST
+    });
+    settings(server, &mut scenario, notes);
+    let views = statistics.databases.values().filter_map(|database| database.view.as_ref());
+    let oldest = views.map(|view| u64::from(view.catalog_xid_age)).max();
+    scenario.cluster.catalog_xid_age = oldest.unwrap_or_default().min(limits::AGE);
+    scenario
+}
+
+/// Those that bear on vacuum and are not at their default.
+fn settings(server: &Server, scenario: &mut Scenario, notes: &mut Vec<String>) {
+    for (_, definition) in Setting::all(scenario.postgres) {
+        let name = definition.name;
+        let Some((value, source)) = server.settings.get(name) else { continue };
+        let value = value.as_str().into();
+        if OF_THE_SESSION.contains(&source.as_str()) {
+            notes.push(format!("This login has its own {name}, which hides the server's; the default is assumed."));
+            continue;
+        }
+        if source == "database" {
+            notes.push(format!("{name} is that of the database {:?}, and is taken for all.", server.database));
+        }
+        match Settings::new(scenario.postgres).set(name, &value).and_then(|_| definition.parse(&value)) {
+            Ok(number) if number == definition.default => {}
+            Ok(number) => drop(scenario.settings.insert(name.to_owned(), definition.show(number))),
+            Err(error) => notes.push(format!("A setting was left out: {error}.")),
+        }
+    }
+    if let Some((bytes, _)) = server.settings.get("block_size").filter(|(bytes, _)| *bytes != PAGE_BYTES.to_string()) {
+        notes.push(format!("The server's pages have {bytes} bytes and vacsim's have {PAGE_BYTES}, so sizes are off."));
+    }
+}
+
+/// The comment at the top of the file.
+pub(super) fn origin(statistics: &Statistics, window_s: f64) -> String {
+    let window = human::duration(window_s);
+    let source = match &statistics.server {
+        Some(Server { version, role, .. }) => format!(
+            "Made from {window} of the statistics of PostgreSQL {}.{}, as the role {role:?} sees them.\n\
+             The clock starts at the last sample.",
+            version / 10_000,
+            version % 10_000
+        ),
+        None => format!("Made from a history of {window}. The clock starts at its first row."),
+    };
+    source + "\nA value that was not measured has a comment that starts with \"inferred\"."
+}
+
+/// The first sentences of `inferred`.
+pub(super) fn assumptions(statistics: &Statistics, scenario: &Scenario, window_s: f64) -> Vec<String> {
+    let mut sentences = Vec::new();
+    match &statistics.server {
+        None => sentences.push(format!(
+            "A history names no version or settings, so it is taken to be of PostgreSQL {} with {}; \
+             --postgres, --conf and --set say otherwise.",
+            scenario.postgres,
+            if scenario.settings.is_empty() { "default settings" } else { "the settings given" }
+        )),
+        Some(server) => {
+            sentences.push(if window_s > 0.0 {
+                let window = human::duration(window_s);
+                format!("The rates of {window} are taken to go on for ever; a job outside that window is missing.")
+            } else {
+                "There is only one sample, so no rate is known and the scenario has no workload.".to_owned()
+            });
+            let unread = server.databases.iter().filter(|entry| !entry.template && entry.name != DEFAULT_DATABASE);
+            let unread = unread.filter(|entry| !statistics.databases.contains_key(&entry.name));
+            let unread: Vec<_> = unread.map(|entry| entry.name.clone()).collect();
+            if !unread.is_empty() {
+                let names = some_of(&unread);
+                sentences.push(format!("Some databases were not read, and count as empty ({names})."));
+            }
+        }
+    }
+    if scenario.machine == Default::default() {
+        sentences.push("The machine is the default profile; `vacsim calibrate` fits one to a log.".to_owned());
+    }
+    sentences
+}
+
+/// Databases that have no table in the scenario but take the launcher's turns.
+pub(super) fn other_databases(statistics: &Statistics, scenario: &Scenario) -> Vec<String> {
+    let mut known: BTreeSet<_> = scenario.tables.iter().map(Table::database).collect();
+    known.extend([DEFAULT_DATABASE, "template0", "template1"]);
+    let all = statistics.server.iter().flat_map(|server| &server.databases);
+    all.filter(|entry| known.insert(&entry.name)).map(|entry| entry.name.clone()).collect()
+}
+
+pub(super) fn xid_rate(statistics: &Statistics, subjects: &[Subject<'_>]) -> Option<f64> {
+    counter_rate(statistics, |pulse| pulse.next_xid as f64).or_else(|| ageing(subjects, |state| state.xid_age))
+}
+
+pub(super) fn multixact_rate(statistics: &Statistics, subjects: &[Subject<'_>]) -> f64 {
+    let rate = counter_rate(statistics, |pulse| pulse.next_multixact as f64);
+    rounded(rate.or_else(|| ageing(subjects, |state| state.multixact_age)).unwrap_or_default())
+}
+
+fn counter_rate(statistics: &Statistics, counter: impl Fn(&Pulse) -> f64) -> Option<f64> {
+    let by_time = |a: &&Pulse, b: &&Pulse| a.at_s.total_cmp(&b.at_s);
+    let (first, last) = (statistics.pulses.iter().min_by(by_time)?, statistics.pulses.iter().max_by(by_time)?);
+    Some(ratio(counter(last) - counter(first), last.at_s - first.at_s).clamp(0.0, limits::RATE))
+}
+
+/// A history shows the rate in its tables' ages, which rise with it except when a vacuum ends.
+fn ageing(subjects: &[Subject<'_>], age: impl Fn(&State) -> u32) -> Option<f64> {
+    let of_table = |subject: &Subject<'_>| {
+        let (mut rise, mut seconds) = (0.0, 0.0);
+        for pair in subject.readings.windows(2) {
+            if let Some(step) = age(&pair[1].state).checked_sub(age(&pair[0].state)) {
+                (rise, seconds) = (rise + f64::from(step), seconds + pair[1].at_s - pair[0].at_s);
+            }
+        }
+        (rise > 0.0).then(|| ratio(rise, seconds).min(limits::RATE))
+    };
+    median(subjects.iter().filter_map(of_table).collect())
+}

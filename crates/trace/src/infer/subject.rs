@@ -1,0 +1,179 @@
+//! The evidence about one table.
+
+use vacsim::Major;
+use vacsim::scenario::{Parameters, Table, limits};
+use vacsim_pg::TableOption;
+
+use super::{Seen, ratio, share};
+use crate::statistics::{Counters, Database, Definition, Reading, Relation, State, StatementCount, Statistics};
+
+#[derive(Debug)]
+pub(super) struct Subject<'a> {
+    pub(super) database_name: &'a str,
+    pub(super) database: &'a Database,
+    pub(super) definition: &'a Definition,
+    pub(super) relation: &'a Relation,
+    /// Never empty.
+    pub(super) readings: &'a [Reading],
+    /// Its TOAST table, if that holds anything.
+    pub(super) toast: Option<&'a Relation>,
+    /// The updates that name it or a table that it is a partition of.
+    pub(super) statements: Vec<StatementCount>,
+    pub(super) options: Parameters,
+    pub(super) choices: Choices,
+}
+
+/// What no statistic states, and only a simulation can tell.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Choices {
+    /// The share of the room for values of unknown width that is really free space.
+    pub(super) slack: f64,
+    /// The share of the rows that take the updates which can be HOT, if not all do.
+    pub(super) hot_set: Option<f64>,
+    /// The share of those updates that find their page full.
+    pub(super) spill: f64,
+}
+
+/// The time between two readings with no reset between them.
+pub(super) struct Interval<'a> {
+    pub(super) from: &'a Reading,
+    pub(super) to: &'a Reading,
+    pub(super) counts: Counters,
+}
+
+/// Sums over some intervals.
+pub(super) struct Totals {
+    pub(super) seconds: f64,
+    pub(super) counts: Counters,
+    pub(super) dead_mean: f64,
+}
+
+/// Every table that was still there at its database's last sample.
+pub(super) fn all(statistics: &Statistics, major: Major) -> Vec<Subject<'_>> {
+    let mut subjects = Vec::new();
+    for (database_name, database) in &statistics.databases {
+        let statements = database.statements_by_table();
+        for (definition, relation) in database.tables() {
+            if relation.readings.last().is_none_or(|last| Some(last.at_s) < database.sampled_at_s) {
+                continue;
+            }
+            let named = definition.ancestors.iter().chain([&definition.oid]).filter_map(|oid| statements.get(oid));
+            let counts: Vec<_> = named.flatten().collect();
+            // The totals stand in for a window that saw no update.
+            let column = usize::from(counts.iter().all(|[recent, _]| recent.rows <= 0.0));
+            let toast = definition.toast.and_then(|oid| database.relations.get(&oid));
+            subjects.push(Subject {
+                database_name,
+                database,
+                definition,
+                relation,
+                readings: &relation.readings,
+                toast: toast.filter(|toast| toast.readings.last().is_some_and(|last| rows(&last.state) > 0.0)),
+                statements: counts.iter().map(|pair| pair[column].clone()).filter(|count| count.rows > 0.0).collect(),
+                options: options(definition, major),
+                choices: Choices::default(),
+            });
+        }
+    }
+    subjects
+}
+
+/// The storage parameters that bear on vacuum.
+fn options(definition: &Definition, major: Major) -> Parameters {
+    let own = definition.options.iter().map(|option| ("", option));
+    let all = own.chain(definition.toast_options.iter().map(|option| ("toast.", option)));
+    let read = |(prefix, option): (&str, &String)| {
+        let (name, value) = option.split_once('=')?;
+        let (option, known) = TableOption::find(name, major).ok()?;
+        let number = known.parse(&value.into()).ok().filter(|_| prefix.is_empty() || option.applies_to_toast())?;
+        Some((format!("{prefix}{}", option.name()), known.show(number)))
+    };
+    all.filter_map(read).collect()
+}
+
+/// Live rows. After a reset `n_live_tup` counts from 0 until the next vacuum or analyze, but `reltuples` survives.
+pub(super) fn rows(state: &State) -> f64 {
+    let is_counted = state.counters.vacuums() + state.counters.analyzes > 0.0;
+    let survivor = state.class.filter(|_| !is_counted).map_or(0.0, |class| class.tuples);
+    state.live.max(survivor).clamp(0.0, limits::ROWS as f64)
+}
+
+pub(super) fn intervals(readings: &[Reading]) -> impl Iterator<Item = Interval<'_>> {
+    readings.windows(2).filter_map(|pair| {
+        let (from, to) = (&pair[0], &pair[1]);
+        let counts = to.state.counters.combine(&from.state.counters, |to, from| (to - from).max(0.0));
+        // A count that was reset may have overtaken its old value since, unless that was far higher.
+        let may_be_reset = to.after_reset && counts.writes() * 10.0 > from.state.counters.writes();
+        let is_whole = !may_be_reset && !to.state.counters.fell_from(&from.state.counters);
+        is_whole.then_some(Interval { from, to, counts })
+    })
+}
+
+impl Interval<'_> {
+    pub(super) fn seconds(&self) -> f64 {
+        self.to.at_s - self.from.at_s
+    }
+}
+
+pub(super) fn totals(readings: &[Reading]) -> Totals {
+    let counts = Counters { newpage_updates: Some(0.0), ..Counters::default() };
+    let (mut totals, mut dead_seconds) = (Totals { seconds: 0.0, counts, dead_mean: 0.0 }, 0.0);
+    for interval in intervals(readings) {
+        totals.seconds += interval.seconds();
+        totals.counts = totals.counts.combine(&interval.counts, |sum, count| sum + count);
+        dead_seconds += interval.seconds() * (interval.from.state.dead + interval.to.state.dead) / 2.0;
+    }
+    Totals { dead_mean: ratio(dead_seconds, totals.seconds), ..totals }
+}
+
+/// The last reading at or before a time, or else the first.
+pub(super) fn reading_at(readings: &[Reading], at_s: f64) -> &Reading {
+    &readings[readings.partition_point(|reading| reading.at_s <= at_s).saturating_sub(1)]
+}
+
+impl Subject<'_> {
+    pub(super) fn first(&self) -> &Reading {
+        &self.readings[0]
+    }
+
+    pub(super) fn last(&self) -> &Reading {
+        &self.readings[self.readings.len() - 1]
+    }
+
+    /// A history has counters only.
+    pub(super) fn is_shapeless(&self) -> bool {
+        self.last().state.class.is_none()
+    }
+
+    /// Its name in a scenario.
+    pub(super) fn name(&self) -> String {
+        let part = |name: &str| match name.contains(['.', '"']) {
+            true => format!("\"{}\"", name.replace('"', "\"\"")),
+            false => name.to_owned(),
+        };
+        match self.definition.schema.as_str() {
+            "public" => part(&self.definition.name),
+            schema => format!("{}.{}", part(schema), part(&self.definition.name)),
+        }
+    }
+
+    pub(super) fn fillfactor(&self, major: Major) -> u32 {
+        let (option, definition) = TableOption::find("fillfactor", major).expect("every version has it");
+        self.options.get(option.name()).and_then(|value| definition.parse(value).ok()).map_or(100, |value| value as u32)
+    }
+
+    pub(super) fn seen(&self, table: &Table) -> Seen {
+        let Totals { seconds, counts, dead_mean } = totals(self.readings);
+        Seen {
+            database: self.database_name.to_owned(),
+            table: table.qualified_name(),
+            rows: table.rows,
+            inserts_s: ratio(counts.inserts, seconds),
+            updates_s: ratio(counts.updates, seconds),
+            deletes_s: ratio(counts.deletes, seconds),
+            hot_share: (counts.updates > 0.0).then(|| share(counts.hot_updates, counts.updates)),
+            autovacuums: counts.autovacuums as u64,
+            dead_tuples_mean: dead_mean,
+        }
+    }
+}

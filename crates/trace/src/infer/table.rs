@@ -1,0 +1,162 @@
+//! One table of the scenario, with its starting state and its traffic.
+
+use vacsim::Scenario;
+use vacsim::scenario::{Action, DEFAULT_DATABASE, Start, Step, Table, limits};
+use vacsim_pg::page::{MAX_LINE_POINTERS, tuples_per_page};
+use vacsim_pg::{Setting, human};
+
+use super::guess::{Guess, Remark};
+use super::subject::{self, Choices, Subject, Totals};
+use super::traffic::{self, Stream};
+use super::{columns, indexes, rounded, share, whole_millis};
+use crate::statistics::{Reading, Relation};
+
+/// A shorter interval would pass the limit on a step's occurrences in a long run.
+const SHORTEST_SCHEDULE_S: f64 = 10.0;
+
+/// The time that a model is of.
+#[derive(Clone, Copy)]
+pub(super) enum Period<'a> {
+    /// From the last reading on, at the window's mean rates.
+    Future,
+    /// The time of these readings again, with their changes of rate. The clock starts at `start_s`.
+    Replay { readings: &'a [Reading], start_s: f64 },
+}
+
+pub(super) struct Model {
+    pub(super) table: Table,
+    pub(super) remarks: Vec<Remark>,
+    pub(super) streams: Vec<Stream>,
+    pub(super) step: Option<Step>,
+}
+
+impl Model {
+    /// For a table whose name is also in another database.
+    pub(super) fn refer_by_database(&mut self) {
+        let name = format!("{}.{}", self.table.database(), self.table.qualified_name());
+        let statements = self.streams.iter_mut().flat_map(|stream| &mut stream.workload.transaction);
+        statements.for_each(|statement| statement.table.clone_from(&name));
+        self.step.iter_mut().for_each(|step| step.table = Some(name.clone()));
+    }
+}
+
+pub(super) fn model(subject: &Subject<'_>, choices: &Choices, period: Period<'_>, server: &Scenario) -> Model {
+    let now = match period {
+        Period::Future => subject.last(),
+        Period::Replay { readings, .. } => &readings[0],
+    };
+    let mut remarks = observations(subject);
+    let mut table = Table::new(subject.name(), subject::rows(&now.state) as u64, Vec::new());
+    table.database = Some(subject.database_name.to_owned()).filter(|name| name != DEFAULT_DATABASE);
+    table.options.clone_from(&subject.options);
+    let fillfactor = subject.fillfactor(server.postgres);
+    if subject.is_shapeless() {
+        columns::assume(subject, &mut table, &mut remarks);
+    } else {
+        columns::describe(subject, choices, fillfactor, &mut table, &mut remarks);
+        indexes::describe(subject, &mut table, &mut remarks);
+    }
+
+    let mut own = start(subject.relation, now);
+    if subject.is_shapeless() {
+        own.heap_pages = settled_pages(subject, &table, fillfactor, server);
+    } else if subject.relation.pages.is_none() {
+        remarks.push(Remark::guess(Guess::Locked, ".start", "heap_pages is relpages"));
+    }
+    if subject.relation.map.is_none() && own.all_visible > Some(0.0) && own.mods_since_analyze > 0 {
+        remarks.push(Remark::guess(Guess::Visibility, ".start", "all_visible is from relallvisible"));
+    }
+    own.heap_pages = own.heap_pages.map(|pages| pages.max(table.rows.div_ceil(MAX_LINE_POINTERS as u64)));
+    table.start = Some(own);
+    table.toast_start = subject.toast.map(|toast| start(toast, subject::reading_at(&toast.readings, now.at_s)));
+
+    let streams = traffic::streams(subject, choices, period, &mut table, &mut remarks);
+    let step = manual_vacuum(subject, &mut remarks);
+    Model { table, remarks, streams, step }
+}
+
+/// What the server did, to hold a run against.
+fn observations(subject: &Subject<'_>) -> Vec<Remark> {
+    let Totals { seconds, counts, dead_mean } = subject::totals(subject.readings);
+    let mut remarks = Vec::new();
+    if counts.writes() + counts.autovacuums > 0.0 {
+        let hot = human::percent(share(counts.hot_updates, counts.updates));
+        let text = format!(
+            "Seen in {}: {}{}, {} dead rows on average.",
+            human::duration(seconds),
+            if counts.updates > 0.0 { format!("{hot} of updates HOT, ") } else { String::new() },
+            human::counted(counts.autovacuums as u64, "autovacuum"),
+            human::count(dead_mean as u64)
+        );
+        remarks.push(Remark::fact("", text));
+    }
+    let definition = subject.definition;
+    let is_vacuuming =
+        subject.database.vacuuming.iter().any(|oid| [Some(definition.oid), definition.toast].contains(&Some(*oid)));
+    let was_reset = subject::intervals(subject.readings).count() + 1 < subject.readings.len();
+    for (holds, guess, text) in [
+        (was_reset, Guess::Reset, "its statistics were reset, so the rates leave out that interval"),
+        (is_vacuuming, Guess::Vacuuming, "the vacuum that was under way starts afresh"),
+        (definition.unlogged, Guess::Unlogged, "it is unlogged, and is simulated as logged"),
+    ] {
+        remarks.extend(holds.then(|| Remark::guess(guess, "", text)));
+    }
+    remarks
+}
+
+fn start(relation: &Relation, now: &Reading) -> Start {
+    let (state, mut start) = (&now.state, Start::default());
+    let count = |value: f64| (value as u64).min(limits::ROWS);
+    start.dead_tuples = count(state.dead);
+    start.inserts_since_vacuum = count(state.inserts_since_vacuum);
+    start.mods_since_analyze = count(state.mods_since_analyze);
+    start.xid_age = u64::from(state.xid_age).min(limits::AGE);
+    start.multixact_age = u64::from(state.multixact_age).min(limits::AGE);
+    let Some(class) = state.class else { return start };
+
+    let pages = pages_at(relation, now.at_s).unwrap_or(class.pages).max(0.0);
+    start.heap_pages = Some((pages.round() as u64).min(limits::PAGES));
+    start.reltuples =
+        Some(class.tuples.clamp(-1.0, limits::ROWS as f64)).filter(|tuples| *tuples != subject::rows(state));
+    let (visible, frozen) = match &relation.map {
+        Some(map) => (share(map.all_visible, map.pages), Some(share(map.all_frozen, map.pages))),
+        None => (share(class.all_visible, pages), class.all_frozen.map(|frozen| share(frozen, pages))),
+    };
+    if pages > 0.0 {
+        start.all_visible = Some(rounded(visible));
+        start.all_frozen = frozen.map(|frozen| rounded(frozen.min(visible)));
+    }
+    start
+}
+
+/// Sizes are read at the ends of the window, and taken to change evenly between them.
+pub(super) fn pages_at(relation: &Relation, at_s: f64) -> Option<f64> {
+    let (first, last) = (f64::from(relation.first_pages?), f64::from(relation.pages?));
+    let (from_s, to_s) = (relation.readings.first()?.at_s, relation.sized_at_s.unwrap_or(at_s));
+    Some(if at_s >= to_s { last } else { first + (last - first) * share(at_s - from_s, to_s - from_s) })
+}
+
+/// A table that has long been updated has room for the dead rows that gather between two vacuums.
+fn settled_pages(subject: &Subject<'_>, table: &Table, fillfactor: u32, server: &Scenario) -> Option<u64> {
+    let scale_factor = server.resolved_settings().ok()?.get(Setting::AutovacuumVacuumScaleFactor);
+    let room = (table.rows as f64 * scale_factor).min(subject::totals(subject.readings).counts.changes());
+    let rows = table.rows as f64 + room.max(subject.first().state.dead);
+    let pages = rows / f64::from(tuples_per_page(columns::ASSUMED_TUPLE_BYTES, fillfactor));
+    Some((pages.ceil() as u64).min(limits::PAGES))
+}
+
+/// Two or more in the window are taken to be a schedule.
+fn manual_vacuum(subject: &Subject<'_>, remarks: &mut Vec<Remark>) -> Option<Step> {
+    let Totals { seconds, counts, .. } = subject::totals(subject.readings);
+    if counts.manual_vacuums == 0.0 {
+        return None;
+    }
+    let every_s = (seconds / counts.manual_vacuums).round();
+    let is_regular = counts.manual_vacuums >= 2.0 && every_s >= SHORTEST_SCHEDULE_S;
+    let outcome = if is_regular { "a step repeats it" } else { "add a `vacuum` step if that recurs" };
+    let seen = human::counted(counts.manual_vacuums as u64, "manual vacuum");
+    remarks.push(Remark::guess(Guess::ManualVacuum, "", format!("it had {seen}; {outcome}")));
+    let mut step = Step::new(Action::Vacuum);
+    (step.table, step.every) = (Some(subject.name()), Some(whole_millis(every_s)));
+    is_regular.then_some(step)
+}
