@@ -136,7 +136,10 @@ impl Parser {
                 self.summary.message(line.time);
                 return after.contains(char::is_alphabetic);
             }
-            Label::Level if line.has_entry => line.time = self.clock.time(&before[line.previous_end..]).or(line.time),
+            Label::Level if line.has_entry => {
+                let prefix = before[line.previous_end..].rsplit(":  ").next().unwrap_or_default();
+                line.time = self.clock.time(prefix).or(line.time);
+            }
             Label::Level => {}
             Label::Opening if self.context_lines == 0 || line.next == Some(Label::Scans) => return false,
             Label::Opening => self.cancelled(after),
