@@ -1,5 +1,7 @@
 //! The evidence about one table.
 
+use std::collections::HashMap;
+
 use vacsim::Major;
 use vacsim::scenario::{Parameters, Table, limits};
 use vacsim_pg::TableOption;
@@ -53,10 +55,13 @@ pub(super) fn all(statistics: &Statistics, major: Major) -> Vec<Subject<'_>> {
     let mut subjects = Vec::new();
     for (database_name, database) in &statistics.databases {
         let statements = database.statements_by_table();
-        for (definition, relation) in database.tables() {
-            if relation.readings.last().is_none_or(|last| Some(last.at_s) < database.sampled_at_s) {
-                continue;
-            }
+        let is_there =
+            |relation: &Relation| relation.readings.last().is_some_and(|last| Some(last.at_s) >= database.sampled_at_s);
+        let present = || database.tables().filter(|(_, relation)| is_there(relation));
+        // A table that was renamed after the catalogs were last read may have left its name to a newer one.
+        let owners: HashMap<_, _> = present().map(|(table, _)| ((&table.schema, &table.name), table.oid)).collect();
+        for (definition, relation) in present().filter(|(table, _)| owners[&(&table.schema, &table.name)] == table.oid)
+        {
             let named = definition.ancestors.iter().chain([&definition.oid]).filter_map(|oid| statements.get(oid));
             let counts: Vec<_> = named.flatten().collect();
             // The totals stand in for a window that saw no update.

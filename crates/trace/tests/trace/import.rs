@@ -3,6 +3,7 @@
 use std::fs;
 
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::Value;
 use vacsim::scenario::{Operation, Workload};
 use vacsim::{Scenario, SimTime};
@@ -132,6 +133,8 @@ fn numbers<'a>(value: &'a mut Value, found: &mut Vec<&'a mut Value>) {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
     #[test]
     fn any_damage_to_a_history_is_refused_or_makes_a_scenario(
         edits in prop::collection::vec((any::<prop::sample::Index>(), "[0-9]{0,9}|[ -~\né]{0,3}"), 1..5),
