@@ -72,7 +72,16 @@ pub(super) fn of(
     for (table, pair, view) in tables.iter().filter(|(table, ..)| table.gaps().next().is_some()) {
         let (predicted, real) = (Sample::mean(&view.predicted.concat()), Sample::mean(&view.real));
         let own = pair.source.map(|source| &scenario.tables[source]);
-        let gap = Gap { table, own, settings: &settings, is_running: !scenario.workloads.is_empty(), predicted, real };
+        let intervals_s = [&view.real, &view.predicted[0]].map(|samples| interval_s(samples));
+        let gap = Gap {
+            table,
+            own,
+            intervals_s,
+            settings: &settings,
+            is_running: !scenario.workloads.is_empty(),
+            predicted,
+            real,
+        };
         let found = [gap.pace(), gap.contents().or_else(|| gap.schedule()).or_else(|| gap.work())];
         for cause in found.into_iter().flatten() {
             if causes.iter().all(|known| known.input != cause.input) {
@@ -89,8 +98,16 @@ struct Gap<'a> {
     own: Option<&'a vacsim::scenario::Table>,
     settings: &'a Settings,
     is_running: bool,
+    /// The median time from one vacuum to the next, real and predicted.
+    intervals_s: [f64; 2],
     predicted: Sample,
     real: Sample,
+}
+
+fn interval_s(samples: &[Sample]) -> f64 {
+    let mut intervals: Vec<_> = samples.windows(2).map(|pair| pair[1].start_s - pair[0].start_s).collect();
+    intervals.sort_by(f64::total_cmp);
+    intervals.get(intervals.len() / 2).copied().unwrap_or(f64::NAN)
 }
 
 fn differs(ratio: f64, factor: f64) -> bool {
@@ -113,6 +130,10 @@ impl Gap<'_> {
 
     fn both(&self, figure: Figure) -> String {
         format!("{} in the log and {} predicted", number(self.real[figure]), number(self.predicted[figure]))
+    }
+
+    fn own_value(&self, name: &str) -> Option<f64> {
+        self.own?.options.get(name)?.to_string().parse().ok()
     }
 
     /// `NAME=VALUE` for the table if it has that storage parameter, and else for the server.
@@ -169,8 +190,7 @@ impl Gap<'_> {
             true => ("autovacuum_vacuum_cost_limit", self.settings.autovacuum_cost_limit()),
             false => ("vacuum_cost_limit", self.settings.get(Setting::VacuumCostLimit)),
         };
-        let own = self.own.and_then(|own| own.options.get(name)).and_then(|value| value.to_string().parse().ok());
-        let limit = rounded(own.unwrap_or(server) / times).round();
+        let limit = rounded(self.own_value(name).unwrap_or(server) / times).round();
         let cause = Cause::new(name, text);
         if (1.0..=1e4).contains(&limit) { cause.trying("--set", self.change(name, limit)) } else { cause }
     }
@@ -219,7 +239,6 @@ impl Gap<'_> {
         let met = format!("each meets {} dead tuples in the log and {} predicted", number(real), number(predicted));
         let deaths = real * count.real / (predicted * count.predicted);
         let is_dead_off = self.is_off(LpDeadItems) || (!has_items && self.is_off(TuplesRemoved));
-        let name = "autovacuum_vacuum_scale_factor";
         Some(if self.is_off(Vacuums) && (count.real == 0.0 || count.predicted == 0.0) {
             Cause::new("workload.rate", format!("{counts}. Check how fast rows change, and the table's thresholds."))
         } else if self.is_off(Vacuums)
@@ -227,14 +246,10 @@ impl Gap<'_> {
             && !differs(deaths, SAME_RATE * SAME_RATE)
             && differs(real / predicted, SAME_RATE)
         {
-            let cause = Cause::new(
-                name,
+            self.trigger(
                 format!("{counts}; {met}. Rows die about as fast, so the trigger or the naptime differs."),
-            );
-            let own = self.own.and_then(|own| own.options.get(name)).and_then(|value| value.to_string().parse().ok());
-            let factor =
-                rounded(own.unwrap_or(self.settings.get(Setting::AutovacuumVacuumScaleFactor)) * real / predicted);
-            if factor > 0.0 && factor <= 100.0 { cause.trying("--set", self.change(name, factor)) } else { cause }
+                real / predicted,
+            )
         } else if self.is_off(Vacuums) && !deaths.is_normal() {
             Cause::new("workload.rate", format!("{counts}. Check the rate of inserts, and the insert thresholds."))
         } else if (self.is_off(Vacuums) || is_dead_off) && deaths.is_normal() {
@@ -244,6 +259,26 @@ impl Gap<'_> {
         } else {
             return None;
         })
+    }
+
+    /// The cause of waiting for so many times as many dead tuples.
+    fn trigger(&self, text: String, times: f64) -> Cause {
+        let naptime_s = self.settings.get(Setting::AutovacuumNaptime);
+        let [real_s, predicted_s] = self.intervals_s;
+        // A table that is vacuumed at every visit is not waiting for its threshold.
+        if predicted_s < naptime_s * SAME_RATE || real_s < naptime_s / SAME_RATE {
+            let cause = Cause::new("autovacuum_naptime", text);
+            return if real_s >= 0.5 {
+                cause.trying("--set", format!("autovacuum_naptime={real_s:.0}s"))
+            } else {
+                cause
+            };
+        }
+        let name = "autovacuum_vacuum_scale_factor";
+        let factor =
+            rounded(self.own_value(name).unwrap_or(self.settings.get(Setting::AutovacuumVacuumScaleFactor)) * times);
+        let cause = Cause::new(name, text);
+        if factor > 0.0 && factor <= 100.0 { cause.trying("--set", self.change(name, factor)) } else { cause }
     }
 
     /// What a vacuum has to do.

@@ -184,7 +184,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Takes `log_autovacuum_min_duration` from the scenario, unless the log has a shorter vacuum. Failing that, takes
-    /// the lowest usual value at which the numbers of vacuums agree, or else 0.
+    /// the lowest usual value at which the numbers and sizes of vacuums agree, or else 0.
     fn views(&self, pairing: &mut Pairing, trace: &Trace) -> Vec<View> {
         let stated = |pair: &Pair| {
             let automatic = pair.real.iter().filter(|sample| sample.automatic);
@@ -197,8 +197,13 @@ impl<'a> Judge<'a> {
                 |(pair, own): (&Pair, &Option<f64>)| View::of(pair, self.stretch, self.run_s, own.unwrap_or(guess_s));
             pairing.pairs.iter().zip(&stated).map(view).collect()
         };
-        let fits =
-            |guess_s: &f64| at(*guess_s).iter().all(|view| self.count(view).is_none_or(|c| c.agrees != Some(false)));
+        // A minimum that only happens to leave as many vacuums leaves ones of another size.
+        let is_telling =
+            |figure, guess_s| figure == Figure::Vacuums || (guess_s > 0.0 && figure == Figure::BufferAccesses);
+        let fits = |guess_s: &f64| {
+            let mut tables = pairing.pairs.iter().zip(at(*guess_s)).map(|(pair, view)| self.table(pair, &view));
+            tables.all(|table| !table.gaps().any(|gap| is_telling(gap.figure, *guess_s)))
+        };
         let possible =
             |guess_s: &f64| trace.summary.shortest_s.is_some_and(|shortest_s| view::admits(*guess_s, shortest_s));
         let guess_s = [0.0].into_iter().chain(USUAL_MINIMUMS_S.into_iter().filter(possible)).find(fits).unwrap_or(0.0);
