@@ -31,12 +31,16 @@ impl CpuCosts {
     pub const TREE_LOOKUP: f64 = 18.0;
     /// One step of the binary search in the sorted array.
     pub const ARRAY_STEP: f64 = 3.0;
+    /// What a comparison costs more when the processor cannot guess its outcome.
+    pub const BRANCH_MISS: f64 = 5.0;
     /// What a lookup costs more when it misses the processor's caches.
     pub const CACHE_MISS: f64 = 80.0;
     /// Bytes that those caches hold.
     pub const CACHE_BYTES: f64 = 8e6;
     /// Removing one index entry or freeing one line pointer.
     pub const REMOVAL: f64 = 15.0;
+    /// Considering one tuple for ANALYZE's sample.
+    pub const SAMPLE_TUPLE: f64 = 25.0;
     /// Computing statistics, for one value of ANALYZE's sample.
     pub const SAMPLE_VALUE: f64 = 350.0;
     /// Copying one tuple into a new heap, or sorting it into a new index.
@@ -108,9 +112,9 @@ impl MachineProfile {
         (buffers_ns + wal_ns + work.tuple_work_ns) * self.cpu_scale * 1e-9
     }
 
-    /// Seconds that it waits for reads and flushes on an idle device.
-    pub fn latency_s(&self, work: &Meter) -> f64 {
-        let requests = work.read_requests * (1.0 - self.os_cache_share);
+    /// Seconds that it waits for reads and flushes on an idle device, with so many reads under way at once.
+    pub fn latency_s(&self, work: &Meter, reads_at_once: f64) -> f64 {
+        let requests = work.read_requests * (1.0 - self.os_cache_share) / reads_at_once;
         (requests * self.read_latency_us + work.wal_flushes * self.flush_latency_us) * 1e-6
     }
 

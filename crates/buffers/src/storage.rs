@@ -114,12 +114,14 @@ impl Storage {
         self.wal_bytes += meter.wal_bytes;
     }
 
-    /// Runs `work` without moving the WAL position, for work whose WAL has been counted already.
-    pub fn off_the_record<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let wal_bytes = self.wal_bytes;
-        let result = work(self);
+    /// The WAL position.
+    pub fn wal_bytes(&self) -> f64 {
+        self.wal_bytes
+    }
+
+    /// Goes back to an earlier WAL position, after work whose WAL had been counted already.
+    pub fn rewind_wal(&mut self, wal_bytes: f64) {
         self.wal_bytes = wal_bytes;
-        result
     }
 
     /// An immediate checkpoint.

@@ -110,6 +110,17 @@ impl Heap {
         self.targets.clear();
     }
 
+    /// Makes one backend forget it, as disconnecting does.
+    pub fn forget_target(&mut self, backend: usize) {
+        self.targets.iter_mut().skip(backend).take(1).for_each(|target| *target = None);
+    }
+
+    /// Simulated dead tuples that a snapshot at `horizon` may still see.
+    pub fn recently_dead(&self, horizon: Xid) -> u64 {
+        let tuples = self.pages.iter().flat_map(|page| &page.items).filter(|item| item.state() == State::Normal);
+        tuples.filter(|item| item.status(View::reading(horizon)) == Status::RecentlyDead).count() as u64
+    }
+
     /// The buffer of a heap page.
     #[inline]
     pub fn page_ref(&self, block: BlockNumber) -> PageRef {

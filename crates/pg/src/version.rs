@@ -148,7 +148,7 @@ rules! {
     /// A reload reaches a running vacuum, and workers share the cost limit evenly.
     live_cost_reload: 16..,
     /// Each rebuild of the launcher's database list reverses its order.
-    launcher_reverses: 17..=18,
+    launcher_reverses: 17,
     /// An idle backend reports its pending counts after ten seconds.
     idle_stats_flush: 15..,
     /// The insert trigger counts only the share of the table that is not frozen.

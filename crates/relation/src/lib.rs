@@ -22,5 +22,5 @@ pub use index::{Index, IndexPass, IndexScan};
 pub use layout::Layout;
 pub use relation::{Class, Relation};
 pub use statistics::{Counts, Statistics, Writes};
-pub use values::mix;
+pub use values::{mix, unit};
 pub use write::{Assignment, Session};

@@ -114,6 +114,11 @@ impl Statistics {
         self.dead_peak = self.dead_peak.max(self.counts.dead);
     }
 
+    /// Starts the clock: keeps the counters, and forgets how they came about.
+    pub fn start(&mut self) {
+        *self = Self { counts: self.counts, dead_peak: self.counts.dead, ..Self::default() };
+    }
+
     /// Adds to the counters.
     pub fn add(&mut self, mut change: Counts, now: SimTime) {
         change += self.counts;

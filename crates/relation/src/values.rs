@@ -21,7 +21,7 @@ pub const fn mix(number: u64) -> u64 {
 
 /// Random bits as a number in `0..1`.
 #[inline]
-pub(crate) fn unit(bits: u64) -> f64 {
+pub fn unit(bits: u64) -> f64 {
     (bits >> 11) as f64 / (1u64 << 53) as f64
 }
 

@@ -1,7 +1,6 @@
 //! The result of a simulation, as plain data. Figures are real-size, whatever the sampling.
 
 mod table;
-mod vacuum;
 
 use serde::Serialize;
 use vacsim_pg::Major;
@@ -9,7 +8,7 @@ use vacsim_pg::Major;
 use crate::scenario::Action;
 
 pub use table::{IndexSize, Sampling, TableReport, TableSeries, VacuumTotals};
-pub use vacuum::{Cause, IndexVacuum, PhaseTimes, TimeSplit, VacuumReport};
+pub use vacsim_vacuum::{Cause, IndexVacuum, PhaseTimes, TimeSplit, VacuumReport};
 
 /// Everything that a run found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

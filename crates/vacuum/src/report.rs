@@ -60,7 +60,9 @@ pub struct VacuumReport {
     pub failsafe: bool,
     /// The horizon when it started.
     pub removable_cutoff: u32,
-    /// XID age of that horizon when it ended.
+    /// XID age of that horizon then; 0 if nothing held it.
+    pub horizon_age: u64,
+    /// Its age when the vacuum ended.
     pub removable_cutoff_age: u64,
     /// The table's relfrozenxid afterwards.
     pub new_relfrozenxid: u32,
@@ -170,4 +172,29 @@ pub struct PhaseTimes {
     pub cleanup_s: f64,
     /// Truncation.
     pub truncate_s: f64,
+}
+
+impl std::ops::AddAssign for TimeSplit {
+    fn add_assign(&mut self, other: Self) {
+        self.sleep_s += other.sleep_s;
+        self.cpu_s += other.cpu_s;
+        self.io_s += other.io_s;
+        self.lock_s += other.lock_s;
+    }
+}
+
+impl TimeSplit {
+    pub(crate) fn total_s(&self) -> f64 {
+        self.sleep_s + self.cpu_s + self.io_s + self.lock_s
+    }
+}
+
+impl std::ops::AddAssign for PhaseTimes {
+    fn add_assign(&mut self, other: Self) {
+        self.scan_heap_s += other.scan_heap_s;
+        self.vacuum_indexes_s += other.vacuum_indexes_s;
+        self.vacuum_heap_s += other.vacuum_heap_s;
+        self.cleanup_s += other.cleanup_s;
+        self.truncate_s += other.truncate_s;
+    }
 }

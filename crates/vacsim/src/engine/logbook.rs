@@ -1,0 +1,94 @@
+//! Lists of vacuums and stalls that stay short however long a run is.
+
+use crate::report::{Stall, TableReport, VacuumReport};
+
+const MOST_STALLS: usize = 1000;
+
+/// One table's vacuums: every n-th from the first on, and the latest. Each has its number among all that ended.
+#[derive(Debug, Default)]
+pub(super) struct Logbook {
+    sample: Vec<(u64, VacuumReport)>,
+    latest: Option<(u64, VacuumReport)>,
+    seen: u64,
+    /// n is 2 to this power.
+    halvings: u32,
+}
+
+impl Logbook {
+    pub(super) fn add(&mut self, number: u64, report: VacuumReport, most: usize) {
+        self.latest = Some((number, report));
+        if self.seen.is_multiple_of(1 << self.halvings) {
+            self.sample.extend(self.latest.take());
+        }
+        self.seen += 1;
+        if self.sample.len() > most {
+            let mut keeps = [true, false].into_iter().cycle();
+            self.latest = self.sample.last().cloned().filter(|_| self.sample.len().is_multiple_of(2));
+            self.sample.retain(|_| keeps.next() == Some(true));
+            self.halvings += 1;
+        }
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = &(u64, VacuumReport)> {
+        self.sample.iter().chain(&self.latest)
+    }
+}
+
+pub(super) fn add_to_totals(table: &mut TableReport, vacuum: &VacuumReport) {
+    table.autovacuums += u64::from(vacuum.automatic);
+    table.vacuum_seconds += vacuum.elapsed_s;
+    let totals = &mut table.totals;
+    totals.count += 1;
+    totals.forced += u64::from(vacuum.wraparound);
+    totals.aggressive += u64::from(vacuum.aggressive);
+    totals.failsafe += u64::from(vacuum.failsafe);
+    // Without a holder, what it could not remove merely died while it ran.
+    let was_held = vacuum.horizon_age > 0;
+    totals.futile +=
+        u64::from(was_held && vacuum.tuples_not_removable > vacuum.tuples_removed.max(vacuum.lp_dead_items));
+    totals.multi_round += u64::from(vacuum.index_scans > 1);
+    totals.index_scans += vacuum.index_scans;
+    totals.index_scans_most = totals.index_scans_most.max(vacuum.index_scans);
+    totals.first_start_s.get_or_insert(vacuum.start_s);
+    totals.longest_s = totals.longest_s.max(vacuum.elapsed_s);
+    totals.pages_scanned += vacuum.pages_scanned;
+    totals.tuples_removed += vacuum.tuples_removed;
+    totals.lp_dead_items += vacuum.lp_dead_items;
+    totals.not_removable_peak = totals.not_removable_peak.max(vacuum.tuples_not_removable);
+    totals.buffer_hits += vacuum.buffer_hits;
+    totals.buffer_reads += vacuum.buffer_reads;
+    totals.buffer_dirtied += vacuum.buffer_dirtied;
+    totals.wal_bytes += vacuum.wal_bytes;
+    totals.time += vacuum.time;
+    totals.phases += vacuum.phases;
+}
+
+/// The longest stalls.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Stalls {
+    longest: Vec<Stall>,
+    seen: u64,
+}
+
+impl Stalls {
+    pub(super) fn add(&mut self, stall: Stall) {
+        self.seen += 1;
+        self.longest.push(stall);
+        if self.longest.len() >= 2 * MOST_STALLS {
+            self.trim();
+        }
+    }
+
+    fn trim(&mut self) {
+        self.longest.sort_by(|a, b| b.duration_s.total_cmp(&a.duration_s));
+        self.longest.truncate(MOST_STALLS);
+    }
+
+    /// Those kept, in the order of their starts, and how many were not.
+    pub(super) fn into_list(mut self) -> (Vec<Stall>, u64) {
+        self.trim();
+        self.longest.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+        let omitted = self.seen - self.longest.len() as u64;
+        (self.longest, omitted)
+    }
+}

@@ -1,0 +1,266 @@
+//! What the probes have learnt of a table or a TOAST table: the course of its dead tuples between two vacuums, and
+//! what those vacuums did. Progress is measured in traffic, the table's real row operations, so that it holds at any
+//! rate.
+
+use std::collections::VecDeque;
+
+use vacsim_pg::SimTime;
+use vacsim_relation::{Counts, Relation, Writes};
+use vacsim_vacuum::Ledger;
+
+use crate::report::{Cause, VacuumReport};
+
+const MOST_VACUUMS: usize = 64;
+/// How far the traffic before a vacuum may be from that before the one that it repeats.
+const TOLERANCE: f64 = 1.35;
+
+/// The dead tuples from the end of one vacuum to the start of the next: `base + rise * share ^ power`.
+#[derive(Clone, Copy, Debug)]
+struct Cycle {
+    traffic: f64,
+    /// The traffic after which the table was due.
+    due: f64,
+    base: f64,
+    rise: f64,
+    power: f64,
+}
+
+impl Cycle {
+    fn dead(&self, traffic: f64) -> f64 {
+        let share = traffic / self.traffic;
+        self.base + self.rise * if share <= 1.0 { share.powf(self.power) } else { 1.0 + self.power * (share - 1.0) }
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Recorded {
+    /// The traffic since the vacuum before.
+    traffic: f64,
+    /// None if the table was not simulated all that time.
+    cycle: Option<Cycle>,
+    report: VacuumReport,
+    ledger: Ledger,
+    /// The age that it left relfrozenxid with, if it moved it.
+    xid_age: Option<u64>,
+}
+
+/// The running totals of one part at some moment of a probe.
+#[derive(Clone, Debug)]
+pub(crate) struct PartMark {
+    pub(crate) writes: Writes,
+    pub(crate) live: f64,
+    pub(crate) dead_seconds: f64,
+    pub(crate) visible_seconds: f64,
+    /// The greatest sizes so far, of the heap and then of each index.
+    pub(crate) sizes: Vec<f64>,
+}
+
+/// What a unit of traffic does.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Rates {
+    pub(super) writes: Writes,
+    pub(super) live: f64,
+    pub(super) growth: Vec<f64>,
+    /// For a table that had no vacuum: its dead tuples, and how they creep up.
+    pub(super) dead_level: f64,
+    pub(super) dead_slope: f64,
+    pub(super) visible: f64,
+}
+
+/// The end of the latest vacuum.
+#[derive(Clone, Copy, Debug, Default)]
+struct Closing {
+    traffic: f64,
+    time: SimTime,
+    dead: f64,
+    dead_seconds: f64,
+    /// The table has been simulated ever since, and was in its stride by then.
+    is_watched: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Probe {
+    vacuums: VecDeque<Recorded>,
+    /// The recorded vacuum whose cycle a sleeping table is in, and the one that it is repeating.
+    turn: usize,
+    repeating: usize,
+    closing: Closing,
+    /// The traffic before the running vacuum, and its cycle.
+    opening: (f64, Option<Cycle>),
+    pub(crate) analyze: Option<Ledger>,
+    pub(super) rates: Rates,
+    /// The traffic from which the dead tuples creep up.
+    pub(super) creep_from: f64,
+    /// Real pages and rows that the table gained while it slept, and that its miniature lacks.
+    extra_pages: Vec<f64>,
+    pub(crate) extra_rows: f64,
+}
+
+impl Probe {
+    /// The real pages of the heap and then of each index.
+    pub(crate) fn sizes<'a>(&'a self, relation: &'a Relation) -> impl Iterator<Item = f64> + 'a {
+        let simulated =
+            std::iter::once(relation.heap.real_pages()).chain(relation.indexes.iter().map(|index| index.real_pages()));
+        simulated.enumerate().map(|(at, pages)| pages + self.extra_pages.get(at).unwrap_or(&0.0))
+    }
+
+    /// The share by which the real table has outgrown its miniature.
+    pub(crate) fn drift(&self, relation: &Relation) -> f64 {
+        let pages = self
+            .extra_pages
+            .iter()
+            .zip(self.sizes(relation))
+            .map(|(extra, pages)| extra / pages.max(16.0 * relation.weight()));
+        pages.fold(self.extra_rows.abs() / relation.live_rows().max(64.0 * relation.weight()), f64::max)
+    }
+
+    pub(crate) fn forget_growth(&mut self) {
+        (self.extra_pages, self.extra_rows) = Default::default();
+    }
+
+    pub(crate) fn forget_index_growth(&mut self) {
+        self.extra_pages.truncate(1);
+    }
+
+    /// Forgets every vacuum, after a change that makes them no guide.
+    pub(crate) fn forget_vacuums(&mut self) {
+        (self.vacuums, self.analyze) = Default::default();
+        self.lose_sight();
+    }
+
+    /// Notes that the cycle under way is not to be recorded.
+    pub(crate) fn lose_sight(&mut self) {
+        (self.closing.is_watched, self.opening.1) = (false, None);
+    }
+
+    /// Prepares for sleep. Just after a change the first vacuums were transitional; on a plateau there are no cycles.
+    pub(crate) fn settle(&mut self, after_change: bool, on_plateau: bool, traffic: f64) {
+        if after_change {
+            self.vacuums.drain(..self.vacuums.len() / 2);
+        }
+        self.vacuums.iter_mut().filter(|_| on_plateau).for_each(|vacuum| vacuum.cycle = None);
+        (self.turn, self.creep_from) = (self.next_turn(self.vacuums.len()), traffic);
+    }
+
+    /// The mean all-visible share.
+    pub(crate) fn visible_share(&self) -> f64 {
+        self.rates.visible
+    }
+
+    fn next_turn(&self, from: usize) -> usize {
+        (from..self.vacuums.len())
+            .chain(0..from.min(self.vacuums.len()))
+            .find(|at| self.vacuums[*at].cycle.is_some())
+            .unwrap_or(usize::MAX)
+    }
+
+    fn cycle(&self) -> Option<(Cycle, Cause)> {
+        self.vacuums.get(self.turn).and_then(|vacuum| Some((vacuum.cycle?, vacuum.report.cause)))
+    }
+
+    /// The traffic of the longest cycle; 0 if there is none.
+    pub(crate) fn longest_cycle(&self) -> f64 {
+        self.vacuums.iter().filter_map(|vacuum| vacuum.cycle).map(|cycle| cycle.traffic).fold(0.0, f64::max)
+    }
+
+    /// The traffic at which a sleeping table is due, and why. None if its counters must tell.
+    #[inline]
+    pub(crate) fn due_at(&self) -> Option<(f64, Cause)> {
+        self.cycle().map(|(cycle, cause)| (self.closing.traffic + cycle.due, cause))
+    }
+
+    fn dead_at(&self, traffic: f64) -> f64 {
+        match self.cycle() {
+            Some((cycle, _)) => cycle.dead(traffic - self.closing.traffic),
+            None => self.rates.dead_level + self.rates.dead_slope * (traffic - self.creep_from),
+        }
+    }
+
+    /// Moves a sleeping table on from one traffic and time to another.
+    pub(crate) fn extrapolate(
+        &mut self,
+        relation: &mut Relation,
+        (from, then): (f64, SimTime),
+        (to, now): (f64, SimTime),
+    ) {
+        let (writes, rows) = (self.rates.writes * (to - from), self.rates.live * (to - from));
+        relation.statistics.writes += writes;
+        relation.unsimulated_rows += rows;
+        self.extra_rows += rows;
+        self.extra_pages.resize(self.rates.growth.len().max(self.extra_pages.len()), 0.0);
+        self.extra_pages.iter_mut().zip(&self.rates.growth).for_each(|(pages, growth)| *pages += growth * (to - from));
+        let (mut counts, dead) = (relation.statistics.counts(), self.dead_at(to));
+        // The mean first, so that the integral over time comes out right.
+        counts.dead = (self.dead_at(from) + 4.0 * self.dead_at((from + to) / 2.0) + dead) / 6.0;
+        relation.statistics.set(counts, then);
+        counts += Counts {
+            live: rows,
+            dead: 0.0,
+            inserted: writes.inserts,
+            modified: writes.inserts + writes.updates + writes.deletes,
+        };
+        relation.statistics.set(Counts { dead, ..counts }, now);
+    }
+
+    /// Notes the start of a vacuum. `due` is the traffic at which the table became due, if that is why it runs.
+    pub(crate) fn open(&mut self, relation: &Relation, traffic: f64, due: Option<f64>, now: SimTime) {
+        let (last, statistics) = (self.closing, &relation.statistics);
+        let (since, rise) = (traffic - last.traffic, statistics.counts().dead - last.dead);
+        let mean_rise =
+            (statistics.dead_seconds(now) - last.dead_seconds) / (now - last.time).as_secs_f64() - last.dead;
+        let power = if mean_rise * rise > 0.0 { (rise / mean_rise - 1.0).clamp(0.05, 4.0) } else { 1.0 };
+        let due = due.map_or(f64::INFINITY, |due| (due - last.traffic).clamp(0.0, since));
+        self.opening = (
+            since,
+            (last.is_watched && since > 0.0).then_some(Cycle { traffic: since, due, base: last.dead, rise, power }),
+        );
+    }
+
+    /// A recorded vacuum that the one just opened can repeat.
+    pub(crate) fn recall(
+        &mut self,
+        automatic: bool,
+        aggressive: bool,
+        failsafe: bool,
+    ) -> Option<(VacuumReport, Ledger)> {
+        let (traffic, count) = (self.opening.0, self.vacuums.len());
+        let fits = |at: &usize| {
+            let Recorded { report, traffic: recorded, .. } = &self.vacuums[*at];
+            (report.automatic, report.aggressive, report.failsafe) == (automatic, aggressive, failsafe)
+                && (traffic / TOLERANCE..=traffic * TOLERANCE).contains(recorded)
+        };
+        self.repeating = (self.turn.min(count)..count).chain((0..self.turn.min(count)).rev()).find(fits)?;
+        let Recorded { report, ledger, .. } = &self.vacuums[self.repeating];
+        Some((report.clone(), ledger.clone()))
+    }
+
+    /// The age that the vacuum being repeated left relfrozenxid with, if it moved it.
+    pub(crate) fn repeated_xid_age(&self) -> Option<u64> {
+        self.vacuums.get(self.repeating)?.xid_age
+    }
+
+    /// Records the simulated vacuum that has just ended.
+    pub(crate) fn record(&mut self, report: &VacuumReport, ledger: Ledger, xid_age: u64) {
+        let (traffic, cycle) = std::mem::take(&mut self.opening);
+        // A forced vacuum cuts a cycle short, and will not come at the same traffic again.
+        let cycle = cycle.filter(|_| !report.wraparound);
+        let xid_age = (report.relfrozenxid_advance > 0).then_some(xid_age);
+        self.vacuums.push_back(Recorded { traffic, cycle, report: report.clone(), ledger, xid_age });
+        if self.vacuums.len() > MOST_VACUUMS {
+            // Keep some of each sort.
+            let cycles = self.vacuums.iter().filter(|vacuum| vacuum.cycle.is_some()).count();
+            let oldest = self.vacuums.iter().position(|vacuum| vacuum.cycle.is_some() == (cycles > MOST_VACUUMS / 2));
+            self.vacuums.remove(oldest.unwrap_or(0));
+        }
+    }
+
+    /// Notes the end of any vacuum.
+    pub(crate) fn close(&mut self, relation: &Relation, traffic: f64, now: SimTime, is_watched: bool) {
+        let (dead, dead_seconds) = (relation.statistics.counts().dead, relation.statistics.dead_seconds(now));
+        self.closing = Closing { traffic, time: now, dead, dead_seconds, is_watched };
+        (self.turn, self.creep_from) = (self.next_turn(self.turn.saturating_add(1)), traffic);
+        if self.rates.dead_slope > 0.0 {
+            self.rates.dead_level = dead;
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The dead TIDs of one round: the simulated ones in a real set, and PostgreSQL's memory figure for the real ones.
+
+use vacsim_btree::DeadTids;
+use vacsim_buffers::CpuCosts;
+use vacsim_pg::DeadItems as Kind;
+use vacsim_pg::page::BlockNumber;
+use vacsim_tidstore::accounting::{Accountant, Layout};
+use vacsim_tidstore::{SortedArray, TidSet, TidStore};
+
+/// Real pages that have the same dead items.
+#[derive(Clone, Copy, Debug, Default)]
+struct Run {
+    first_block: u32,
+    pages: u32,
+    items: u16,
+    highest_offset: u16,
+}
+
+#[derive(Clone, Debug)]
+enum Set {
+    Array(SortedArray),
+    Tree(TidStore),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct DeadItems {
+    set: Set,
+    pub(crate) accountant: Accountant,
+    pub(crate) peak_bytes: u64,
+    /// What is left of a heavy page that filled the store. It counts towards the next round.
+    unaccounted: Run,
+    blocks: (BlockNumber, BlockNumber),
+}
+
+impl DeadItems {
+    pub(crate) fn new(kind: Kind, parallel: bool, limit_bytes: u64, table_pages: f64) -> Self {
+        let layout = match kind {
+            Kind::SortedArray => Layout::Array { table_pages: table_pages as u64 },
+            _ if parallel => Layout::Shared,
+            Kind::TidStoreWithIterator => Layout::Local17,
+            Kind::TidStore => Layout::Local18,
+        };
+        let set = if kind == Kind::SortedArray { Set::Array(SortedArray::new()) } else { Set::Tree(TidStore::new()) };
+        let accountant = Accountant::new(layout, limit_bytes);
+        Self {
+            set,
+            peak_bytes: accountant.usage_bytes(),
+            accountant,
+            unaccounted: Run::default(),
+            blocks: (BlockNumber::MAX, 0),
+        }
+    }
+
+    pub(crate) fn set(&self) -> &dyn TidSet {
+        match &self.set {
+            Set::Array(array) => array,
+            Set::Tree(tree) => tree,
+        }
+    }
+
+    fn set_mut(&mut self) -> &mut dyn TidSet {
+        match &mut self.set {
+            Set::Array(array) => array,
+            Set::Tree(tree) => tree,
+        }
+    }
+
+    /// Adds the dead items of a page that stands for `real_pages`, from the real block `real_block` on.
+    pub(crate) fn add(&mut self, block: BlockNumber, offsets: &[u16], real_block: f64, real_pages: f64) {
+        self.set_mut().insert_page(block, offsets);
+        self.blocks = (self.blocks.0.min(block), block);
+        let first_block = (real_block as u32).max(self.unaccounted.first_block);
+        let pages = (real_pages.round() as u32).min(u32::MAX - first_block);
+        self.unaccounted =
+            Run { first_block, pages, items: offsets.len() as u16, highest_offset: offsets[offsets.len() - 1] };
+        self.account();
+    }
+
+    /// Empties the store after a round.
+    pub(crate) fn clear(&mut self) {
+        self.set_mut().clear();
+        self.blocks = (BlockNumber::MAX, 0);
+        self.accountant.reset();
+        self.account();
+    }
+
+    fn account(&mut self) {
+        let run = &mut self.unaccounted;
+        let added = self.accountant.add_run(run.first_block, run.pages, run.items, run.highest_offset);
+        (run.first_block, run.pages) = (run.first_block + added, run.pages - added);
+        self.peak_bytes = self.peak_bytes.max(self.accountant.usage_bytes());
+    }
+
+    pub(crate) fn for_lookups(&self) -> DeadTids<'_> {
+        let items = self.accountant.items().max(2) as f64;
+        let (ordered_ns, shuffled_ns) = match self.set {
+            Set::Array(_) => {
+                // Each halving is a branch that only ordered lookups predict, and the last ones miss the caches.
+                let uncached_steps = (6.0 * items / CpuCosts::CACHE_BYTES).max(1.0).log2();
+                let steps = items.log2();
+                (
+                    steps * CpuCosts::ARRAY_STEP,
+                    steps * (CpuCosts::ARRAY_STEP + CpuCosts::BRANCH_MISS) + uncached_steps * CpuCosts::CACHE_MISS,
+                )
+            }
+            Set::Tree(_) => {
+                let uncached = (1.0 - CpuCosts::CACHE_BYTES / self.accountant.usage_bytes() as f64).max(0.0);
+                (CpuCosts::TREE_LOOKUP, CpuCosts::TREE_LOOKUP + CpuCosts::BRANCH_MISS + uncached * CpuCosts::CACHE_MISS)
+            }
+        };
+        DeadTids { set: self.set(), blocks: self.blocks, ordered_ns, shuffled_ns }
+    }
+}

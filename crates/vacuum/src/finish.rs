@@ -1,0 +1,146 @@
+//! The end of a vacuum: truncation, the catalog row, the statistics and the log entry. Mirrors `lazy_truncate_heap`
+//! and `vac_estimate_reltuples`.
+//!
+//! Statements take no time here, so whether one is in the way of the exclusive lock is a matter of chance.
+
+use vacsim_pg::SimTime;
+use vacsim_relation::{Class, Counts, mix, unit};
+
+use crate::ledger::Phase;
+use crate::vacuum::State;
+use crate::{Context, IndexVacuum, Vacuum};
+
+const LEAST_TRUNCATE_PAGES: f64 = 1000.0;
+const LOCK_RETRY: SimTime = SimTime::from_millis(50);
+const LOCK_TRIES: u32 = 100;
+/// How long it keeps the lock while someone waits.
+const LOCK_HOLD_S: f64 = 0.02;
+const TRUNCATE_RECORD_BYTES: u32 = 44;
+
+impl Vacuum {
+    pub(crate) fn is_worth_truncating(&self, weight: f64) -> bool {
+        let (pages, empty) = (self.tally.pages, self.tally.pages - f64::from(self.tally.nonempty_blocks) * weight);
+        empty > 0.0 && (empty >= LEAST_TRUNCATE_PAGES || empty >= (pages / 16.0).trunc())
+    }
+
+    pub(crate) fn truncate(&mut self, tries: u32, context: &mut Context<'_>) {
+        self.state = State::Finish;
+        let (weight, busy) = (context.relation.weight(), context.conditions.table_busy);
+        let allowed = self.request.truncates(context.server)
+            && !self.report.failsafe
+            && !context.server.transactions.is_stopped();
+        if !allowed || !self.is_worth_truncating(weight) || tries > LOCK_TRIES {
+            return;
+        }
+        if unit(mix(self.request.seed ^ context.backend.clock.as_nanos())) < busy {
+            context.backend.clock += LOCK_RETRY;
+            self.ledger.phase(Phase::Truncate).time.lock_s += LOCK_RETRY.as_secs_f64();
+            self.state = State::Truncate(tries + 1);
+            return;
+        }
+        context.server.transactions.consume(1);
+        if context.relation.heap.blocks() != self.skipper.blocks {
+            return;
+        }
+        let (locked_at, mut blocks, mut interrupted) = (context.backend.clock, self.skipper.blocks, false);
+        while blocks > self.tally.nonempty_blocks && !interrupted {
+            let heap = &context.relation.heap;
+            let in_use = heap.is_in_use(blocks - 1);
+            context.backend.process.io(&mut context.server.storage).read_in_ring(heap.page_ref(blocks - 1));
+            let real_pages = if in_use { 1.0 } else { self.real_pages_of(blocks - 1, weight) };
+            self.pay(Phase::Truncate, 0.0, real_pages / weight, context);
+            if in_use {
+                break;
+            }
+            blocks -= 1;
+            interrupted = busy > 0.0 && (context.backend.clock - locked_at).as_secs_f64() >= LOCK_HOLD_S;
+        }
+        if blocks < self.skipper.blocks {
+            let heap = &mut context.relation.heap;
+            let before = heap.real_pages();
+            heap.truncate(blocks, &mut context.server.storage);
+            self.report.pages_removed += (before - heap.real_pages()).round() as u64;
+            self.skipper.blocks = blocks;
+            let mut io = context.backend.process.io(&mut context.server.storage);
+            io.record(2.0, TRUNCATE_RECORD_BYTES);
+            io.process.meter.wal_flushes += 1.0;
+            self.pay(Phase::Truncate, 0.0, 1.0, context);
+            let held_s = (context.backend.clock - locked_at).as_secs_f64();
+            self.truncation_lock_s += held_s;
+            if interrupted {
+                self.state = State::Truncate(0);
+            }
+        }
+    }
+
+    pub(crate) fn finish(&mut self, context: &mut Context<'_>) {
+        let (relation, server, tally) = (&mut *context.relation, &mut *context.server, &self.tally);
+        let (old, weight) = (relation.class, relation.weight());
+        let live = tally.live + relation.unsimulated_rows * tally.scanned / tally.pages.max(1.0);
+        let reltuples =
+            estimate_reltuples(&old, tally.pages, tally.scanned, live, server.rules.keeps_reltuples).max(0.0);
+        let pages_remain = (tally.pages.round() - self.report.pages_removed as f64).max(0.0);
+        if !self.skipper.skipped_unfrozen {
+            let seen = if server.rules.tracks_oldest_xid { tally.oldest_xid } else { self.cutoffs.freeze_limit };
+            relation.class.relfrozenxid = old.relfrozenxid.max(seen);
+            relation.class.relminmxid = old.relminmxid.max(self.multixact_cutoff);
+        }
+        let changed = relation.update_class(pages_remain, reltuples) || relation.class != old;
+        let rows_changed = usize::from(changed) + if self.report.index_scans > 0 { self.indexes.len() } else { 0 };
+        context.backend.process.io(&mut server.storage).record(rows_changed as f64, server.rules.wal.inplace);
+        let counts = Counts {
+            live: reltuples,
+            dead: self.report.tuples_not_removable as f64,
+            inserted: 0.0,
+            ..relation.statistics.counts()
+        };
+        relation.statistics.set(counts, context.backend.clock);
+
+        let report = &mut self.report;
+        let whole = |count: f64| count.round() as u64;
+        [
+            report.pages_remain,
+            report.pages_scanned,
+            report.pages_eagerly_scanned,
+            report.pages_frozen,
+            report.lp_dead_pages,
+        ] = [pages_remain, tally.scanned, tally.eagerly_scanned, tally.frozen_pages, tally.lp_dead_pages].map(whole);
+        [report.pages_set_all_visible, report.pages_set_all_frozen, report.pages_frozen_were_visible] =
+            [tally.set_visible, tally.set_frozen, tally.frozen_were_visible].map(whole);
+        report.pages_skipped_frozen = whole(f64::from(self.skipper.skipped_frozen) * weight);
+        report.tuples_remain = whole(reltuples) + report.tuples_not_removable;
+        report.removable_cutoff = self.cutoffs.oldest_xmin.printed();
+        report.removable_cutoff_age = self.cutoffs.oldest_xmin.age(server.transactions.next());
+        report.new_relfrozenxid = relation.class.relfrozenxid.printed();
+        report.relfrozenxid_advance = old.relfrozenxid.age(relation.class.relfrozenxid);
+        report.dead_tid_bytes = self.dead.peak_bytes;
+        for (index, progress) in relation.indexes.iter().zip(&self.indexes) {
+            report.indexes.extend(progress.stats.map(|stats| IndexVacuum {
+                name: index.name().to_owned(),
+                pages: whole(stats.pages),
+                newly_deleted: whole(stats.newly_deleted),
+                deleted: whole(stats.deleted),
+                reusable: whole(stats.reusable),
+                accesses: whole(progress.accesses),
+            }));
+        }
+        self.pay(Phase::Cleanup, 0.0, 1.0, context);
+        let index_accesses: f64 = self.indexes.iter().map(|progress| progress.accesses).sum();
+        self.report.heap_accesses = whole(self.ledger.total.accesses() - index_accesses - self.tally.catalog_hits);
+        self.ledger.fill(&mut self.report);
+    }
+}
+
+fn estimate_reltuples(old: &Class, pages: f64, scanned: f64, live: f64, keeps_old: bool) -> f64 {
+    let reltuples = f64::from(old.reltuples);
+    let saw_little = scanned <= 1.0 || (old.relpages == pages.round() && scanned < 0.02 * pages);
+    if scanned >= pages - 0.5 {
+        live
+    } else if scanned == 0.0 || (keeps_old && saw_little) {
+        reltuples
+    } else if old.relpages == 0.0 || reltuples < 0.0 {
+        (live / scanned * pages).round()
+    } else {
+        (reltuples / old.relpages * (pages - scanned) + live).round()
+    }
+}

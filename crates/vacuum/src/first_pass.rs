@@ -1,0 +1,138 @@
+//! The first heap pass, and what it counts. Mirrors the loop of `lazy_scan_heap`.
+
+use vacsim_buffers::PageRef;
+use vacsim_heap::{PageScan, Visibility, VisibilityChange};
+use vacsim_pg::Xid;
+use vacsim_pg::page::BlockNumber;
+
+use crate::ledger::Phase;
+use crate::{Context, Vacuum};
+
+/// Buffer hits in the catalogs, for the table and for each index.
+const CATALOG_HITS: f64 = 24.0;
+const CATALOG_HITS_PER_INDEX: f64 = 12.0;
+/// The same for opening the table, in the versions that count it.
+const OPEN_HITS: f64 = 20.0;
+const FAILSAFE_CHECK_PAGES: f64 = 524_288.0;
+/// Pages after which a vacuum without indexes refreshes the free space map.
+const REFRESH_PAGES: f64 = 1_048_576.0;
+
+/// Counts at real size.
+#[derive(Clone, Debug)]
+pub(crate) struct Tally {
+    /// Pages of the heap at the start.
+    pub(crate) pages: f64,
+    pub(crate) scanned: f64,
+    pub(crate) eagerly_scanned: f64,
+    pub(crate) frozen_pages: f64,
+    pub(crate) lp_dead_pages: f64,
+    pub(crate) set_visible: f64,
+    pub(crate) set_frozen: f64,
+    pub(crate) frozen_were_visible: f64,
+    pub(crate) live: f64,
+    pub(crate) catalog_hits: f64,
+    /// The oldest XID left on a scanned page.
+    pub(crate) oldest_xid: Xid,
+    /// The block after the last scanned one that has a tuple.
+    pub(crate) nonempty_blocks: BlockNumber,
+}
+
+impl Tally {
+    pub(crate) fn new(pages: f64, oldest_xid: Xid) -> Self {
+        Self {
+            pages,
+            scanned: 0.0,
+            eagerly_scanned: 0.0,
+            frozen_pages: 0.0,
+            lp_dead_pages: 0.0,
+            set_visible: 0.0,
+            set_frozen: 0.0,
+            frozen_were_visible: 0.0,
+            live: 0.0,
+            catalog_hits: 0.0,
+            oldest_xid,
+            nonempty_blocks: 0,
+        }
+    }
+
+    pub(crate) fn count_visibility(&mut self, VisibilityChange { from, to }: VisibilityChange, pages: f64) {
+        if from != to {
+            self.set_visible += if from == Visibility::Unknown { pages } else { 0.0 };
+            self.set_frozen += if to == Visibility::AllFrozen { pages } else { 0.0 };
+            self.frozen_were_visible += if from == Visibility::AllVisible { pages } else { 0.0 };
+        }
+    }
+}
+
+impl Vacuum {
+    /// The catalog reads, and the lookups in the visibility map that do not depend on what is scanned.
+    pub(crate) fn open(&mut self, context: &mut Context<'_>) {
+        let open_hits = if context.server.rules.counts_table_open { OPEN_HITS } else { 0.0 };
+        let (heap, io) = (&context.relation.heap, &mut context.backend.process.io(&mut context.server.storage));
+        self.tally.catalog_hits = CATALOG_HITS + open_hits + CATALOG_HITS_PER_INDEX * self.indexes.len() as f64;
+        io.hits(self.tally.catalog_hits);
+        if let Some(last) = heap.blocks().checked_sub(1).map(|block| heap.map_ref(block)) {
+            for block in 0..=last.block {
+                io.read(PageRef { block, ..last });
+                io.hits(2.0 * last.weight);
+            }
+        }
+    }
+
+    pub(crate) fn scan_page(&mut self, block: BlockNumber, context: &mut Context<'_>) {
+        let (heap, rules) = (&context.relation.heap, &context.server.rules);
+        let (weight, mut real_pages) = (heap.weight(), self.real_pages_of(block, heap.weight()));
+        if block + 1 == self.skipper.blocks && self.skipper.may_skip(heap, block) {
+            // It comes only for being the last, which one real page is.
+            real_pages = 1.0;
+            if !rules.tracks_oldest_xid
+                && !self.is_worth_truncating(weight)
+                && self.tally.scanned + 32.0 <= self.tally.pages
+            {
+                self.skipper.skipped_unfrozen |= heap.visibility().get(block) != Visibility::AllFrozen;
+                return;
+            }
+        }
+        let (heap, io) = (&mut context.relation.heap, &mut context.backend.process.io(&mut context.server.storage));
+        let has_indexes = !self.indexes.is_empty();
+        let scan = heap.vacuum_page(block, self.cutoffs, has_indexes, io, &mut self.offsets);
+        if self.offsets.is_empty() || !self.vacuums_indexes {
+            heap.record_free_space(block, io);
+        } else {
+            self.dead.add(block, &self.offsets, f64::from(block) * weight, real_pages);
+        }
+        let checks_before = (self.tally.scanned / FAILSAFE_CHECK_PAGES).floor();
+        self.count(block, &scan, real_pages, weight);
+        if (self.tally.scanned / FAILSAFE_CHECK_PAGES).floor() > checks_before {
+            self.check_failsafe(context);
+        }
+        if !has_indexes && f64::from(block - self.unrefreshed) * weight >= REFRESH_PAGES {
+            self.refresh_free_space(context);
+        }
+        self.pay(Phase::ScanHeap, real_pages, real_pages / weight, context);
+    }
+
+    fn count(&mut self, block: BlockNumber, scan: &PageScan, real_pages: f64, weight: f64) {
+        // A last page that is still filling has few tuples, and each of them has its full weight.
+        let tuple_weight = if real_pages == 1.0 && scan.visibility.from != Visibility::Unknown { 1.0 } else { weight };
+        let real = |tuples: u32| (f64::from(tuples) * tuple_weight) as u64;
+        let (tally, report) = (&mut self.tally, &mut self.report);
+        tally.scanned += real_pages;
+        tally.live += real(scan.live) as f64;
+        tally.oldest_xid = tally.oldest_xid.min(scan.oldest_xid);
+        tally.frozen_pages += if scan.frozen > 0 { real_pages } else { 0.0 };
+        tally.lp_dead_pages += if scan.dead_items > 0 { real_pages } else { 0.0 };
+        tally.count_visibility(scan.visibility, real_pages);
+        if scan.has_tuples {
+            tally.nonempty_blocks = block + 1;
+        }
+        report.tuples_removed += real(scan.removed);
+        report.tuples_not_removable += real(scan.not_removable);
+        report.tuples_frozen += real(scan.frozen);
+        report.lp_dead_items += real(scan.dead_items);
+        if self.skipper.eager_block == Some(block) {
+            tally.eagerly_scanned += real_pages;
+            self.skipper.eager.count(scan.visibility.to == Visibility::AllFrozen, real_pages);
+        }
+    }
+}

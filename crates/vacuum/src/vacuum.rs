@@ -1,0 +1,220 @@
+//! The order of a vacuum's phases. Mirrors `heap_vacuum_rel`, `lazy_scan_heap` and `lazy_vacuum`.
+
+use vacsim_btree::IndexStats;
+use vacsim_heap::Cutoffs;
+use vacsim_pg::page::BlockNumber;
+use vacsim_pg::{Setting, TableOption};
+use vacsim_relation::{IndexPass, Relation, mix, unit};
+use vacsim_xact::View;
+
+use crate::dead_items::DeadItems;
+use crate::first_pass::Tally;
+use crate::indexes::{IndexPhase, parallel_workers};
+use crate::ledger::Phase;
+use crate::skipping::{Eager, Skipper};
+use crate::{Backend, Conditions, IndexCleanup, Ledger, Request, Server, VacuumReport};
+
+/// Share of the pages that must have dead items for the indexes to be worth a round.
+const BYPASS_SHARE: f64 = 0.02;
+
+/// What one step of a VACUUM or ANALYZE works with.
+#[derive(Debug)]
+pub struct Context<'a> {
+    /// The process.
+    pub backend: &'a mut Backend,
+    /// The table.
+    pub relation: &'a mut Relation,
+    /// The server.
+    pub server: &'a mut Server,
+    /// What the rest of the server leaves to it.
+    pub conditions: Conditions,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum State {
+    ScanHeap,
+    Indexes(IndexPhase),
+    /// The second pass, from a block on.
+    VacuumHeap(BlockNumber),
+    /// With the tries for the lock that have failed.
+    Truncate(u32),
+    Finish,
+}
+
+/// What a vacuum knows of one index.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct IndexProgress {
+    pub(crate) stats: Option<IndexStats>,
+    pub(crate) accesses: f64,
+}
+
+/// One VACUUM of one table.
+#[derive(Clone, Debug)]
+pub struct Vacuum {
+    /// Its log entry, complete once it has ended, but for the names and what only autovacuum knows.
+    pub report: VacuumReport,
+    /// Its work so far.
+    pub ledger: Ledger,
+    /// Seconds for which it held the exclusive lock to truncate.
+    pub truncation_lock_s: f64,
+    pub(crate) request: Request,
+    pub(crate) state: State,
+    pub(crate) cutoffs: Cutoffs,
+    pub(crate) multixact_cutoff: u64,
+    pub(crate) skipper: Skipper,
+    pub(crate) dead: DeadItems,
+    pub(crate) tally: Tally,
+    pub(crate) indexes: Vec<IndexProgress>,
+    pub(crate) vacuums_indexes: bool,
+    pub(crate) planned_workers: u32,
+    pub(crate) offsets: Vec<u16>,
+    /// The first block whose free space the upper levels of the map do not show yet.
+    pub(crate) unrefreshed: BlockNumber,
+}
+
+impl Vacuum {
+    /// Fixes the cutoffs, and is then ready for its first step.
+    pub fn begin(request: Request, context: &mut Context<'_>) -> Self {
+        let (relation, server) = (&*context.relation, &*context.server);
+        let (cutoffs, aggressive) = (request.cutoffs(server), request.is_aggressive(&relation.class, server));
+        let own_rate = request.options.get(TableOption::VacuumMaxEagerFreezeFailureRate);
+        let failure_rate = own_rate.unwrap_or(server.settings.get(Setting::VacuumMaxEagerFreezeFailureRate));
+        let eager = if server.rules.eager_scanning && !aggressive && relation.class.relfrozenxid < cutoffs.freeze_limit
+        {
+            Eager::new(&relation.heap, failure_rate, unit(mix(request.seed)))
+        } else {
+            Eager::default()
+        };
+        let vacuums_indexes = request.index_cleanup(server) != IndexCleanup::Off;
+        let planned_workers = if vacuums_indexes { parallel_workers(&request, relation, server) } else { 0 };
+        let (real_pages, dead_tid_limit_bytes) = (relation.heap.real_pages(), request.memory_bytes(server));
+        let mut vacuum = Self {
+            report: VacuumReport {
+                automatic: request.automatic,
+                aggressive,
+                horizon_age: cutoffs.oldest_xmin.age(server.transactions.next()),
+                start_s: context.backend.clock.as_secs_f64(),
+                dead_tid_limit_bytes,
+                ..VacuumReport::default()
+            },
+            ledger: Ledger::default(),
+            truncation_lock_s: 0.0,
+            state: State::ScanHeap,
+            cutoffs,
+            multixact_cutoff: request.multixact_cutoff(server),
+            skipper: Skipper::new(relation.heap.blocks(), aggressive, eager),
+            dead: DeadItems::new(server.rules.dead_items, planned_workers > 0, dead_tid_limit_bytes, real_pages),
+            tally: Tally::new(real_pages, cutoffs.oldest_xmin),
+            indexes: vec![IndexProgress::default(); relation.indexes.len()],
+            vacuums_indexes,
+            planned_workers,
+            offsets: Vec::new(),
+            unrefreshed: 0,
+            request,
+        };
+        vacuum.check_failsafe(context);
+        vacuum.open(context);
+        vacuum
+    }
+
+    /// Works on one page; true once the vacuum has ended.
+    pub fn step(&mut self, context: &mut Context<'_>) -> bool {
+        match std::mem::replace(&mut self.state, State::ScanHeap) {
+            State::ScanHeap if self.dead.accountant.is_full() => self.begin_round(context),
+            State::ScanHeap => match self.skipper.next_block(&context.relation.heap) {
+                Some(block) => self.scan_page(block, context),
+                None => self.end_scan(context),
+            },
+            State::Indexes(phase) => self.step_indexes(phase, context),
+            State::VacuumHeap(from) => self.vacuum_page(from, context),
+            State::Truncate(tries) => self.truncate(tries, context),
+            State::Finish => {
+                self.finish(context);
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Parallel workers that it is using.
+    pub fn workers_running(&self) -> u32 {
+        if let State::Indexes(phase) = &self.state { phase.workers() } else { 0 }
+    }
+
+    /// Ends it early. What it did to pages stays.
+    pub fn cancel(self, relation: &mut Relation) {
+        relation.indexes.iter_mut().for_each(|index| index.abandon_pass());
+    }
+
+    /// Pays for the work since the last payment, which had `points` delay points.
+    pub(crate) fn pay(&mut self, phase: Phase, points: f64, share: f64, context: &mut Context<'_>) {
+        let stretch = self.ledger.settle(context.backend, points, share, context.server, &context.conditions);
+        self.ledger.phase(phase).add(&stretch);
+    }
+
+    pub(crate) fn check_failsafe(&mut self, context: &mut Context<'_>) -> bool {
+        if !self.report.failsafe && Request::trips_failsafe(&context.relation.class, context.server) {
+            (self.report.failsafe, self.vacuums_indexes, context.backend.unthrottled) = (true, false, true);
+            if context.server.rules.failsafe_drops_ring {
+                context.backend.process.drop_ring();
+            }
+        }
+        self.report.failsafe
+    }
+
+    fn begin_round(&mut self, context: &mut Context<'_>) {
+        if !self.check_failsafe(context) && self.vacuums_indexes {
+            self.report.index_scans += 1;
+            self.begin_indexes(IndexPass::BulkDelete(self.dead.set().len()), context);
+        } else {
+            self.end_round(context);
+        }
+    }
+
+    pub(crate) fn end_round(&mut self, context: &mut Context<'_>) {
+        self.dead.clear();
+        self.refresh_free_space(context);
+    }
+
+    pub(crate) fn refresh_free_space(&mut self, context: &mut Context<'_>) {
+        let blocks = std::mem::replace(&mut self.unrefreshed, self.skipper.next)..self.skipper.next;
+        context.relation.heap.vacuum_free_space(blocks, &mut context.backend.process.io(&mut context.server.storage));
+    }
+
+    fn end_scan(&mut self, context: &mut Context<'_>) {
+        if self.dead.accountant.items() > 0 {
+            let may_bypass =
+                self.request.index_cleanup(context.server) == IndexCleanup::Auto && self.report.index_scans == 0;
+            let few_pages = self.tally.lp_dead_pages < (BYPASS_SHARE * self.tally.pages.round()).trunc();
+            if !(may_bypass && few_pages && self.vacuums_indexes && self.dead.accountant.allows_bypass()) {
+                return self.begin_round(context);
+            }
+            self.report.index_bypassed = true;
+        }
+        self.end_round(context);
+        self.pay(Phase::ScanHeap, 0.0, 1.0, context);
+        if self.vacuums_indexes {
+            self.begin_indexes(IndexPass::Cleanup { after_round: self.report.index_scans > 0 }, context);
+        } else {
+            self.state = State::Truncate(0);
+        }
+    }
+
+    fn vacuum_page(&mut self, from: BlockNumber, context: &mut Context<'_>) {
+        let Some(block) = self.dead.set().next_page(from, &mut self.offsets) else {
+            self.end_round(context);
+            return self.pay(Phase::VacuumHeap, 0.0, 1.0, context);
+        };
+        let (heap, io) = (&mut context.relation.heap, &mut context.backend.process.io(&mut context.server.storage));
+        let (weight, real_pages) = (heap.weight(), self.real_pages_of(block, heap.weight()));
+        let change = heap.vacuum_items(block, &self.offsets, View::reading(self.cutoffs.oldest_xmin), io);
+        self.tally.count_visibility(change, real_pages);
+        self.pay(Phase::VacuumHeap, real_pages, real_pages / weight, context);
+        self.state = State::VacuumHeap(block + 1);
+    }
+
+    /// The real pages behind a heap block, which are fewer for the last one.
+    pub(crate) fn real_pages_of(&self, block: BlockNumber, weight: f64) -> f64 {
+        (self.tally.pages - f64::from(block) * weight).clamp(1.0, weight)
+    }
+}
