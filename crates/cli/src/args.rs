@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum, ValueHint};
 use vacsim::scenario::limits;
-use vacsim::{Major, Scenario, SimTime};
+use vacsim::{Major, RunOptions, Scale, Scenario, SimTime};
 use vacsim_advisor::shell_quote;
 use vacsim_trace::settings::SettingsFile;
 
@@ -127,7 +127,7 @@ impl ServerArgs {
     }
 }
 
-/// `--seed` and `--scale`. With the engine comes `options() -> vacsim::RunOptions`.
+/// `--seed` and `--scale`.
 #[derive(Args, Clone, Debug)]
 pub(crate) struct EngineArgs {
     /// Seed of the random workload; the same seed gives the same result
@@ -135,7 +135,13 @@ pub(crate) struct EngineArgs {
     pub(crate) seed: u64,
     /// Sampling of big tables: auto, quick (coarser), or N to simulate one row in N (1: every row)
     #[arg(long, value_name = "auto|quick|N", default_value = "auto")]
-    pub(crate) scale: String,
+    pub(crate) scale: Scale,
+}
+
+impl EngineArgs {
+    pub(crate) fn options(&self) -> RunOptions {
+        RunOptions::default().with_seed(self.seed).with_scale(self.scale)
+    }
 }
 
 /// Reads a version such as `17` or `17.2`.

@@ -7,6 +7,7 @@ mod init;
 mod log;
 #[cfg(unix)]
 mod record;
+mod run;
 mod schema;
 mod settings;
 mod validate;
@@ -17,6 +18,8 @@ use crate::failure::{Result, Status};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Simulate a scenario, and say what autovacuum does and what is wrong
+    Run(run::Args),
     /// Write a commented scenario from a few figures
     Init(init::Args),
     /// Read the vacuums in server logs, and sum them up by table
@@ -41,6 +44,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> Result<Status> {
         match self {
+            Self::Run(args) => run::run(&args),
             Self::Init(args) => init::run(&args),
             Self::Log(args) => log::run(&args),
             Self::Settings(args) => settings::run(&args),

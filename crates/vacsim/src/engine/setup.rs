@@ -119,8 +119,9 @@ impl Engine {
         self.sample();
         (0..self.scenario.tables.len()).for_each(|source| self.roll_partitions(source));
         (0..is_timed.len()).filter(|at| is_timed[*at]).for_each(|at| self.schedule_step(at));
-        (0..self.scenario.workloads.len())
-            .for_each(|at| drop(self.agenda.schedule(SimTime::ZERO, Happening::Rate(at as u32))));
+        for at in 0..self.scenario.workloads.len() {
+            self.agenda.schedule(SimTime::ZERO, Happening::Rate(at as u32));
+        }
         self.start_launcher();
     }
 
