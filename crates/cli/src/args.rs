@@ -157,3 +157,12 @@ pub(crate) fn span(text: &str) -> std::result::Result<SimTime, String> {
         time => time.map_err(|error| error.to_string()),
     }
 }
+
+/// Reads `0.25` or `25%`.
+pub(crate) fn share(text: &str) -> std::result::Result<f64, String> {
+    let (digits, whole) = text.trim().strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
+    let share = digits.trim().parse::<f64>().ok().map(|number| number / whole);
+    share
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or_else(|| "give a share from 0 to 1, or 0% to 100%".to_owned())
+}

@@ -2,14 +2,53 @@
 
 use std::fs;
 use std::io::{self, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use clap::{Args, ValueHint};
+use vacsim_advisor::shell_quote;
 use vacsim_render::human;
+use vacsim_trace::check::Trace;
 use vacsim_trace::input;
 use vacsim_trace::log::{LogReader, LoggedVacuum, Summary, Throttle};
 
+use crate::args::{EngineArgs, ScenarioArgs};
 use crate::failure::{About, Failure, Result};
 use crate::progress::Progress;
+
+/// A scenario, how to run it, and the log of the real thing.
+#[derive(Args)]
+pub(crate) struct TraceArgs {
+    #[command(flatten)]
+    pub(crate) scenario: ScenarioArgs,
+    /// The server's log; a folder stands for the files in it, and - reads standard input
+    #[arg(value_name = "LOG", required = true, value_hint = ValueHint::AnyPath)]
+    logs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) engine: EngineArgs,
+}
+
+impl TraceArgs {
+    pub(crate) fn files(&self) -> Result<Vec<PathBuf>> {
+        files(&self.logs)
+    }
+
+    /// The files that no output may replace.
+    pub(crate) fn inputs<'a>(&'a self, files: &'a [PathBuf]) -> Vec<&'a Path> {
+        self.scenario.inputs().into_iter().chain(files.iter().map(PathBuf::as_path)).collect()
+    }
+
+    /// These arguments again, quoted for a shell.
+    pub(crate) fn source(&self) -> String {
+        let logs = self.logs.iter().map(|path| shell_quote(&path.display().to_string()));
+        [self.scenario.source()].into_iter().chain(logs).collect::<Vec<_>>().join(" ")
+    }
+
+    pub(crate) fn read(files: &[PathBuf]) -> Result<Trace> {
+        let mut trace = Trace::default();
+        let summary = read(files, None, |vacuum| trace.add(vacuum))?;
+        Ok(trace.finish(summary))
+    }
+}
 
 /// The files that some arguments stand for: a folder for the files in it, in name order. Each can be opened.
 pub(crate) fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
@@ -51,7 +90,7 @@ pub(crate) fn read(files: &[PathBuf], throttle: Option<Throttle>, each: impl FnM
 }
 
 /// The files, for a message.
-pub(crate) fn names(files: &[PathBuf]) -> String {
+fn names(files: &[PathBuf]) -> String {
     match files {
         [only] => only.display().to_string(),
         _ => human::counted(files.len() as u64, "file"),

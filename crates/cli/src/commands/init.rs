@@ -9,7 +9,7 @@ use vacsim::scenario::{
 use vacsim::{MachineProfile, Major, Scenario, SimTime};
 use vacsim_advisor::shell_quote;
 
-use crate::args::{ChangeArgs, Format};
+use crate::args::{ChangeArgs, Format, share};
 use crate::failure::{Failure, Result, Status};
 use crate::{files, output};
 
@@ -231,12 +231,4 @@ fn whole(text: &str) -> std::result::Result<u64, String> {
 fn rate(text: &str) -> std::result::Result<f64, String> {
     let rate = amount(text.trim().trim_end_matches("/s"))?;
     if rate <= limits::RATE { Ok(rate) } else { Err(format!("give at most {} a second", limits::RATE)) }
-}
-
-fn share(text: &str) -> std::result::Result<f64, String> {
-    let (digits, whole) = text.trim().strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
-    let share = digits.trim().parse::<f64>().ok().map(|number| number / whole);
-    share
-        .filter(|share| (0.0..=1.0).contains(share))
-        .ok_or_else(|| "give a share from 0 to 1, or 0% to 100%".to_owned())
 }

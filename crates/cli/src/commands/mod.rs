@@ -1,6 +1,8 @@
 //! One module for each command. Each has its `Args` and a `run`.
 
+mod calibrate;
 mod capture;
+mod check;
 mod completions;
 mod import;
 mod init;
@@ -22,6 +24,10 @@ pub(crate) enum Command {
     Run(run::Args),
     /// Write a commented scenario from a few figures
     Init(init::Args),
+    /// Hold a prediction against a real log, figure by figure
+    Check(check::Args),
+    /// Fit a scenario's machine to a real log
+    Calibrate(calibrate::Args),
     /// Read the vacuums in server logs, and sum them up by table
     Log(log::Args),
     /// Read server settings in any form
@@ -46,6 +52,8 @@ impl Command {
         match self {
             Self::Run(args) => run::run(&args),
             Self::Init(args) => init::run(&args),
+            Self::Check(args) => check::run(&args),
+            Self::Calibrate(args) => calibrate::run(&args),
             Self::Log(args) => log::run(&args),
             Self::Settings(args) => settings::run(&args),
             #[cfg(unix)]

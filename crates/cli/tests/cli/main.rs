@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod capture;
+mod check;
 mod import;
 mod init;
 mod log;

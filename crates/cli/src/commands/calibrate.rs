@@ -1,0 +1,56 @@
+//! `vacsim calibrate`.
+
+use std::path::PathBuf;
+
+use clap::ValueHint;
+use vacsim_render::terminal::TextOptions;
+use vacsim_trace::calibrate::calibrate;
+
+use super::check::predict;
+use crate::args::Format;
+use crate::failure::{Result, Status};
+use crate::logs::TraceArgs;
+use crate::{files, output};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Exit status 1 means that no machine explains the log's times.
+
+Examples:
+  vacsim calibrate shop.toml postgresql.log
+  vacsim calibrate shop.toml postgresql.log -o shop-fitted.toml")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    input: TraceArgs,
+    /// Write the scenario with the fitted machine; comments are not kept
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    output: Option<PathBuf>,
+    /// Text or JSON
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+}
+
+pub(super) fn run(args: &Args) -> Result<Status> {
+    let (mut scenario, logs) = (args.input.scenario.load()?, args.input.files()?);
+    let inputs = args.input.inputs(&logs);
+    args.output.iter().try_for_each(|path| files::check_output(path, &inputs))?;
+    let (trace, options) = (TraceArgs::read(&logs)?, args.input.engine.options());
+    let calibration = calibrate(&scenario, &trace, |tried| predict(tried, options))?;
+    match &args.output {
+        Some(path) if calibration.fits => {
+            scenario.machine = calibration.machine.clone();
+            files::write(path, scenario.to_toml(), &inputs)?;
+            output::note(format_args!("wrote {}", path.display()));
+        }
+        Some(path) => output::note(format_args!("{} was not written, since no machine fits", path.display())),
+        None => {}
+    }
+    match args.format {
+        Format::Json => output::json(&calibration)?,
+        Format::Text => {
+            let options = TextOptions::default().with_color(output::color());
+            output::print(&vacsim_render::trace::calibration(&calibration, options))?;
+        }
+    }
+    Ok(if calibration.fits { Status::Done } else { Status::NotMet })
+}

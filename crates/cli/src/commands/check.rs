@@ -1,0 +1,75 @@
+//! `vacsim check`.
+
+use vacsim::scenario::Filter;
+use vacsim::{Report, RunOptions, Scenario, SimTime, Simulation};
+use vacsim_render::human::duration;
+use vacsim_render::terminal::TextOptions;
+use vacsim_trace::check::{CheckOptions, check};
+
+use crate::args::{self, Format};
+use crate::failure::{Result, Status};
+use crate::logs::TraceArgs;
+use crate::output;
+use crate::pages::PageArgs;
+use crate::progress::Progress;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Exit status 1 means that they disagree. LOG may be in any form that `vacsim log` reads.
+
+Examples:
+  vacsim check shop.toml postgresql.log
+  vacsim check shop.toml /var/log/postgresql --set log_autovacuum_min_duration=1s --html check.html")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    input: TraceArgs,
+    /// Runs to predict from, with seeds from --seed up [default: 3, or 1 if nothing is left to chance]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=100))]
+    seeds: Option<u64>,
+    /// The share by which any figure may be off, such as 30% [default: each figure's own]
+    #[arg(long, value_name = "SHARE", value_parser = args::share)]
+    tolerance: Option<f64>,
+    /// Give every figure of every table
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    pages: PageArgs,
+    /// Text or JSON
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+}
+
+pub(super) fn run(args: &Args) -> Result<Status> {
+    let (scenario, files) = (args.input.scenario.load()?, args.input.files()?);
+    let inputs = args.input.inputs(&files);
+    args.pages.check(&inputs)?;
+    let (trace, options) = (TraceArgs::read(&files)?, args.input.engine.options());
+    let has_chance = !scenario.workloads.is_empty()
+        || scenario.steps.iter().any(|step| matches!(step.filter, Some(Filter::Random(_))));
+    let seeds = (0..args.seeds.unwrap_or(if has_chance { 3 } else { 1 })).map(|more| options.seed.wrapping_add(more));
+    let reports =
+        seeds.map(|seed| predict(&scenario, options.with_seed(seed))).collect::<std::result::Result<Vec<_>, _>>()?;
+
+    let mut how = CheckOptions::default();
+    how.tolerance = args.tolerance;
+    let (check, source) = (check(&scenario, &reports, &trace, how), args.input.source());
+    args.pages.write(&inputs, || vacsim_render::html::check(&check, &source))?;
+    match args.format {
+        Format::Json => output::json(&check)?,
+        Format::Text => {
+            let options = TextOptions::default().with_color(output::color()).with_all(args.all);
+            output::print(&vacsim_render::trace::check(&check, &source, options))?;
+        }
+    }
+    Ok(if check.agrees { Status::Done } else { Status::NotMet })
+}
+
+/// One whole run, with a progress line.
+pub(super) fn predict(scenario: &Scenario, options: RunOptions) -> std::result::Result<Report, vacsim::Error> {
+    let (mut simulation, progress) = (Simulation::new(scenario, options)?, Progress::new("Simulating"));
+    while simulation.run_some() {
+        let now_s = simulation.now().as_secs_f64();
+        progress.update(simulation.end().map(|end: SimTime| now_s / end.as_secs_f64()), || duration(now_s));
+    }
+    Ok(simulation.report())
+}

@@ -1,0 +1,49 @@
+//! `vacsim check` and `vacsim calibrate`.
+
+use serde_json::Value;
+
+use crate::support::{Ran, Sandbox, fixture};
+
+const CASE: &str = "vacuum/cold-spread-pg17";
+
+fn on_case(sandbox: &Sandbox, command: &str, case: &str, flags: &[&str]) -> Ran {
+    let [scenario, log] = ["scenario.toml", "server.log"].map(|name| fixture(&format!("{case}/{name}")));
+    sandbox.vacsim(&[&[command, &scenario, &log], flags].concat())
+}
+
+#[test]
+fn a_recorded_case_agrees_with_its_log() {
+    let sandbox = Sandbox::new();
+    let text = on_case(&sandbox, "check", CASE, &["--html", "check.html"]).done();
+    assert!(text.starts_with("The prediction agrees") && text.contains("tuples removed"), "{text}");
+    assert!(sandbox.read("check.html").contains("Predicted over real: public.t"));
+}
+
+#[test]
+fn a_wrong_input_is_named() {
+    for (case, change, input) in [
+        (CASE, "autovacuum_vacuum_cost_limit=800", "autovacuum_vacuum_cost_limit"),
+        ("vacuum/update-all-1mb-pg16", "autovacuum_work_mem=64MB", "autovacuum_work_mem"),
+        ("system/queue-naptime-5s", "autovacuum_naptime=30s", "autovacuum_naptime"),
+    ] {
+        let ran = on_case(&Sandbox::new(), "check", case, &["--set", change, "--format", "json"]);
+        assert_eq!(ran.status, Some(1), "{}", ran.stderr);
+        assert_eq!(serde_json::from_str::<Value>(&ran.stdout).unwrap()["causes"][0]["input"], input);
+    }
+}
+
+#[test]
+fn calibration_undoes_a_wrong_machine() {
+    let (sandbox, wrong) = (Sandbox::new(), ["--set", "machine.storage=cloud", "--set", "machine.cpu_scale=10"]);
+    assert_eq!(on_case(&sandbox, "check", CASE, &wrong).status, Some(1));
+    on_case(&sandbox, "calibrate", CASE, &[&wrong[..], &["-o", "fitted.toml"]].concat()).done();
+    sandbox.vacsim(&["check", "fitted.toml", &fixture(&format!("{CASE}/server.log"))]).done();
+}
+
+#[test]
+fn the_log_is_never_overwritten() {
+    let log = std::fs::read_to_string(fixture(&format!("{CASE}/server.log"))).unwrap();
+    let (sandbox, scenario) = (Sandbox::new().with("a.log", &log), fixture(&format!("{CASE}/scenario.toml")));
+    assert!(sandbox.vacsim(&["calibrate", &scenario, ".", "-o", "a.log"]).refused().contains("it is an input"));
+    assert_eq!(sandbox.read("a.log"), log);
+}
