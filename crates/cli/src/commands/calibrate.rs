@@ -6,10 +6,10 @@ use clap::ValueHint;
 use vacsim_render::terminal::TextOptions;
 use vacsim_trace::calibrate::calibrate;
 
-use super::check::predict;
 use crate::args::Format;
 use crate::failure::{Result, Status};
 use crate::logs::TraceArgs;
+use crate::runs::predict;
 use crate::{files, output};
 
 #[derive(clap::Args)]

@@ -1,8 +1,6 @@
 //! `vacsim check`.
 
 use vacsim::scenario::Filter;
-use vacsim::{Report, RunOptions, Scenario, SimTime, Simulation};
-use vacsim_render::human::duration;
 use vacsim_render::terminal::TextOptions;
 use vacsim_trace::check::{CheckOptions, check};
 
@@ -11,7 +9,7 @@ use crate::failure::{Result, Status};
 use crate::logs::TraceArgs;
 use crate::output;
 use crate::pages::PageArgs;
-use crate::progress::Progress;
+use crate::runs::predict;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -62,14 +60,4 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         }
     }
     Ok(if check.agrees { Status::Done } else { Status::NotMet })
-}
-
-/// One whole run, with a progress line.
-pub(super) fn predict(scenario: &Scenario, options: RunOptions) -> std::result::Result<Report, vacsim::Error> {
-    let (mut simulation, progress) = (Simulation::new(scenario, options)?, Progress::new("Simulating"));
-    while simulation.run_some() {
-        let now_s = simulation.now().as_secs_f64();
-        progress.update(simulation.end().map(|end: SimTime| now_s / end.as_secs_f64()), || duration(now_s));
-    }
-    Ok(simulation.report())
 }

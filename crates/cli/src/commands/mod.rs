@@ -4,6 +4,7 @@ mod calibrate;
 mod capture;
 mod check;
 mod completions;
+mod demo;
 mod import;
 mod init;
 mod log;
@@ -22,6 +23,8 @@ use crate::failure::{Result, Status};
 pub(crate) enum Command {
     /// Simulate a scenario, and say what autovacuum does and what is wrong
     Run(run::Args),
+    /// Run a built-in example
+    Demo(demo::Args),
     /// Write a commented scenario from a few figures
     Init(init::Args),
     /// Hold a prediction against a real log, figure by figure
@@ -51,6 +54,7 @@ impl Command {
     pub(crate) fn run(self) -> Result<Status> {
         match self {
             Self::Run(args) => run::run(&args),
+            Self::Demo(args) => demo::run(&args),
             Self::Init(args) => init::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Calibrate(args) => calibrate::run(&args),

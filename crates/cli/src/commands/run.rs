@@ -1,35 +1,88 @@
 //! `vacsim run`.
 
-use vacsim::simulate;
+use serde::Serialize;
+use vacsim::{Report, Simulation};
+use vacsim_advisor::{Finding, findings};
+use vacsim_render::terminal::TextOptions;
+use vacsim_render::{csv, html, human, log, text};
 
 use crate::args::{EngineArgs, ScenarioArgs};
 use crate::failure::{Result, Status};
-use crate::output;
+use crate::interrupt::Interrupt;
+use crate::pages::PageArgs;
+use crate::{output, runs};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
+pub(super) enum Format {
+    /// Findings, and a summary of each table
     #[default]
-    Log,
+    Text,
+    /// The whole report
     Json,
+    /// A row for each table
+    Csv,
+    /// The entries that PostgreSQL would log
+    Log,
 }
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Ctrl-C stops a long run and gives the result so far.
+
+Examples:
+  vacsim run shop.toml --for 30d --html report.html
+  vacsim run shop.toml --postgres 18 --set orders.autovacuum_vacuum_scale_factor=0.02
+  vacsim run shop.toml --format log")]
 pub(crate) struct Args {
     #[command(flatten)]
     scenario: ScenarioArgs,
     #[command(flatten)]
+    flags: Flags,
+}
+
+/// How to run, and what to write.
+#[derive(clap::Args)]
+pub(super) struct Flags {
+    #[command(flatten)]
     engine: EngineArgs,
-    /// PostgreSQL's log entries, or the whole report as JSON
+    /// List every table, vacuum and note, and not only the worst
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    pages: PageArgs,
+    /// What to print
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    pub(super) format: Format,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    findings: &'a [Finding],
+    #[serde(flatten)]
+    report: &'a Report,
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let scenario = args.scenario.load()?;
-    let report = simulate(&scenario, args.engine.options())?;
-    match args.format {
-        Format::Log => output::print(&vacsim_render::log::entries(&scenario, &report))?,
-        Format::Json => output::json(&report)?,
+    simulate(&args.scenario, &args.flags)
+}
+
+pub(super) fn simulate(input: &ScenarioArgs, flags: &Flags) -> Result<Status> {
+    let (scenario, inputs, source) = (input.load()?, input.inputs(), input.source());
+    flags.pages.check(&inputs)?;
+    // Until the tables are loaded there is no result to keep, so Ctrl-C just ends the process.
+    let (simulation, interrupt) = (Simulation::new(&scenario, flags.engine.options())?, Interrupt::catch()?);
+    let report = runs::drive(simulation, || interrupt.is_requested());
+    if report.interrupted {
+        output::note(format_args!("stopped at {}; this is the result so far", human::duration(report.duration_s)));
     }
+    let findings = findings(&scenario, &report);
+    let options = TextOptions::default().with_color(output::color()).with_all(flags.all);
+    match flags.format {
+        Format::Text => output::print(&text::run(&scenario, &report, &findings, &source, options))?,
+        Format::Json => output::json(&Json { findings: &findings, report: &report })?,
+        Format::Csv => output::print(&csv::run(&report))?,
+        Format::Log => output::print(&log::entries(&scenario, &report))?,
+    }
+    flags.pages.write(&inputs, || html::run(&scenario, &report, &findings, &source))?;
     Ok(Status::Done)
 }

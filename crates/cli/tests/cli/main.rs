@@ -3,11 +3,13 @@
 #[cfg(unix)]
 mod capture;
 mod check;
+mod demo;
 mod import;
 mod init;
 mod log;
 #[cfg(unix)]
 mod record;
+mod run;
 mod schema;
 mod settings;
 mod support;

@@ -2,7 +2,7 @@
 //!
 //! One wrong input moves many figures. So the tests go from the figures that only one input can move, such as the
 //! table's size, to those that everything moves, such as WAL, and the first that applies is named. A vacuum's pace is
-//! tested apart, as time for each unit of cost, because no error in the amount of work moves that.
+//! tested apart, as time for each unit of cost, because an error in the amount of work hardly moves that.
 
 use serde::Serialize;
 use vacsim::Scenario;
@@ -18,6 +18,7 @@ const MOST_CAUSES: usize = 5;
 const SAME_RATE: f64 = 1.25;
 /// The same for a vacuum's pace, which varies less.
 const SAME_PACE: f64 = 1.1;
+const OTHER_WORK_PACE: f64 = 2.0;
 
 /// An input that may be wrong.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -82,7 +83,12 @@ pub(super) fn of(
             predicted,
             real,
         };
-        let found = [gap.pace(), gap.contents().or_else(|| gap.schedule()).or_else(|| gap.work())];
+        let amount = gap.contents().or_else(|| gap.schedule()).or_else(|| gap.work());
+        // Work of another kind, such as more index passes, has a somewhat other pace too.
+        let found = match amount.is_some() && differs(gap.work_ratio(), SAME_PACE) {
+            true => [amount, gap.pace(OTHER_WORK_PACE)],
+            false => [gap.pace(SAME_PACE), amount],
+        };
         for cause in found.into_iter().flatten() {
             if causes.iter().all(|known| known.input != cause.input) {
                 causes.push(Cause { table: Some(table.table.clone()), ..cause });
@@ -142,11 +148,15 @@ impl Gap<'_> {
         format!("{}{name}={value}", own.map(|own| format!("{}.", own.name)).unwrap_or_default())
     }
 
-    fn pace(&self) -> Option<Cause> {
-        let (real, predicted) = (&self.real, &self.predicted);
-        let work = real.cost(self.settings) / predicted.cost(self.settings);
-        let work = if work.is_finite() { work } else { 1.0 };
-        if !self.is_off(ElapsedS) || !differs(self.ratio(ElapsedS) / work, SAME_PACE) {
+    fn work_ratio(&self) -> f64 {
+        let ratio = self.real.cost(self.settings) / self.predicted.cost(self.settings);
+        if ratio.is_normal() { ratio } else { 1.0 }
+    }
+
+    /// What makes a vacuum's pace differ by more than this factor.
+    fn pace(&self, factor: f64) -> Option<Cause> {
+        let (real, predicted, work) = (&self.real, &self.predicted, self.work_ratio());
+        if !self.is_off(ElapsedS) || !differs(self.ratio(ElapsedS) / work, factor) {
             return None;
         }
         let extra = |figure| real[figure] - predicted[figure] * work;

@@ -114,6 +114,12 @@ impl Figure {
         Some(Tolerance { share: all[at], slack: all[at + 1] })
     }
 
+    /// How far it may be off only because the table was simulated in miniature: one simulated page.
+    pub(super) fn grain(self, scale: f64) -> f64 {
+        let counts_pages = matches!(self, Self::PagesRemoved | Self::PagesScanned | Self::PagesFrozen | Self::LpDeadPages);
+        if counts_pages { scale - 1.0 } else { 0.0 }
+    }
+
     /// Whether it is a time, in seconds.
     pub fn is_time(self) -> bool {
         matches!(self, Self::ElapsedS | Self::CpuS | Self::IoS | Self::SleepS)

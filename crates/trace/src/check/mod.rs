@@ -251,7 +251,9 @@ impl<'a> Judge<'a> {
             let most = view.predicted.iter().map(Vec::len).max().unwrap_or(0);
             let Some(real) = take(&view.real, most) else { continue };
             figures.extend(Figure::ALL[1..].iter().filter_map(|&figure| {
-                let values = predicted.iter().map(|sample| [sample[figure]; 3]).filter(|value| !value[0].is_nan());
+                let grain = figure.grain(pair.scale);
+                let stated = predicted.iter().map(|sample| sample[figure]).filter(|value| !value.is_nan());
+                let values = stated.map(|value| [value - grain, value, value + grain]);
                 self.compare(figure, basis, &values.collect::<Vec<_>>(), real[figure], real[Figure::CpuS])
             }));
         }

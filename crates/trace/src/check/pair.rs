@@ -63,6 +63,8 @@ pub(crate) struct Pair {
     /// Its position in the scenario, unless it is the TOAST tables.
     pub(super) source: Option<usize>,
     pub(super) is_pool: bool,
+    /// The real pages that one simulated page stands for.
+    pub(super) scale: f64,
     /// In the order of their ends, with times from the log's start.
     pub(crate) real: Vec<Sample>,
     /// For each seed.
@@ -127,9 +129,10 @@ fn predicted(scenario: &Scenario, reports: &[Report]) -> Vec<Pair> {
                 let (database, source) = (table.database.clone(), own.map(|_| table.source));
                 let predicted = vec![Predicted::default(); reports.len()];
                 let is_pool = own.is_none_or(|own| own.partitions.is_some());
-                pairs.push(Pair { database, name, source, is_pool, real: Vec::new(), predicted });
+                pairs.push(Pair { database, name, source, is_pool, scale: 1.0, real: Vec::new(), predicted });
                 pairs.len() - 1
             });
+            pairs[at].scale = pairs[at].scale.max(table.sampling.scale);
             pairs[at].predicted[seed].total += table.totals.count;
             of_table.insert((&table.database, &table.table), at);
         }
