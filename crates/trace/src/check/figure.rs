@@ -116,7 +116,8 @@ impl Figure {
 
     /// How far it may be off only because the table was simulated in miniature: one simulated page.
     pub(super) fn grain(self, scale: f64) -> f64 {
-        let counts_pages = matches!(self, Self::PagesRemoved | Self::PagesScanned | Self::PagesFrozen | Self::LpDeadPages);
+        let counts_pages =
+            matches!(self, Self::PagesRemoved | Self::PagesScanned | Self::PagesFrozen | Self::LpDeadPages);
         if counts_pages { scale - 1.0 } else { 0.0 }
     }
 
