@@ -23,7 +23,7 @@ use crate::failure::Status;
 
 /// Simulates PostgreSQL's autovacuum: what runs when, for how long, and what bloats meanwhile.
 #[derive(Parser)]
-#[command(name = "vacsim", version, after_help = EXAMPLES)]
+#[command(name = "vacsim", version, args_override_self = true, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -24,11 +24,23 @@ fn a_wrong_input_is_named() {
     for (case, change, input) in [
         (CASE, "autovacuum_vacuum_cost_limit=800", "autovacuum_vacuum_cost_limit"),
         ("vacuum/update-all-1mb-pg16", "autovacuum_work_mem=64MB", "autovacuum_work_mem"),
+        ("system/cannot-keep-up", "autovacuum_vacuum_cost_limit=2000", "autovacuum_vacuum_cost_limit"),
+        ("system/uniform-updates", "autovacuum_vacuum_scale_factor=0.05", "autovacuum_vacuum_scale_factor"),
         ("system/queue-naptime-5s", "autovacuum_naptime=30s", "autovacuum_naptime"),
     ] {
         let ran = on_case(&Sandbox::new(), "check", case, &["--set", change, "--format", "json"]);
         assert_eq!(ran.status, Some(1), "{}", ran.stderr);
         assert_eq!(serde_json::from_str::<Value>(&ran.stdout).unwrap()["causes"][0]["input"], input);
+    }
+}
+
+#[test]
+fn the_arguments_that_a_cause_offers_close_the_gap() {
+    for wrong in [["--postgres", "13"], ["--set", "autovacuum_vacuum_cost_limit=800"]] {
+        let ran = on_case(&Sandbox::new(), "check", CASE, &[&wrong[..], &["--format", "json"]].concat());
+        let check: Value = serde_json::from_str(&ran.stdout).unwrap();
+        let offered = check["causes"][0]["arguments"].as_array().unwrap().iter().map(|word| word.as_str().unwrap());
+        on_case(&Sandbox::new(), "check", CASE, &wrong.into_iter().chain(offered).collect::<Vec<_>>()).done();
     }
 }
 

@@ -76,7 +76,11 @@ fn value(figure: Figure, value: f64) -> String {
 }
 
 fn error(error: Option<f64>) -> String {
-    error.map_or(NONE.to_owned(), |error| format!("{}{}", if error > 1e-9 { "+" } else { "" }, percent(error)))
+    match error {
+        None => NONE.to_owned(),
+        Some(error) if error.abs() < 0.0005 => percent(error.abs()),
+        Some(error) => format!("{}{}", if error > 0.0 { "+" } else { "" }, percent(error)),
+    }
 }
 
 pub(crate) fn label(table: &TableCheck, comparison: &Comparison) -> String {

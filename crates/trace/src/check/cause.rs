@@ -59,7 +59,6 @@ pub(super) fn of(
                     more, unless this is set lower.";
         return vec![Cause::new("log_autovacuum_min_duration", text)];
     }
-    let mut causes = Vec::new();
     if let Some(versions) = trace.versions.as_ref().filter(|versions| !versions.contains(&scenario.postgres.number())) {
         let (first, last) = (*versions.start(), *versions.end());
         let range = if first == last { last.to_string() } else { format!("{first} to {last}") };
@@ -67,8 +66,9 @@ pub(super) fn of(
             "postgres",
             format!("The log's entries are those of version {range}, not {}.", scenario.postgres),
         );
-        causes.push(if last >= 13 { cause.trying("--postgres", last.to_string()) } else { cause });
+        return vec![if last >= 13 { cause.trying("--postgres", last.to_string()) } else { cause }];
     }
+    let mut causes = Vec::<Cause>::new();
     let settings = scenario.resolved_settings().unwrap_or_else(|_| Settings::new(scenario.postgres));
     for (table, pair, view) in tables.iter().filter(|(table, ..)| table.gaps().next().is_some()) {
         let (predicted, real) = (Sample::mean(&view.predicted.concat()), Sample::mean(&view.real));
@@ -83,9 +83,13 @@ pub(super) fn of(
             predicted,
             real,
         };
-        let amount = gap.contents().or_else(|| gap.schedule()).or_else(|| gap.work());
+        let (contents, schedule) = (gap.contents(), gap.schedule());
+        // Vacuums that cannot keep up are fewer and larger, so the pace comes before the schedule.
+        let is_schedule = contents.is_none() && schedule.is_some();
+        let amount = contents.or(schedule).or_else(|| gap.work());
         // Work of another kind, such as more index passes, has a somewhat other pace too.
         let found = match amount.is_some() && differs(gap.work_ratio(), SAME_PACE) {
+            true if is_schedule => [gap.pace(OTHER_WORK_PACE), amount],
             true => [amount, gap.pace(OTHER_WORK_PACE)],
             false => [gap.pace(SAME_PACE), amount],
         };

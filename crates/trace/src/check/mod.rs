@@ -198,8 +198,10 @@ impl<'a> Judge<'a> {
             pairing.pairs.iter().zip(&stated).map(view).collect()
         };
         // A minimum that only happens to leave as many vacuums leaves ones of another size.
-        let is_telling =
-            |figure, guess_s| figure == Figure::Vacuums || (guess_s > 0.0 && figure == Figure::BufferAccesses);
+        let is_telling = |figure, guess_s| {
+            figure == Figure::Vacuums
+                || (guess_s > 0.0 && matches!(figure, Figure::BufferAccesses | Figure::LpDeadItems))
+        };
         let fits = |guess_s: &f64| {
             let mut tables = pairing.pairs.iter().zip(at(*guess_s)).map(|(pair, view)| self.table(pair, &view));
             tables.all(|table| !table.gaps().any(|gap| is_telling(gap.figure, *guess_s)))

@@ -9,8 +9,7 @@ use super::figure::Sample;
 use super::pair::{Pair, Predicted, Trace};
 
 /// The values of `log_autovacuum_min_duration` that people choose, in seconds.
-pub(super) const USUAL_MINIMUMS_S: [f64; 13] =
-    [0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 300.0, 600.0];
+pub(super) const USUAL_MINIMUMS_S: [f64; 11] = [0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 300.0, 600.0];
 /// A predicted vacuum within this factor of the minimum may fall on either side of it.
 const DOUBT: f64 = 1.25;
 /// The log cuts times to hundredths.
