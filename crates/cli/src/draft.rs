@@ -10,6 +10,7 @@ use vacsim_trace::infer::Inference;
 use crate::args::Format;
 use crate::failure::{About, Result, Status};
 use crate::interrupt::Interrupt;
+use crate::progress::Progress;
 use crate::{files, output};
 
 #[derive(Args, Clone, Debug)]
@@ -27,20 +28,32 @@ impl DraftArgs {
         self.output.iter().try_for_each(|path| files::check_output(path, inputs))
     }
 
-    /// Writes the scenario after `change` has had its say, and prints the result.
+    /// Fits the scenario, writes it after `change` has had its say, and prints the result.
     pub(crate) fn deliver(
         &self,
-        inference: Inference<'_>,
+        mut inference: Inference<'_>,
         inputs: &[&Path],
-        _interrupt: &Interrupt,
+        interrupt: &Interrupt,
         change: impl Fn(&mut Scenario),
     ) -> Result<Status> {
-        let mut draft = inference.draft();
-        change(&mut draft.scenario);
-        let text = draft.scenario.to_toml_with(&draft.comments);
-        if let Some(path) = &self.output {
-            files::write(path, &text, inputs)?;
+        let write = |inference: &Inference<'_>| {
+            let mut draft = inference.draft();
+            change(&mut draft.scenario);
+            let text = draft.scenario.to_toml_with(&draft.comments);
+            self.output.iter().try_for_each(|path| files::write(path, &text, inputs)).map(|()| (draft, text))
+        };
+        // After one Ctrl-C the next ends the process, which must not lose the samples.
+        let was_interrupted = interrupt.is_requested();
+        if was_interrupted && self.output.as_ref().is_some_and(|path| path.is_file() || !path.exists()) {
+            write(&inference)?;
         }
+        let progress = Progress::new("Fitting");
+        inference.fit(|done| {
+            progress.update(Some(done), String::new);
+            was_interrupted || !interrupt.is_requested()
+        });
+        drop(progress);
+        let (draft, text) = write(&inference)?;
         // It is written even so: the sampling took time, and one line can be mended by hand.
         let name = self.output.as_deref().unwrap_or(Path::new("the scenario")).display().to_string();
         draft.scenario.validate().map_err(|error| error.located_in(&text).in_file(&name)).about("it needs an edit")?;

@@ -87,6 +87,11 @@ pub(super) fn describe(
     }
 }
 
+/// Whether the width of some column is not known.
+pub(super) fn has_unknown_width(subject: &Subject<'_>) -> bool {
+    subject.definition.columns.iter().any(|attribute| attribute.bytes < 0 && profile(subject, attribute).is_none())
+}
+
 fn profile<'a>(subject: &Subject<'a>, attribute: &Attribute) -> Option<&'a ColumnProfile> {
     let sampled = subject.relation.rows.as_ref().and_then(|sample| sample.columns.get(&attribute.name));
     subject.relation.profile.get(&attribute.name).or(sampled)

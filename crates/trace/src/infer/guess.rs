@@ -9,10 +9,12 @@ use crate::statistics::Statistics;
 /// A kind of value that the statistics did not state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Guess {
+    Misfit,
     Reset,
     Locked,
     Shape,
     Width,
+    EmptyPages,
     Keys,
     Toast,
     Visibility,
@@ -68,13 +70,15 @@ impl Guesses {
 impl Guess {
     fn summary(self) -> &'static str {
         match self {
+            Self::Misfit => "A run of the window is far from what was seen, so trust these tables less",
             Self::Reset => "Statistics were reset in the window, so rates come from the rest of it",
             Self::Locked => "A size could not be read, as behind a lock, and is that of the last vacuum or analyze",
             Self::Shape => "A history has no columns, indexes or sizes, so they are assumed",
             Self::Width => "The width of rows is inferred from the size of the table, which bloat adds to",
+            Self::EmptyPages => "Pages of a tiny table that seem to be empty are left out",
             Self::Keys => "The keys of indexes are inferred from their types and sizes",
             Self::Toast => "What is in TOAST is written as one more column, sized by the TOAST table",
-            Self::Visibility => "The all-visible share is that of the last vacuum or analyze, and may have fallen",
+            Self::Visibility => "The all-visible share is inferred from that at the last vacuum or analyze",
             Self::UpdatedColumns => "Which columns are updated is inferred from the share of HOT updates",
             Self::UpdatedRows => "Which rows are updated is inferred",
             Self::DeletedRows => "Which rows are deleted is inferred from the rates",

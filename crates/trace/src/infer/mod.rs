@@ -15,6 +15,7 @@
 //! ```
 
 mod columns;
+mod fit;
 mod guess;
 mod holders;
 mod indexes;
@@ -39,6 +40,9 @@ use table::{Model, Period};
 
 /// How long a scenario made from a server's present state runs.
 const FORECAST: SimTime = SimTime::from_secs(86_400);
+
+/// The most tables that are simulated; the others keep the plainest choices.
+const FITTED_TABLES: usize = 20;
 
 /// There is nothing to make a scenario of.
 #[derive(Debug, thiserror::Error)]
@@ -114,6 +118,28 @@ impl<'a> Inference<'a> {
         self.server.machine.clone_from(&changed.machine);
         for (subject, table) in self.subjects.iter_mut().zip(&changed.tables) {
             subject.options.clone_from(&table.options);
+        }
+    }
+
+    /// Simulates the window again for the most updated tables, to choose how much of each is bloat, how many of its
+    /// updates change a key, and how narrowly they land.
+    ///
+    /// `go_on` is given the share of the work that is done before each table, and may end it.
+    pub fn fit(&mut self, mut go_on: impl FnMut(f64) -> bool) {
+        let mut holds = self.draft().scenario.steps;
+        holds.retain(|step| step.table.is_none());
+        let updates = self.subjects.iter().map(|subject| subject::totals(subject.readings).counts.updates);
+        let mut busiest: Vec<_> = updates.enumerate().filter(|(_, updates)| *updates >= fit::TELLING_UPDATES).collect();
+        busiest.sort_by(|a, b| b.1.total_cmp(&a.1));
+        busiest.truncate(FITTED_TABLES);
+        for (done, (at, _)) in busiest.iter().enumerate() {
+            if !go_on(done as f64 / busiest.len() as f64) {
+                self.notes.push("The fitting was interrupted, so some tables keep the plainest choices.".to_owned());
+                return;
+            }
+            if let Some((choices, remark)) = fit::table(&self.subjects[*at], &self.server, &holds) {
+                (self.subjects[*at].choices, self.subjects[*at].fit) = (choices, Some(remark));
+            }
         }
     }
 

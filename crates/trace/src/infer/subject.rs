@@ -6,6 +6,7 @@ use vacsim::Major;
 use vacsim::scenario::{Parameters, Table, limits};
 use vacsim_pg::TableOption;
 
+use super::guess::Remark;
 use super::{Seen, ratio, share};
 use crate::statistics::{Counters, Database, Definition, Reading, Relation, State, StatementCount, Statistics};
 
@@ -23,6 +24,8 @@ pub(super) struct Subject<'a> {
     pub(super) statements: Vec<StatementCount>,
     pub(super) options: Parameters,
     pub(super) choices: Choices,
+    /// How well those fit, once they have been simulated.
+    pub(super) fit: Option<Remark>,
 }
 
 /// What no statistic states, and only a simulation can tell.
@@ -30,8 +33,13 @@ pub(super) struct Subject<'a> {
 pub(super) struct Choices {
     /// The share of the room for values of unknown width that is really free space.
     pub(super) slack: f64,
+    /// The pages of a tiny table that hold its rows, if not all do.
+    pub(super) pages_in_use: Option<u32>,
     /// The share of the rows that take the updates which can be HOT, if not all do.
     pub(super) hot_set: Option<f64>,
+    /// How many of those updates land anywhere all the same, for each update that is not HOT. A batch that sweeps the
+    /// table makes both kinds.
+    pub(super) swept: f64,
     /// The share of those updates that find their page full.
     pub(super) spill: f64,
 }
@@ -77,6 +85,7 @@ pub(super) fn all(statistics: &Statistics, major: Major) -> Vec<Subject<'_>> {
                 statements: counts.iter().map(|pair| pair[column].clone()).filter(|count| count.rows > 0.0).collect(),
                 options: options(definition, major),
                 choices: Choices::default(),
+                fit: None,
             });
         }
     }

@@ -8,7 +8,7 @@ use vacsim_pg::{Setting, human};
 use super::guess::{Guess, Remark};
 use super::subject::{self, Choices, Subject, Totals};
 use super::traffic::{self, Stream};
-use super::{columns, indexes, rounded, share, whole_millis};
+use super::{columns, indexes, ratio, share, whole_millis};
 use crate::statistics::{Reading, Relation};
 
 /// A shorter interval would pass the limit on a step's occurrences in a long run.
@@ -63,8 +63,17 @@ pub(super) fn model(subject: &Subject<'_>, choices: &Choices, period: Period<'_>
     } else if subject.relation.pages.is_none() {
         remarks.push(Remark::guess(Guess::Locked, ".start", "heap_pages is relpages"));
     }
-    if subject.relation.map.is_none() && own.all_visible > Some(0.0) && own.mods_since_analyze > 0 {
-        remarks.push(Remark::guess(Guess::Visibility, ".start", "all_visible is from relallvisible"));
+    // The map was read at the end of the window.
+    match subject.relation.map.as_ref().filter(|_| matches!(period, Period::Future)) {
+        Some(map) => {
+            set_visibility(&mut own, share(map.all_visible, map.pages), Some(share(map.all_frozen, map.pages)))
+        }
+        None => age_visibility(subject, choices, now, &mut own, &mut remarks),
+    }
+    if let Some((in_use, all)) = choices.pages_in_use.zip(subject.relation.pages) {
+        own.heap_pages = Some(in_use.into());
+        let text = format!("its rows are on {in_use} of its {all} pages, and the others are left out");
+        remarks.extend((in_use < all).then(|| Remark::guess(Guess::EmptyPages, ".start", text)));
     }
     own.heap_pages = own.heap_pages.map(|pages| pages.max(table.rows.div_ceil(MAX_LINE_POINTERS as u64)));
     table.start = Some(own);
@@ -90,6 +99,7 @@ fn observations(subject: &Subject<'_>) -> Vec<Remark> {
         );
         remarks.push(Remark::fact("", text));
     }
+    remarks.extend(subject.fit.clone());
     let definition = subject.definition;
     let is_vacuuming =
         subject.database.vacuuming.iter().any(|oid| [Some(definition.oid), definition.toast].contains(&Some(*oid)));
@@ -118,15 +128,47 @@ fn start(relation: &Relation, now: &Reading) -> Start {
     start.heap_pages = Some((pages.round() as u64).min(limits::PAGES));
     start.reltuples =
         Some(class.tuples.clamp(-1.0, limits::ROWS as f64)).filter(|tuples| *tuples != subject::rows(state));
-    let (visible, frozen) = match &relation.map {
-        Some(map) => (share(map.all_visible, map.pages), Some(share(map.all_frozen, map.pages))),
-        None => (share(class.all_visible, pages), class.all_frozen.map(|frozen| share(frozen, pages))),
-    };
     if pages > 0.0 {
-        start.all_visible = Some(rounded(visible));
-        start.all_frozen = frozen.map(|frozen| rounded(frozen.min(visible)));
+        set_visibility(
+            &mut start,
+            share(class.all_visible, pages),
+            class.all_frozen.map(|frozen| share(frozen, pages)),
+        );
     }
     start
+}
+
+fn set_visibility(start: &mut Start, visible: f64, frozen: Option<f64>) {
+    let thousandths = |share: f64| (share * 1e3).round() / 1e3;
+    start.all_visible = Some(thousandths(visible));
+    start.all_frozen = frozen.map(|frozen| thousandths(frozen.min(visible)));
+}
+
+/// `relallvisible` dates from the last vacuum or analyze, so this takes off the pages that have been touched since.
+fn age_visibility(
+    subject: &Subject<'_>,
+    choices: &Choices,
+    now: &Reading,
+    start: &mut Start,
+    remarks: &mut Vec<Remark>,
+) {
+    let counts = subject::totals(subject.readings).counts;
+    let since_analyze = now.state.mods_since_analyze * share(counts.changes(), counts.writes());
+    let mut earlier = subject.readings.iter().rev().skip_while(|reading| reading.at_s > now.at_s);
+    let before_vacuum = earlier.find(|reading| reading.state.counters.vacuums() < now.state.counters.vacuums());
+    let since_vacuum = before_vacuum.map(|reading| now.state.counters.changes() - reading.state.counters.changes());
+    let changes = since_analyze.min(since_vacuum.unwrap_or(f64::MAX));
+    let (Some(visible), Some(pages)) = (start.all_visible.filter(|_| changes > 0.0), start.heap_pages) else { return };
+    let hot = choices.hot_set.unwrap_or(1.0);
+    let untouched = 1.0 - hot * (1.0 - (-ratio(changes, hot * pages as f64)).exp());
+    set_visibility(start, visible * untouched, start.all_frozen.map(|frozen| frozen * untouched));
+    if visible > 0.0 {
+        remarks.push(Remark::guess(
+            Guess::Visibility,
+            ".start",
+            "all_visible, from relallvisible and the changes since",
+        ));
+    }
 }
 
 /// Sizes are read at the ends of the window, and taken to change evenly between them.

@@ -8,7 +8,7 @@ use super::subject::{self, Choices, Subject};
 use super::table::Period;
 use super::updates::{self, Form};
 use super::{place, ratio, rounded, share, whole_millis};
-use crate::statistics::Counters;
+use crate::statistics::{Counters, Reading};
 
 /// More clients than this change little, and each has an insert target of its own to simulate.
 const MOST_CLIENTS: u32 = 16;
@@ -44,13 +44,19 @@ pub(super) fn streams(
         forms.extend(updates::forms(subject, table, true));
         updates::let_keys_change(table, &forms, remarks);
     }
+    let swept = |counts: &Counters| {
+        let plain = counts.updates - key_updates(counts);
+        choices.hot_set.map_or(plain, |_| plain.min(choices.swept * (counts.updates - counts.hot_updates).max(0.0)))
+    };
     for form in &forms {
-        let (statement, remarks) = update(subject, choices, table, form, &counts);
-        let of_class = |counts: &Counters| match form.changes_key {
-            true => key_updates(counts),
-            false => counts.updates - key_updates(counts),
-        };
+        let (statement, remarks) = update(subject, None, table, form, &counts);
+        let of_class = |counts: &Counters| if form.changes_key { key_updates(counts) } else { swept(counts) };
         add(statement, &|counts| form.share * of_class(counts), remarks);
+        // Only the updates that can be HOT leave a trace of their place in `n_dead_tup`.
+        if choices.hot_set.is_some() && !form.changes_key {
+            let (statement, remarks) = update(subject, choices.hot_set, table, form, &counts);
+            add(statement, &|counts| form.share * (counts.updates - key_updates(counts) - swept(counts)), remarks);
+        }
     }
 
     let mut delete = Statement::new(Operation::Delete, &name);
@@ -67,7 +73,7 @@ pub(super) fn streams(
 
 fn update(
     subject: &Subject<'_>,
-    choices: &Choices,
+    hot_set: Option<f64>,
     table: &Table,
     form: &Form,
     counts: &Counters,
@@ -77,8 +83,7 @@ fn update(
     statement.shift = form.is_idle.then_some(0);
     let newest = |share: f64| Pick::Newest((rounded(share * subject::rows(&subject.last().state)) as u64).max(1));
     let source;
-    // Only the updates that can be HOT leave a trace of their place in `n_dead_tup`.
-    (statement.pick, source) = match (place::of(subject), choices.hot_set.filter(|_| !form.changes_key)) {
+    (statement.pick, source) = match (place::of(subject), hot_set) {
         (Some((pick, evidence)), _) => (pick, format!("from {evidence}")),
         (None, Some(hot)) => (Pick::Hot { hot: rounded(hot), share: 1.0 }, "to match the growth of dead rows".into()),
         (None, None) => (Pick::Uniform, "even, as nothing shows otherwise".into()),
@@ -131,7 +136,7 @@ fn workload(
 }
 
 /// The start, rows and length of each stretch of a steady rate. An interval with a reset keeps the rate before it.
-fn stretches(readings: &[crate::statistics::Reading], rows: &dyn Fn(&Counters) -> f64) -> Vec<(f64, f64, f64)> {
+fn stretches(readings: &[Reading], rows: &dyn Fn(&Counters) -> f64) -> Vec<(f64, f64, f64)> {
     let mut stretches: Vec<(f64, f64, f64)> = Vec::new();
     for interval in subject::intervals(readings) {
         let (count, seconds) = (rows(&interval.counts), interval.seconds());

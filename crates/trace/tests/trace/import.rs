@@ -5,7 +5,7 @@ use std::fs;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
-use vacsim::scenario::{Operation, Workload};
+use vacsim::scenario::{Operation, Pick, Statement, Workload};
 use vacsim::{Scenario, SimTime};
 use vacsim_trace::import;
 use vacsim_trace::infer::{Draft, Inference};
@@ -121,6 +121,33 @@ fn tables_of_one_name_in_two_databases_keep_their_own_traffic() {
     scenario.validate().unwrap();
     let tables: Vec<_> = scenario.workloads.iter().map(|workload| workload.transaction[0].table.as_str()).collect();
     assert!(tables.contains(&"shop.public.orders") && tables.contains(&"copy.public.orders"), "{tables:?}");
+}
+
+/// The update that takes most rows once a history is fitted: 50 HOT updates a second on a million rows, for ten
+/// minutes, with `n_dead_tup` as given for each count of updates.
+fn fitted_update(dead: impl Fn(f64) -> f64) -> Statement {
+    let row = |minute: u32| {
+        let updates = 3000 * minute;
+        format!("{},{:.0},1000000,0,0,{updates},{updates}\n", 1_700_000_000 + 60 * minute, dead(updates.into()))
+    };
+    let text = "time,deadTuples,liveTuples,inserts,deletes,updates,hotUpdates\n".to_owned()
+        + &(0..=10).map(row).collect::<String>();
+    let statistics = import::read(&text, "t").unwrap();
+    let mut inference = Inference::new(&statistics).unwrap();
+    let mut server = inference.draft().scenario;
+    server.apply("t.fillfactor=70").unwrap();
+    inference.assume(&server);
+    inference.fit(|_| true);
+    let workloads = inference.draft().scenario.workloads;
+    workloads.into_iter().max_by(|a, b| a.rate.total_cmp(&b.rate)).unwrap().transaction.remove(0)
+}
+
+#[test]
+fn dead_rows_that_pile_up_mean_even_updates_and_those_that_do_not_a_hot_set() {
+    assert_eq!(fitted_update(|updates| updates).pick, Pick::Uniform);
+    // A page that takes updates keeps a dead row or more, so 500 of them are on about 2% of the 23,000 pages.
+    let pick = fitted_update(|updates| updates.min(500.0)).pick;
+    assert!(matches!(pick, Pick::Hot { hot: ..0.05, .. }), "{pick:?}");
 }
 
 fn numbers<'a>(value: &'a mut Value, found: &mut Vec<&'a mut Value>) {
