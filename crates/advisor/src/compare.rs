@@ -1,9 +1,20 @@
 //! A baseline beside its variants, on the same random workload.
 
-use serde::Serialize;
-use vacsim::Report;
+use std::collections::BTreeMap;
 
-use crate::{Finding, Metric, Spread};
+use serde::Serialize;
+use vacsim::report::TableReport;
+use vacsim::{Report, Scenario};
+
+use crate::levers::MIB;
+use crate::measure::Figures;
+use crate::runner::cautions;
+use crate::variant::is_hypothetical;
+use crate::{Baseline, Error, Finding, Metric, Names, Runner, Spread, findings};
+
+const MOST_VARIANTS: u64 = 100;
+/// A difference of less than this share of the greater figure does not matter.
+const NOTABLE_SHARE: f64 = 0.08;
 
 /// A baseline beside its variants.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -17,6 +28,8 @@ pub struct Comparison {
     pub differences: Vec<Difference>,
     /// The figures of single tables that differ notably, in the same order. Empty if there is only one table.
     pub tables: Vec<Difference>,
+    /// It was stopped, and has only the variants that had ended.
+    pub interrupted: bool,
 }
 
 /// How the baseline or one variant fared.
@@ -48,4 +61,147 @@ pub struct Difference {
     pub values: Vec<Spread>,
     /// Some variant differs from the baseline by enough to matter, and by more than the seeds do.
     pub notable: bool,
+}
+
+/// Runs a baseline and each of its variants, written as [`Baseline`] describes, with the same seeds.
+///
+/// ```
+/// use vacsim::{RunOptions, Scenario};
+/// use vacsim_advisor::{Baseline, Runner, compare};
+///
+/// let baseline = Baseline::new(Scenario::from_toml(
+///     r#"
+///     format = 1
+///     duration = "10min"
+///     table = [{ name = "t", rows = 1000, columns = [{ name = "id", type = "int8", values = "serial" }] }]
+///     step = [{ do = "delete", table = "t", where = { every = 2 } }]
+///     "#,
+/// )?);
+/// let comparison = compare(&baseline, &["autovacuum=off"], Runner::new(RunOptions::default()))?;
+/// let vacuums: Vec<_> = comparison.variants.iter().map(|outcome| outcome.report.vacuums.len()).collect();
+/// assert_eq!(vacuums, [1, 0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn compare(baseline: &Baseline, variants: &[impl AsRef<str>], runner: Runner<'_>) -> Result<Comparison, Error> {
+    Error::unless_at_most("variants", variants.len() as u64, MOST_VARIANTS)?;
+    let mut scenarios = vec![("baseline", baseline.scenario.clone())];
+    for written in variants.iter().map(AsRef::as_ref) {
+        scenarios.push((written, baseline.variant(written)?));
+    }
+    let seeds = runner.seeds()?;
+    let job = |at: usize| Ok((scenarios[at / seeds.len()].1.clone(), runner.options.with_seed(seeds[at % seeds.len()])));
+    let digest = |at: usize, scenario: Scenario, report: Report| {
+        let sample = Sample::of(&scenario, &report);
+        let is_first = at.is_multiple_of(seeds.len());
+        (sample, is_first.then(|| Outcome::of(scenarios[at / seeds.len()].0, &scenario, report)))
+    };
+    let mut runs = runner.batch("Comparing", scenarios.len() * seeds.len(), job, digest)?.into_iter();
+    let mut ended = Vec::new();
+    for position in 0..scenarios.len() {
+        let of_seeds: Vec<_> = runs.by_ref().take(seeds.len()).flatten().collect();
+        if of_seeds.len() == seeds.len() {
+            let (samples, outcomes): (Vec<_>, Vec<_>) = of_seeds.into_iter().unzip();
+            ended.extend(outcomes.into_iter().flatten().next().map(|outcome| (outcome, samples)));
+        } else if position == 0 {
+            return Err(Error::Stopped);
+        }
+    }
+    Ok(Comparison { interrupted: ended.len() < scenarios.len(), ..Comparison::of(seeds, ended) })
+}
+
+/// The figures of one run: the server's, and those of each of the scenario's tables with its partitions and TOAST.
+pub(crate) struct Sample {
+    server: Figures,
+    tables: BTreeMap<(String, String), Figures>,
+}
+
+impl Sample {
+    pub(crate) fn of(scenario: &Scenario, report: &Report) -> Self {
+        let mut families = BTreeMap::<usize, Vec<&TableReport>>::new();
+        report.tables.iter().for_each(|table| families.entry(table.source).or_default().push(table));
+        let tables = families.into_iter().map(|(source, family)| {
+            let table = &scenario.tables[source];
+            ((table.database().to_owned(), table.qualified_name()), Figures::of_tables(report, &family))
+        });
+        Self { server: Figures::of_server(report), tables: tables.collect() }
+    }
+}
+
+impl Outcome {
+    pub(crate) fn of(label: &str, scenario: &Scenario, report: Report) -> Self {
+        let (findings, notes) = (findings(scenario, &report), cautions(&report));
+        Self { label: label.to_owned(), hypothetical: is_hypothetical(scenario), findings, notes, report }
+    }
+}
+
+impl Comparison {
+    /// From each variant's outcome and its sample for each seed, the baseline first.
+    pub(crate) fn of(seeds: Vec<u64>, runs: Vec<(Outcome, Vec<Sample>)>) -> Self {
+        let (variants, samples): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
+        let of_server = samples.iter().map(|seeds| Figures::spreads(seeds.iter().map(|sample| &sample.server)));
+        let mut differences = between(None, &of_server.collect::<Vec<_>>());
+        let (names, known) = (Names::of(&variants[0].report), &samples[0][0].tables);
+        let is_everywhere = |key: &&(String, String)| samples.iter().flatten().all(|run| run.tables.contains_key(key));
+        let mut tables = Vec::new();
+        for key in known.keys().filter(|_| known.len() > 1).filter(is_everywhere) {
+            let spreads = samples.iter().map(|seeds| Figures::spreads(seeds.iter().map(|sample| &sample.tables[key])));
+            let all = between(Some(names.short(&key.0, &key.1)), &spreads.collect::<Vec<_>>());
+            tables.extend(all.into_iter().filter(|difference| difference.notable && !difference.metric.is_of_server()));
+        }
+        for list in [&mut differences, &mut tables] {
+            list.sort_by(|a, b| b.weight().total_cmp(&a.weight()));
+        }
+        Self { seeds, variants, differences, tables, interrupted: false }
+    }
+}
+
+fn between(table: Option<String>, variants: &[BTreeMap<Metric, Spread>]) -> Vec<Difference> {
+    let difference = |&metric: &Metric| {
+        let values: Vec<_> = variants.iter().map(|figures| figures[&metric]).collect();
+        let difference = Difference { metric, table: table.clone(), values, notable: false };
+        Difference { notable: (1..variants.len()).any(|at| difference.matters_in(at)), ..difference }
+    };
+    Metric::ALL.iter().map(difference).collect()
+}
+
+impl Difference {
+    /// Whether the variant at a position differs from the baseline by enough to matter, and by more than the seeds do.
+    pub fn matters_in(&self, position: usize) -> bool {
+        let (before, after) = (self.values[0], self.values[position]);
+        let gap = (after.mean - before.mean).abs();
+        (after.min > before.max || after.max < before.min)
+            && gap >= NOTABLE_SHARE * before.mean.max(after.mean)
+            && gap >= stakes(self.metric).0
+    }
+
+    /// What it is listed by; 0 unless it is notable. Of equal shares, the one of more rows or bytes weighs more.
+    fn weight(&self) -> f64 {
+        let (least, importance) = stakes(self.metric);
+        let weight = |at: usize| {
+            let (before, after) = (self.values[0].mean, self.values[at].mean);
+            let gap = (after - before).abs();
+            importance * (gap / before.max(after)).sqrt() * (1.0 + (gap / least).log10() / 20.0)
+        };
+        (1..self.values.len()).filter(|at| self.matters_in(*at)).map(weight).fold(0.0, f64::max)
+    }
+}
+
+/// The least change of a figure that anyone would notice, and its importance: harm to the application comes before
+/// vacuum's cost, and that before vacuum's own affairs.
+fn stakes(metric: Metric) -> (f64, f64) {
+    match metric {
+        Metric::Stopped => (1.0, 16.0),
+        Metric::Blocked => (2.0, 8.0),
+        Metric::XidAgePeak => (1e6, 4.0),
+        Metric::DeadTuplesMean => (100.0, 4.0),
+        Metric::BloatBytes => (MIB, 3.0),
+        Metric::DeadTuplesPeak => (100.0, 2.5),
+        Metric::AllVisibleShare => (0.05, 2.5),
+        Metric::IndexPasses => (1.0, 2.5),
+        Metric::HeapBytes | Metric::IndexBytes | Metric::VacuumIo | Metric::Wal => (MIB, 2.0),
+        Metric::LongestVacuum => (0.1, 2.0),
+        Metric::VacuumIoPeak | Metric::VacuumWal => (MIB, 1.5),
+        Metric::LongestWait | Metric::VacuumSeconds | Metric::Autovacuums => (1.0, 1.0),
+        Metric::BusyWorkers => (0.05, 0.5),
+    }
 }

@@ -4,8 +4,8 @@
 
 use std::collections::BTreeMap;
 
-use vacsim::{Scenario, Value};
-use vacsim_pg::{DeadItems, Rules, Setting, TableOption};
+use vacsim::{Major, Scenario, Value};
+use vacsim_pg::{DeadItems, Definition, Rules, Setting, TableOption};
 
 use crate::run::{Run, Subject};
 
@@ -25,6 +25,34 @@ pub(crate) struct Knob {
     pub(crate) name: String,
 }
 
+impl Knob {
+    pub(crate) fn is_named(&self, written: &str) -> bool {
+        written.trim().eq_ignore_ascii_case(&self.name)
+    }
+
+    /// Its value, if the scenario gives it one.
+    pub(crate) fn written<'a>(&self, scenario: &'a Scenario) -> Option<&'a Value> {
+        let parameters = self.table.map_or(&scenario.settings, |table| &scenario.tables[table].options);
+        parameters.iter().find(|(name, _)| self.is_named(name)).map(|(_, value)| value)
+    }
+
+    /// Its name without `toast.`.
+    pub(crate) fn bare_name(&self) -> &str {
+        self.name.trim_start_matches("toast.")
+    }
+
+    pub(crate) fn definition(&self, major: Major) -> Option<&'static Definition> {
+        match self.table {
+            Some(_) => TableOption::find(self.bare_name(), major).ok().map(|(_, definition)| definition),
+            None => Setting::find(&self.name, major).ok().map(|(_, definition)| definition),
+        }
+    }
+
+    pub(crate) fn needs_restart(&self, major: Major) -> bool {
+        self.definition(major).is_some_and(|definition| definition.needs_restart)
+    }
+}
+
 /// New values for some knobs.
 pub(crate) type Edits = BTreeMap<Knob, Value>;
 
@@ -35,6 +63,17 @@ pub(crate) fn variant(scenario: &Scenario, edits: &Edits) -> String {
         None => format!("{}={value}", knob.name),
     });
     written.collect::<Vec<_>>().join(",")
+}
+
+/// The scenario with the edits made.
+pub(crate) fn edited(scenario: &Scenario, edits: &Edits) -> Scenario {
+    let mut scenario = scenario.clone();
+    for (knob, value) in edits {
+        let parameters = knob.table.map_or(&mut scenario.settings, |table| &mut scenario.tables[table].options);
+        parameters.retain(|name, _| !knob.is_named(name));
+        parameters.insert(knob.name.clone(), value.clone());
+    }
+    scenario
 }
 
 /// A name that means this table and no other.
@@ -64,7 +103,9 @@ impl Run<'_> {
     /// The same for a storage parameter.
     pub(crate) fn set_on(&self, table: &Subject<'_>, option: TableOption, value: f64) -> Edits {
         let source = table.figures.source;
-        let prefix = if table.figures.is_toast { "toast." } else { "" };
+        // A TOAST table that follows its owner's parameters would drop them all for the first one of its own.
+        let has_own = self.scenario.tables[source].options.keys().any(|name| name.to_lowercase().starts_with("toast."));
+        let prefix = if table.figures.is_toast && has_own { "toast." } else { "" };
         let knob = || Knob { table: Some(source), name: format!("{prefix}{}", option.name()) };
         let found = TableOption::find(option.name(), self.scenario.postgres).ok();
         let changed = found.filter(|_| table.options.get(option) != Some(value));
@@ -199,9 +240,9 @@ fn paced((limit, delay_ms): (f64, f64), factor: f64) -> Option<Pace> {
         return if delay_ms == 0.0 { Some(Pace::DelayMs(DEFAULT_DELAY_MS)) } else { (limit > 10.0).then_some(slower) };
     }
     if delay_ms >= DEFAULT_DELAY_MS * factor {
-        Some(Pace::DelayMs(DEFAULT_DELAY_MS.max(round_down(delay_ms / factor / 2.0))))
+        Some(Pace::DelayMs(DEFAULT_DELAY_MS.max(round_down(delay_ms / factor))))
     } else if delay_ms > 0.0 && limit < MOST_COST_LIMIT {
-        Some(Pace::Limit((limit * factor).round().min(MOST_COST_LIMIT)))
+        Some(Pace::Limit(((limit * factor / 10.0).round().max(1.0) * 10.0).min(MOST_COST_LIMIT)))
     } else {
         (delay_ms > LEAST_DELAY_MS).then(|| Pace::DelayMs(round_down(delay_ms / factor).max(LEAST_DELAY_MS)))
     }

@@ -3,16 +3,23 @@
 //! Nothing here does I/O or reads a clock, and every result is the same on any number of threads.
 
 mod compare;
+mod error;
 mod findings;
 mod levers;
+mod measure;
 mod metric;
 mod run;
+mod runner;
 mod sweep;
 mod tune;
+mod variant;
 
-pub use compare::{Comparison, Difference, Outcome};
+pub use compare::{Comparison, Difference, Outcome, compare};
+pub use error::Error;
 pub use findings::{Finding, FindingKind, Severity, findings, shell_quote};
 pub use metric::{Metric, Spread, Unit};
 pub use run::Names;
-pub use sweep::{Axis, Point, Shard, Sweep};
-pub use tune::{Advice, Confirmation, GoalResult, Tuning};
+pub use runner::{Progress, Runner};
+pub use sweep::{Axis, Grid, Point, Shard, Sweep, sweep};
+pub use tune::{Advice, Confirmation, DeadLimit, GoalResult, Goals, Tuning, tune};
+pub use variant::Baseline;

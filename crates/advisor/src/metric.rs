@@ -1,6 +1,7 @@
 //! The figures by which runs are compared.
 
 use serde::Serialize;
+use vacsim_pg::human;
 
 /// What a figure counts, which decides how it is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -16,6 +17,19 @@ pub enum Unit {
     BytesPerSecond,
     /// Seconds.
     Seconds,
+}
+
+impl Unit {
+    /// A figure of this unit, as people read it.
+    pub fn show(self, value: f64) -> String {
+        match self {
+            Self::Count => human::number(value),
+            Self::Share => human::percent(value),
+            Self::Bytes => human::bytes(value),
+            Self::BytesPerSecond => human::byte_rate(value),
+            Self::Seconds => human::duration(value),
+        }
+    }
 }
 
 macro_rules! metrics {
@@ -35,6 +49,11 @@ macro_rules! metrics {
             /// Its name in JSON, in CSV and on the command line.
             pub const fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
+            }
+
+            /// The metric of a name.
+            pub fn named(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|metric| metric.name().eq_ignore_ascii_case(name.trim()))
             }
 
             /// Its name for people.
@@ -92,4 +111,14 @@ pub struct Spread {
     pub min: f64,
     /// The greatest.
     pub max: f64,
+}
+
+impl Spread {
+    pub(crate) fn of(values: impl IntoIterator<Item = f64>) -> Self {
+        let values: Vec<f64> = values.into_iter().collect();
+        let extreme = |pick: fn(f64, f64) -> f64| values.iter().copied().reduce(pick).unwrap_or(0.0);
+        let (min, max) = (extreme(f64::min), extreme(f64::max));
+        // Rounding can put the mean of equal values beside them.
+        Self { mean: (values.iter().sum::<f64>() / values.len().max(1) as f64).max(min).min(max), min, max }
+    }
 }

@@ -1,10 +1,21 @@
 //! A grid of variants, each run with several seeds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::str::FromStr;
 
 use serde::Serialize;
+use vacsim::{Report, Scenario};
 
-use crate::{FindingKind, Metric, Spread};
+use crate::measure::Figures;
+use crate::runner::cautions;
+use crate::variant::{change, is_hypothetical};
+use crate::{Baseline, Error, FindingKind, Metric, Runner, Spread, findings};
+
+const MOST_VALUES: usize = 1000;
+const MOST_POINTS: u64 = 100_000;
+const MOST_RUNS: u64 = 1_000_000;
+/// Warnings quote figures, so each point may have its own.
+const MOST_NOTES: usize = 20;
 
 /// The results of a grid of variants.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -22,6 +33,8 @@ pub struct Sweep {
     pub points: Vec<Point>,
     /// What the results rest on, a sentence each.
     pub notes: Vec<String>,
+    /// It was stopped, and has only the points that had ended.
+    pub interrupted: bool,
 }
 
 /// One thing that a sweep varies.
@@ -58,4 +71,186 @@ pub struct Point {
     pub finding: Option<FindingKind>,
     /// Every metric.
     pub figures: BTreeMap<Metric, Spread>,
+}
+
+/// What to sweep over.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Grid {
+    /// Every combination of their values is a point. Without any, the baseline is the only one.
+    pub axes: Vec<Axis>,
+    /// The part to run, if not all.
+    pub shard: Option<Shard>,
+    /// The table, with its partitions and TOAST, whose figures are wanted; none for the whole server's.
+    pub table: Option<String>,
+}
+
+/// Runs every point of a grid with each of the runner's seeds. Every point is checked before any is run.
+pub fn sweep(baseline: &Baseline, grid: &Grid, runner: Runner<'_>) -> Result<Sweep, Error> {
+    let (seeds, points) = (runner.seeds()?, grid.points()?);
+    Error::unless_at_most("runs", (points.len() * seeds.len()) as u64, MOST_RUNS)?;
+    points.iter().try_for_each(|point| grid.scenario(baseline, *point).map(drop))?;
+    let job = |at: usize| {
+        Ok((grid.scenario(baseline, points[at / seeds.len()])?, runner.options.with_seed(seeds[at % seeds.len()])))
+    };
+    let digest = |_, scenario: Scenario, report: Report| Digest {
+        figures: grid.figures(&scenario, &report),
+        hypothetical: is_hypothetical(&scenario),
+        finding: findings(&scenario, &report).first().map(|finding| finding.kind),
+        notes: cautions(&report),
+    };
+    let runs = runner.batch("Sweeping", points.len() * seeds.len(), job, digest)?;
+    let Grid { axes, shard, table } = grid.clone();
+    let mut sweep = Sweep { axes, shard, table, ..Sweep::default() };
+    for (point, runs) in points.iter().zip(runs.chunks(seeds.len())) {
+        let Some(runs) = runs.iter().map(Option::as_ref).collect::<Option<Vec<_>>>() else { continue };
+        for note in &runs[0].notes {
+            if sweep.notes.len() < MOST_NOTES && !sweep.notes.contains(note) {
+                sweep.notes.push(note.clone());
+            }
+        }
+        sweep.points.push(Point {
+            point: point + 1,
+            values: grid.values(*point).into_iter().map(str::to_owned).collect(),
+            hypothetical: runs[0].hypothetical,
+            finding: runs[0].finding,
+            figures: Figures::spreads(runs.iter().map(|run| &run.figures)),
+        });
+    }
+    Ok(Sweep { seeds, interrupted: sweep.points.len() < points.len(), ..sweep })
+}
+
+/// What is kept of one run.
+struct Digest {
+    figures: Figures,
+    hypothetical: bool,
+    finding: Option<FindingKind>,
+    notes: Vec<String>,
+}
+
+impl Grid {
+    /// The whole grid of these axes.
+    pub fn new(axes: Vec<Axis>) -> Self {
+        Self { axes, ..Self::default() }
+    }
+
+    /// The positions of the shard's points. Shards take turns, so that each gets its share of the slow ones.
+    fn points(&self) -> Result<Vec<usize>, Error> {
+        let mut names = HashSet::new();
+        if let Some(axis) = self.axes.iter().find(|axis| !names.insert(axis.name.to_lowercase())) {
+            return Err(Error::variant(&axis.name, "it is varied twice; list all its values once"));
+        }
+        let size = self.axes.iter().fold(1_u64, |size, axis| size.saturating_mul(axis.values.len() as u64));
+        Error::unless_at_most("points", size, MOST_POINTS)?;
+        let (first, stride) = self.shard.map_or((0, 1), |shard| (shard.index - 1, shard.count));
+        Ok((first..size as usize).step_by(stride).collect())
+    }
+
+    fn values(&self, mut point: usize) -> Vec<&str> {
+        let mut values = vec![""; self.axes.len()];
+        for (value, axis) in values.iter_mut().zip(&self.axes).rev() {
+            *value = &axis.values[point % axis.values.len()];
+            point /= axis.values.len();
+        }
+        values
+    }
+
+    fn scenario(&self, baseline: &Baseline, point: usize) -> Result<Scenario, Error> {
+        let changes: Vec<_> = self.axes.iter().map(|axis| axis.name.as_str()).zip(self.values(point)).collect();
+        let written = changes.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(",");
+        let scenario = baseline.changed(changes).map_err(|reason| Error::variant(&written, reason))?;
+        match &self.table {
+            Some(table) if scenario.table_position(table).is_none() => {
+                let nearest = vacsim_pg::closest(table, scenario.tables.iter().map(|table| table.name.as_str()));
+                let hint = nearest.map(|name| format!("; did you mean {name:?}?")).unwrap_or_default();
+                Err(Error::variant(table, format_args!("the scenario has no such table{hint}")))
+            }
+            _ => Ok(scenario),
+        }
+    }
+
+    fn figures(&self, scenario: &Scenario, report: &Report) -> Figures {
+        let Some(source) = self.table.as_ref().and_then(|name| scenario.table_position(name)) else {
+            return Figures::of_server(report);
+        };
+        Figures::of_tables(report, &report.tables.iter().filter(|table| table.source == source).collect::<Vec<_>>())
+    }
+}
+
+impl FromStr for Axis {
+    type Err = Error;
+
+    /// `NAME=A,B,C`. In the place of a value may stand a range: `13..18`, `0.5..2:0.5` or `200..3200:x2`.
+    fn from_str(written: &str) -> Result<Self, Error> {
+        let refuse = |reason: &str| Error::variant(written, reason);
+        let usage = "write NAME=VALUE,VALUE,... as in autovacuum_naptime=10s,1min";
+        let (name, list) = change(written).filter(|(name, _)| !name.is_empty()).ok_or_else(|| refuse(usage))?;
+        let mut values = Vec::new();
+        for value in list.split(',').map(str::trim).filter(|value| !value.is_empty()) {
+            match value.split_once("..").filter(|_| !name.eq_ignore_ascii_case("file")) {
+                Some((from, rest)) => values.extend(range(from, rest).ok_or_else(|| {
+                    refuse("write a range of plain numbers, rising, as 13..18, 0.5..2:0.5 or 200..3200:x2")
+                })?),
+                None => values.push(value.to_owned()),
+            }
+            if values.len() > MOST_VALUES {
+                return Err(refuse(&format!("an axis has at most {MOST_VALUES} values; take a longer step")));
+            }
+        }
+        let mut seen = HashSet::new();
+        values.retain(|value| seen.insert(value.clone()));
+        if values.is_empty() { Err(refuse(usage)) } else { Ok(Self { name: name.to_owned(), values }) }
+    }
+}
+
+/// The values of a range, or one more than an axis may have.
+fn range(from: &str, rest: &str) -> Option<Vec<String>> {
+    let number = |text: &str| text.trim().replace('_', "").parse::<f64>().ok().filter(|number| number.is_finite());
+    let (to, step) = rest.split_once(':').unwrap_or((rest, "1"));
+    let (from, to) = (number(from)?, number(to)?);
+    let (factor, step) = match step.trim().strip_prefix(['x', 'X']) {
+        Some(factor) => (number(factor).filter(|factor| *factor > 1.0 && from > 0.0)?, 0.0),
+        None => (1.0, number(step).filter(|step| *step > 0.0)?),
+    };
+    // Twelve digits hide the error of binary fractions.
+    let value = |at: i32| number(&format!("{:.11e}", from * factor.powi(at) + step * f64::from(at)));
+    let values = (0..).map_while(value).take_while(|value| *value <= to).take(MOST_VALUES + 1);
+    (from <= to).then(|| values.map(|value| value.to_string()).collect())
+}
+
+impl FromStr for Shard {
+    type Err = Error;
+
+    /// `I/N`, where I counts from 1.
+    fn from_str(written: &str) -> Result<Self, Error> {
+        let number = |text: &str| text.trim().parse::<usize>().ok();
+        let parts = written.split_once('/').and_then(|(index, count)| number(index).zip(number(count)));
+        let shard = parts.filter(|(index, count)| (1..=*count).contains(index));
+        let usage = || Error::variant(written, "write I/N with I from 1 to N, such as 2/8");
+        shard.map(|(index, count)| Self { index, count }).ok_or_else(usage)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn values(written: &str) -> Vec<String> {
+        written.parse::<Axis>().unwrap().values
+    }
+
+    #[test]
+    fn ranges_add_or_multiply_and_keep_their_ends() {
+        assert_eq!(values("postgres=16..18"), ["16", "17", "18"]);
+        assert_eq!(values("load=0.1..0.3:0.1, 2"), ["0.1", "0.2", "0.3", "2"]);
+        assert_eq!(values("x=200..1000:x2"), ["200", "400", "800"]);
+        assert_eq!(values("file=../a=b.toml"), ["../a=b.toml"]);
+    }
+
+    #[test]
+    fn a_range_without_an_end_is_refused_at_once() {
+        for written in ["x=1..1e300", "x=1..2:0", "x=0..9:x2", "x=3..1", "x=1s..9s", "x=", "=1", "x"] {
+            assert!(written.parse::<Axis>().is_err(), "{written}");
+        }
+    }
 }

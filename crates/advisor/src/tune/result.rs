@@ -29,6 +29,8 @@ pub struct Tuning {
     pub notes: Vec<String>,
     /// Simulations run.
     pub runs: usize,
+    /// It was stopped. The changes are the best so far, and nothing confirms them.
+    pub interrupted: bool,
     /// The scenario with the changes made.
     #[serde(skip)]
     pub scenario: Option<Scenario>,

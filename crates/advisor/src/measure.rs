@@ -1,0 +1,82 @@
+//! Reading each metric off a report.
+
+use std::collections::BTreeMap;
+
+use vacsim::Report;
+use vacsim::report::TableReport;
+
+use crate::run::{PAGE_BYTES, ratio, wasted_pages};
+use crate::{Metric, Spread};
+
+/// Every metric of one run, in the order of [`Metric::ALL`].
+#[derive(Clone, Debug)]
+pub(crate) struct Figures(Vec<f64>);
+
+impl Figures {
+    pub(crate) fn of_server(report: &Report) -> Self {
+        let tables: Vec<_> = report.tables.iter().collect();
+        Self(Metric::ALL.iter().map(|metric| measure(*metric, report, &tables, true)).collect())
+    }
+
+    /// Of some tables together. Metrics that only a server has stay the server's.
+    pub(crate) fn of_tables(report: &Report, tables: &[&TableReport]) -> Self {
+        Self(Metric::ALL.iter().map(|metric| measure(*metric, report, tables, false)).collect())
+    }
+
+    /// Each metric over several runs.
+    pub(crate) fn spreads<'a>(runs: impl Iterator<Item = &'a Self> + Clone) -> BTreeMap<Metric, Spread> {
+        let spread = |(at, metric): (usize, &Metric)| (*metric, Spread::of(runs.clone().map(|figures| figures.0[at])));
+        Metric::ALL.iter().enumerate().map(spread).collect()
+    }
+}
+
+impl Metric {
+    /// Whether only the whole server has it.
+    pub const fn is_of_server(self) -> bool {
+        matches!(self, Self::VacuumIoPeak | Self::Wal | Self::BusyWorkers | Self::Stopped)
+    }
+}
+
+/// The most bytes a second that vacuum read and dirtied between two samples.
+pub(crate) fn io_peak(report: &Report) -> f64 {
+    let rates = report.series.vacuum_read_bytes_s.iter().zip(&report.series.vacuum_dirtied_bytes_s);
+    rates.map(|(read, dirtied)| read + dirtied).max().unwrap_or(0) as f64
+}
+
+fn measure(metric: Metric, report: &Report, tables: &[&TableReport], is_server: bool) -> f64 {
+    let sum = |figure: fn(&TableReport) -> f64| tables.iter().map(|table| figure(table)).fold(0.0, |a, b| a + b);
+    let most = |figure: fn(&TableReport) -> f64| tables.iter().map(|table| figure(table)).fold(0.0, f64::max);
+    let io = &report.io;
+    match metric {
+        Metric::DeadTuplesMean => sum(|table| table.dead_tuples_mean),
+        Metric::DeadTuplesPeak => most(|table| table.dead_tuples_peak as f64),
+        Metric::HeapBytes => sum(|table| table.heap_pages as f64) * PAGE_BYTES,
+        Metric::IndexBytes => sum(|table| table.index_pages as f64) * PAGE_BYTES,
+        Metric::BloatBytes => sum(|table| wasted_pages(table) as f64) * PAGE_BYTES,
+        Metric::AllVisibleShare => {
+            ratio(sum(|table| table.all_visible_share_mean * table.heap_pages as f64), sum(|t| t.heap_pages as f64))
+        }
+        Metric::XidAgePeak if is_server => report.wraparound.xid_age_peak as f64,
+        Metric::XidAgePeak => most(|table| table.xid_age_peak as f64),
+        Metric::Autovacuums => sum(|table| table.autovacuums as f64),
+        Metric::VacuumSeconds => sum(|table| table.vacuum_seconds + table.vacuum_running_s.unwrap_or(0.0)),
+        Metric::LongestVacuum => most(|table| table.totals.longest_s.max(table.vacuum_running_s.unwrap_or(0.0))),
+        Metric::IndexPasses => most(|table| table.totals.index_scans_most as f64),
+        Metric::LongestWait => most(|table| table.wait_longest_s),
+        Metric::VacuumIo if is_server => (io.vacuum_read_bytes + io.vacuum_dirtied_bytes) as f64,
+        Metric::VacuumIo => sum(|table| (table.totals.buffer_reads + table.totals.buffer_dirtied) as f64) * PAGE_BYTES,
+        Metric::VacuumIoPeak => io_peak(report),
+        Metric::VacuumWal if is_server => io.vacuum_wal_bytes as f64,
+        Metric::VacuumWal => sum(|table| table.totals.wal_bytes as f64),
+        Metric::Wal => (io.vacuum_wal_bytes + io.workload_wal_bytes) as f64,
+        Metric::BusyWorkers => report.workers.busy_mean,
+        Metric::Blocked => {
+            let blocking = report.stalls.iter().filter(|stall| stall.blocks_queries);
+            let ours = blocking.filter(|stall| {
+                is_server || tables.iter().any(|table| table.table == stall.table && table.database == stall.database)
+            });
+            ours.fold(0.0, |total_s, stall| total_s + stall.duration_s)
+        }
+        Metric::Stopped => report.wraparound.stopped_s,
+    }
+}
