@@ -89,13 +89,14 @@ pub fn compare(baseline: &Baseline, variants: &[impl AsRef<str>], runner: Runner
         scenarios.push((written, baseline.variant(written)?));
     }
     let seeds = runner.seeds()?;
-    let job = |at: usize| Ok((scenarios[at / seeds.len()].1.clone(), runner.options.with_seed(seeds[at % seeds.len()])));
+    let job =
+        |at: usize| Ok((scenarios[at / seeds.len()].1.clone(), runner.options.with_seed(seeds[at % seeds.len()])));
     let digest = |at: usize, scenario: Scenario, report: Report| {
         let sample = Sample::of(&scenario, &report);
         let is_first = at.is_multiple_of(seeds.len());
         (sample, is_first.then(|| Outcome::of(scenarios[at / seeds.len()].0, &scenario, report)))
     };
-    let mut runs = runner.batch("Comparing", scenarios.len() * seeds.len(), job, digest)?.into_iter();
+    let mut runs = runner.batch("Runs", scenarios.len() * seeds.len(), job, digest)?.into_iter();
     let mut ended = Vec::new();
     for position in 0..scenarios.len() {
         let of_seeds: Vec<_> = runs.by_ref().take(seeds.len()).flatten().collect();

@@ -99,7 +99,7 @@ pub fn sweep(baseline: &Baseline, grid: &Grid, runner: Runner<'_>) -> Result<Swe
         finding: findings(&scenario, &report).first().map(|finding| finding.kind),
         notes: cautions(&report),
     };
-    let runs = runner.batch("Sweeping", points.len() * seeds.len(), job, digest)?;
+    let runs = runner.batch("Runs", points.len() * seeds.len(), job, digest)?;
     let Grid { axes, shard, table } = grid.clone();
     let mut sweep = Sweep { axes, shard, table, ..Sweep::default() };
     for (point, runs) in points.iter().zip(runs.chunks(seeds.len())) {

@@ -166,3 +166,22 @@ pub(crate) fn share(text: &str) -> std::result::Result<f64, String> {
         .filter(|share| (0.0..=1.0).contains(share))
         .ok_or_else(|| "give a share from 0 to 1, or 0% to 100%".to_owned())
 }
+
+/// Reads `50M`, `1.5B`, `200k`, `1e6`, `1_000_000` or `1,000,000`.
+pub(crate) fn amount(text: &str) -> std::result::Result<f64, String> {
+    let lower = text.trim().to_lowercase().replace('_', "");
+    let digits = lower.trim_end_matches(char::is_alphabetic);
+    let factor = match &lower[digits.len()..] {
+        "" => Some(1.0),
+        "k" => Some(1e3),
+        "m" => Some(1e6),
+        "b" | "bn" | "g" => Some(1e9),
+        _ => None,
+    };
+    // In "1,5M" the comma is a decimal mark, and dropping it would give ten times the number.
+    let digits = digits.trim_end();
+    let is_grouped = digits.split('.').next().unwrap_or_default().split(',').skip(1).all(|group| group.len() == 3);
+    let number = digits.replace(',', "").parse::<f64>().ok().filter(|number| is_grouped && *number >= 0.0);
+    let amount = number.zip(factor).map(|(number, factor)| number * factor);
+    amount.ok_or_else(|| "write a number such as 500, 0.5, 200k, 50M or 1.5B".to_owned())
+}

@@ -2,6 +2,7 @@
 #![allow(dead_code)] // Until every command has landed.
 
 mod args;
+mod batch;
 mod commands;
 mod demos;
 mod draft;

@@ -21,6 +21,10 @@ pub(crate) struct PageArgs {
 }
 
 impl PageArgs {
+    pub(crate) fn html(&self) -> Option<&Path> {
+        self.html.as_deref()
+    }
+
     /// Refuses places that cannot be written. Call it before long work.
     pub(crate) fn check(&self, inputs: &[&Path]) -> Result<()> {
         if let Some(folder) = &self.svg {

@@ -2,6 +2,7 @@
 //!
 //! Names from a scenario or a log are never trusted: each format has one place that keeps them plain text.
 
+mod advice;
 pub mod charts;
 pub mod csv;
 pub mod html;

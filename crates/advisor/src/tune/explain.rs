@@ -137,7 +137,11 @@ pub(super) fn notes(scenario: &Scenario, edits: &Edits, left: &[Finding]) -> Vec
         let table = step.table.as_ref().and_then(|name| scenario.table_position(name));
         let names = || step.settings.keys().chain(step.options.keys());
         for knob in edits.keys().filter(|knob| knob.table == table && names().any(|name| knob.is_named(name))) {
-            notes.push(format!("Step {} sets {} again, and the advice holds only until then.", position + 1, knob.name));
+            notes.push(format!(
+                "Step {} sets {} again, and the advice holds only until then.",
+                position + 1,
+                knob.name
+            ));
         }
     }
     for table in edits.keys().filter_map(|knob| knob.table).filter(|at| scenario.tables[*at].partitions.is_some()) {

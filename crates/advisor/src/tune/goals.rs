@@ -134,7 +134,11 @@ impl Reading {
             Aim::Memory => format!("the workers may use {value}"),
             Aim::Workers => format!("there are {value} workers"),
         };
-        format!("{figure}, {} the limit of {}", if self.is_met() { "near" } else { "over" }, self.aim.unit().show(self.limit))
+        format!(
+            "{figure}, {} the limit of {}",
+            if self.is_met() { "near" } else { "over" },
+            self.aim.unit().show(self.limit)
+        )
     }
 }
 
@@ -165,7 +169,9 @@ impl Goals {
             (Aim::Memory, memory_bytes(run), self.memory_bytes),
             (Aim::Workers, run.settings.autovacuum_workers() as f64, self.workers.map(|workers| workers as f64)),
         ];
-        let budget = budget.into_iter().filter_map(|(aim, value, limit)| Some(Reading { aim, table: None, value, limit: limit? }));
+        let budget = budget
+            .into_iter()
+            .filter_map(|(aim, value, limit)| Some(Reading { aim, table: None, value, limit: limit? }));
         run.tables.iter().flat_map(|table| self.read_table(table)).chain(budget).collect()
     }
 

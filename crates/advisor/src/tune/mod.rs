@@ -80,7 +80,8 @@ impl<'a> Tuner<'a> {
         let (needed, reasons) = quick.prune(edits)?;
         self.reasons = reasons;
         let rounds = if needed.is_empty() { 0 } else { HEADROOM_ROUNDS };
-        let mut edits = busy.climb("Leaving room for more load", needed.clone(), rounds, |it| needed.contains_key(it))?;
+        let mut edits =
+            busy.climb("Leaving room for more load", needed.clone(), rounds, |it| needed.contains_key(it))?;
         let mut after = exact.attempt("Running the advice in full", std::slice::from_ref(&edits))?.pop();
         let seemed_met = quick.attempt("Searching", std::slice::from_ref(&needed))?.iter().all(|trial| trial.is_met());
         if seemed_met && after.as_ref().is_some_and(|trial| !trial.is_met()) {
@@ -108,13 +109,19 @@ impl<'a> Tuner<'a> {
         if self.stopped || after.edits.is_empty() && !after.is_met() {
             return Ok(Vec::new());
         }
-        let options = |at: usize| self.runner.options.with_seed(self.runner.options.seed.wrapping_add(CONFIRMATIONS[at].0));
+        let options =
+            |at: usize| self.runner.options.with_seed(self.runner.options.seed.wrapping_add(CONFIRMATIONS[at].0));
         // The busiest run is the longest, so it goes first.
         let turn = |at: usize| CONFIRMATIONS.len() - 1 - at;
         let job = |at: usize| Ok((loaded(&after.scenario, CONFIRMATIONS[turn(at)].1), options(turn(at))));
         let digest = |at: usize, scenario, report| {
             let misses = explain::misses(&Trial::new(Edits::new(), scenario, report, &self.goals));
-            Confirmation { seed: options(turn(at)).seed, load: CONFIRMATIONS[turn(at)].1, met: misses.is_empty(), misses }
+            Confirmation {
+                seed: options(turn(at)).seed,
+                load: CONFIRMATIONS[turn(at)].1,
+                met: misses.is_empty(),
+                misses,
+            }
         };
         let runs = self.runner.batch("Confirming", CONFIRMATIONS.len(), job, digest)?;
         let confirmations: Vec<_> = runs.into_iter().rev().flatten().collect();
@@ -126,7 +133,10 @@ impl<'a> Tuner<'a> {
     fn result(self, before: &Trial, after: &Trial, confirmations: Vec<Confirmation>) -> Tuning {
         let (scenario, edits) = (&before.scenario, &after.edits);
         let side = |(label, trial): (&str, &Trial)| {
-            (Outcome::of(label, &trial.scenario, trial.report.clone()), vec![Sample::of(&trial.scenario, &trial.report)])
+            (
+                Outcome::of(label, &trial.scenario, trial.report.clone()),
+                vec![Sample::of(&trial.scenario, &trial.report)],
+            )
         };
         let sides = [("before", before), ("after", after)].map(side);
         let comparison = Comparison::of(vec![self.runner.options.seed], sides.into());
@@ -143,7 +153,10 @@ impl<'a> Tuner<'a> {
             binds.push(format!("With seed {}, {}", run.seed, run.misses.join(" ")));
         }
         if self.calm.is_some() && !edits.is_empty() {
-            notes.insert(0, "The changes are for the time when the horizon is free; they do not cure the hold.".to_owned());
+            notes.insert(
+                0,
+                "The changes are for the time when the horizon is free; they do not cure the hold.".to_owned(),
+            );
         }
         let (sql, undo) = sql::scripts(scenario, edits);
         Tuning {

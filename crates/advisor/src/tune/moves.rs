@@ -86,7 +86,8 @@ fn cuts(run: &Run<'_>, goals: &Goals) -> Vec<Edits> {
             }
         }
     }
-    let mut moves: Vec<Edits> = slower.into_iter().map(|edits| edits.into_iter().chain(cuts.clone()).collect()).collect();
+    let mut moves: Vec<Edits> =
+        slower.into_iter().map(|edits| edits.into_iter().chain(cuts.clone()).collect()).collect();
     moves.push(cuts);
     moves.retain(|edits| !edits.is_empty());
     moves

@@ -111,8 +111,10 @@ impl<'a> Search<'a> {
     ) -> Result<Edits, Error> {
         let Some(mut best) = self.attempt(stage, std::slice::from_ref(&start))?.pop() else { return Ok(start) };
         for round in 1..=rounds {
-            let with = |edits: Edits| best.edits.clone().into_iter().chain(edits.into_iter().filter(|it| allows(&it.0)));
-            let candidates: Vec<Edits> = moves(&best.run(), &self.goals).into_iter().map(|it| with(it).collect()).collect();
+            let with =
+                |edits: Edits| best.edits.clone().into_iter().chain(edits.into_iter().filter(|it| allows(&it.0)));
+            let candidates: Vec<Edits> =
+                moves(&best.run(), &self.goals).into_iter().map(|it| with(it).collect()).collect();
             let mut trials = self.attempt(&format!("{stage}, round {round}"), &candidates)?;
             trials.retain(|trial| trial.beats(&best));
             let front = trials.iter().filter(|trial| !trials.iter().any(|other| other.beats(trial)));

@@ -3,6 +3,7 @@
 mod calibrate;
 mod capture;
 mod check;
+mod compare;
 mod completions;
 mod demo;
 mod import;
@@ -13,6 +14,8 @@ mod record;
 mod run;
 mod schema;
 mod settings;
+mod sweep;
+mod tune;
 mod validate;
 
 use clap::Subcommand;
@@ -31,6 +34,12 @@ pub(crate) enum Command {
     Check(check::Args),
     /// Fit a scenario's machine to a real log
     Calibrate(calibrate::Args),
+    /// Run a scenario beside variants of it, and show what they change
+    Compare(compare::Args),
+    /// Run a grid of variants on all cores
+    Sweep(sweep::Args),
+    /// Find the fewest changes of settings that meet some goals
+    Tune(tune::Args),
     /// Read the vacuums in server logs, and sum them up by table
     Log(log::Args),
     /// Read server settings in any form
@@ -58,6 +67,9 @@ impl Command {
             Self::Init(args) => init::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Calibrate(args) => calibrate::run(&args),
+            Self::Compare(args) => compare::run(&args),
+            Self::Sweep(args) => sweep::run(&args),
+            Self::Tune(args) => tune::run(&args),
             Self::Log(args) => log::run(&args),
             Self::Settings(args) => settings::run(&args),
             #[cfg(unix)]

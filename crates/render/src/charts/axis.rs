@@ -60,21 +60,10 @@ impl Axis {
         let label = |value: f64| match unit {
             _ if value == 0.0 => "0".to_owned(),
             Unit::Seconds => clock(value, step),
-            _ => figure(value, unit),
+            _ => unit.show(value),
         };
         let ticks = (0..=(end / step + 1e-6) as u32).map(|tick| f64::from(tick) * step);
         Self { range: 0.0..end, ticks: ticks.map(|value| (value, label(value))).collect() }
-    }
-}
-
-/// A figure in its unit.
-pub(crate) fn figure(value: f64, unit: Unit) -> String {
-    match unit {
-        Unit::Count => human::number(value),
-        Unit::Share => human::percent(value),
-        Unit::Bytes => human::bytes(value),
-        Unit::BytesPerSecond => human::byte_rate(value),
-        Unit::Seconds => human::duration(value),
     }
 }
 

@@ -4,7 +4,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 use vacsim_advisor::{Spread, Unit};
 
-use super::axis::{Axis, figure};
+use super::axis::Axis;
 use super::frame::{Frame, text};
 use super::{Chart, INK};
 
@@ -37,7 +37,7 @@ pub(super) fn chart(title: &str, unit: Unit, bars: &[Bar]) -> Chart {
             if value.min < value.max {
                 plot.draw(&PathElement::new([(value.min, row), (value.max, row)], INK.stroke_width(3)))?;
             }
-            let label = Text::new(figure(value.mean, unit), (12, 0), text(INK, HPos::Left));
+            let label = Text::new(unit.show(value.mean), (12, 0), text(INK, HPos::Left));
             plot.draw(&(EmptyElement::at((value.max, row)) + label))?;
         }
         Ok(())

@@ -4,7 +4,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 use vacsim_advisor::Unit;
 
-use super::axis::{Axis, figure};
+use super::axis::Axis;
 use super::frame::{COLUMN, Frame, Mark, text};
 use super::label::width;
 use super::{Chart, INK};
@@ -31,19 +31,19 @@ pub(super) fn chart(frame: Frame, unit: Unit, grid: &Grid<'_>) -> Chart {
     let scale = |value: f64| if least > 0.0 && most > least * WIDE_SPAN { value.ln() } else { value };
     let depth =
         |value: f64| if most > least { (scale(value) - scale(least)) / (scale(most) - scale(least)) } else { 0.0 };
-    let legend = [least, most].map(|value| (figure(value, unit), shade(depth(value)), Mark::Block));
+    let legend = [least, most].map(|value| (unit.show(value), shade(depth(value)), Mark::Block));
     let frame = Frame { legend: legend.to_vec(), has_rows: true, is_gridless: true, ..frame };
     let x = frame.category_axis(grid.columns);
     let y = Axis::categories(grid.rows, usize::MAX, NAME_COLUMNS).reversed();
     frame.draw(x, y, ROW_HEIGHT * grid.rows.len() as i32, |plot| {
         let cell_width = plot.dim_in_pixel().0 as i32 / grid.columns.len().max(1) as i32;
-        let has_room = values().all(|value| width(&figure(value, unit)) as i32 * COLUMN < cell_width);
+        let has_room = values().all(|value| width(&unit.show(value)) as i32 * COLUMN < cell_width);
         for &(column, row, value) in &grid.cells {
             let (x, y) = (column as f64, row as f64);
             plot.draw(&Rectangle::new([(x - 0.49, y - 0.48), (x + 0.49, y + 0.48)], shade(depth(value)).filled()))?;
             if has_room {
                 let ink = if depth(value) > 0.55 { WHITE } else { INK };
-                plot.draw(&Text::new(figure(value, unit), (x, y), text(ink, HPos::Center)))?;
+                plot.draw(&Text::new(unit.show(value), (x, y), text(ink, HPos::Center)))?;
             }
         }
         Ok(())

@@ -1,9 +1,11 @@
 //! CSV that a spreadsheet opens safely.
 
+mod advice;
 mod run;
 
 use crate::terminal::safe;
 
+pub use advice::{compare, sweep};
 pub use run::run;
 
 /// One cell. Strings convert to text, numbers to figures, and `None` to an empty cell.

@@ -95,6 +95,11 @@ impl Table {
         out
     }
 
+    /// The columns that it takes with nothing shortened.
+    pub(crate) fn full_width(&self) -> usize {
+        self.widths(usize::MAX).iter().sum::<usize>() + GAP * self.columns.len().saturating_sub(1)
+    }
+
     fn widths(&self, room: usize) -> Vec<usize> {
         let widest = |at: usize| self.rows.iter().map(|row| width(&row[at].text)).max().unwrap_or(0);
         let mut widths: Vec<usize> =

@@ -1,4 +1,6 @@
-//! A run as text for a terminal: findings first, then the figures.
+//! Results as text for a terminal: findings first, then the figures.
+
+mod advice;
 
 use vacsim::{Report, Scenario};
 use vacsim_advisor::{Finding, Severity, shell_quote};
@@ -6,6 +8,8 @@ use vacsim_advisor::{Finding, Severity, shell_quote};
 use crate::human::{count, counted};
 use crate::summary::{self, Fact, TableView};
 use crate::terminal::{Table, TextOptions, Tone, WIDTH, safe, width};
+
+pub use advice::{compare, sweep, tune};
 
 /// Up to this many tables are described in full; more get a line each.
 const DETAILED_TABLES: usize = 2;

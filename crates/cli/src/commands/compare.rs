@@ -1,0 +1,89 @@
+//! `vacsim compare`.
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueHint;
+use vacsim_advisor::{Baseline, compare};
+use vacsim_render::terminal::TextOptions;
+use vacsim_render::{csv, html, text};
+
+use crate::args::{ScenarioArgs, TableFormat};
+use crate::batch::BatchArgs;
+use crate::failure::{Failure, Result, Status};
+use crate::output;
+use crate::pages::PageArgs;
+
+const HELP: &str = "\
+A variant is NAME=VALUE, or several with commas between. NAME is what --set takes, or one of:
+  postgres=18               Another major version
+  load=1.5                  Every rate multiplied
+  machine=cloud             Another storage profile
+  without=holds             No holder of the horizon; without=step2+step3 leaves those steps out
+  trigger=modified_pages    A trigger that PostgreSQL lacks
+  file=other.toml           Another scenario
+
+Examples:
+  vacsim compare demo:throttle-bound --with autovacuum_max_workers=6 --with autovacuum_vacuum_cost_limit=2000
+  vacsim compare demo:nightly-purge --with postgres=18
+  vacsim compare today.toml partitioned.toml --seeds 5 --html compare.html";
+
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    scenario: ScenarioArgs,
+    /// Other scenarios to run beside it; --for, --postgres, --conf and --set change them too
+    #[arg(value_name = "OTHER", value_hint = ValueHint::FilePath)]
+    others: Vec<PathBuf>,
+    /// A variant; may be repeated
+    #[arg(long, value_name = "NAME=VALUE,...")]
+    with: Vec<String>,
+    /// Run each with this many seeds, to tell differences from chance
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    seeds: u64,
+    #[command(flatten)]
+    batch: BatchArgs,
+    /// The form of the result
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: TableFormat,
+    /// List every figure, and not only those that differ
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    pages: PageArgs,
+}
+
+pub(super) fn run(args: &Args) -> Result<Status> {
+    let others: Vec<_> = args.others.iter().map(|path| path.display().to_string()).collect();
+    let variants: Vec<_> = others.iter().map(|name| format!("file={name}")).chain(args.with.clone()).collect();
+    if variants.is_empty() {
+        return Err(Failure::new(
+            "nothing to compare with; add a variant such as --with postgres=18, or a second scenario",
+        ));
+    }
+    let named = args.with.iter().flat_map(|variant| variant.split(',')).filter_map(|change| change.split_once('='));
+    let named = named.filter(|(name, _)| name.trim().eq_ignore_ascii_case("file")).map(|(_, file)| file.trim());
+    let files: Vec<_> = others.iter().map(String::as_str).chain(named).collect();
+    let (baseline, inputs) = baseline(&args.scenario, &files)?;
+    args.pages.check(&inputs)?;
+    let work = args.batch.run("Comparing", |runner| compare(&baseline, &variants, runner.with_seeds(args.seeds)));
+    let Some(comparison) = work? else { return Ok(Status::NotMet) };
+    let options = TextOptions::default().with_color(output::color()).with_all(args.all);
+    match args.format {
+        TableFormat::Text => output::print(&text::compare(&comparison, options))?,
+        TableFormat::Json => output::json(&comparison)?,
+        TableFormat::Csv => output::print(&csv::compare(&comparison))?,
+    }
+    args.pages.write(&inputs, || html::compare(&comparison, &args.scenario.source()))?;
+    Ok(if comparison.interrupted { Status::NotMet } else { Status::Done })
+}
+
+/// The scenario with the other files that its variants name, and every path that was read.
+pub(super) fn baseline<'a>(scenario: &'a ScenarioArgs, files: &[&'a str]) -> Result<(Baseline, Vec<&'a Path>)> {
+    let (mut baseline, mut inputs) = (Baseline::new(scenario.load()?), scenario.inputs());
+    for &name in files {
+        baseline.add_file(name, scenario.changes.load(Path::new(name))?);
+        inputs.push(Path::new(name));
+    }
+    Ok((baseline, inputs))
+}

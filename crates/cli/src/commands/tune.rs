@@ -1,0 +1,163 @@
+//! `vacsim tune`.
+
+use std::path::PathBuf;
+
+use clap::ValueHint;
+use vacsim::SimTime;
+use vacsim::scenario::Comments;
+use vacsim_advisor::{DeadLimit, Goals, Tuning, tune};
+use vacsim_pg::Unit;
+use vacsim_render::terminal::TextOptions;
+use vacsim_render::{html, text};
+
+use crate::args::{Format, ScenarioArgs, span};
+use crate::batch::BatchArgs;
+use crate::failure::{Failure, Result, Status};
+use crate::pages::PageArgs;
+use crate::{files, output};
+
+const HELP: &str = "\
+It only prints statements, and never touches a server. Exit status 1 means that the goals cannot be met.
+
+Examples:
+  vacsim tune demo:throttle-bound
+  vacsim tune my.toml --max-dead 5% --max-io 50MB/s --sql apply.sql --undo undo.sql
+  vacsim tune my.toml -o tuned.toml --html advice.html";
+
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    scenario: ScenarioArgs,
+    #[command(flatten)]
+    batch: BatchArgs,
+    /// Also write the scenario with the advice applied
+    #[arg(short, long, value_name = "SCENARIO", value_hint = ValueHint::FilePath)]
+    output: Option<PathBuf>,
+    /// Also write the psql script that makes the changes
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    sql: Option<PathBuf>,
+    /// Also write the psql script that takes them back
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    undo: Option<PathBuf>,
+    /// The form of the result
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    /// List every figure, and not only those that differ
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    pages: PageArgs,
+    #[command(flatten)]
+    goals: GoalArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Goals for every table, and the budget")]
+struct GoalArgs {
+    /// Mean dead tuples: a share of the rows (5%) or a number (100k) [default: 15%, less for big tables]
+    #[arg(long, value_name = "SHARE|N", value_parser = dead)]
+    max_dead: Option<DeadLimit>,
+    /// Needless space gained in the run, as a share of the space needed [default: 100%]
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    max_bloat: Option<f64>,
+    /// The peak of XID age, such as 500M [default: 1B]
+    #[arg(long, value_name = "N", value_parser = count)]
+    max_xid_age: Option<f64>,
+    /// The longest vacuum [default: 4h]
+    #[arg(long, value_name = "DURATION", value_parser = span)]
+    max_vacuum: Option<SimTime>,
+    /// The peak rate of vacuum's reads and writes, such as 50MB/s [default: half the device's]
+    #[arg(long, value_name = "RATE", value_parser = |text: &str| bytes(text.trim().trim_end_matches("/s")))]
+    max_io: Option<f64>,
+    /// Memory for dead TIDs, of all workers together [default: 1GB, or more on a big server]
+    #[arg(long, value_name = "SIZE", value_parser = bytes)]
+    max_memory: Option<f64>,
+    /// Autovacuum workers [default: 8, or as many as there are]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    max_workers: Option<u16>,
+}
+
+impl GoalArgs {
+    fn goals(&self) -> Goals {
+        let mut goals = Goals::default();
+        goals.dead = self.max_dead.unwrap_or(goals.dead);
+        goals.bloat_share = self.max_bloat.unwrap_or(goals.bloat_share);
+        goals.xid_age = self.max_xid_age.unwrap_or(goals.xid_age);
+        goals.longest_vacuum_s = self.max_vacuum.map_or(goals.longest_vacuum_s, SimTime::as_secs_f64);
+        goals.io_bytes_s = self.max_io;
+        goals.memory_bytes = self.max_memory;
+        goals.workers = self.max_workers.map(usize::from);
+        goals
+    }
+}
+
+pub(super) fn run(args: &Args) -> Result<Status> {
+    let (scenario, inputs, source) = (args.scenario.load()?, args.scenario.inputs(), args.scenario.source());
+    let outputs = [&args.output, &args.sql, &args.undo];
+    let mut taken: Vec<_> = args.pages.html().into_iter().collect();
+    for path in outputs.into_iter().flatten() {
+        files::check_output(path, &inputs)?;
+        if taken.contains(&path.as_path()) {
+            return Err(Failure::new(format_args!("{} is named for two outputs; give each its own", path.display())));
+        }
+        taken.push(path);
+    }
+    args.pages.check(&inputs)?;
+    let work = args.batch.run("Tuning", |runner| tune(&scenario, args.goals.goals(), runner));
+    let Some(tuning) = work? else { return Ok(Status::NotMet) };
+    let options = TextOptions::default().with_color(output::color()).with_all(args.all);
+    match args.format {
+        Format::Text => output::print(&text::tune(&tuning, options))?,
+        Format::Json => output::json(&tuning)?,
+    }
+    // Advice that was cut short must not replace a file of finished advice.
+    if tuning.interrupted {
+        output::note("stopped; no file is written");
+        return Ok(Status::NotMet);
+    }
+    for (path, contents) in outputs.into_iter().zip([&tuned_file(&tuning), &tuning.sql, &tuning.undo]) {
+        if let Some(path) = path {
+            files::write(path, contents, &inputs)?;
+            output::note(format_args!("wrote {}", path.display()));
+        }
+    }
+    args.pages.write(&inputs, || html::tune(&tuning, &source))?;
+    Ok(if tuning.met { Status::Done } else { Status::NotMet })
+}
+
+fn tuned_file(tuning: &Tuning) -> String {
+    let mut comments = Comments::default();
+    comments
+        .add("", if tuning.changes.is_empty() { "vacsim tune changed nothing." } else { "Changed by vacsim tune:" });
+    for change in &tuning.changes {
+        let table = change.table.as_ref().map(|table| format!("{table}.")).unwrap_or_default();
+        comments.add("", format!("- {table}{} from {} to {}", change.name, change.from, change.to));
+    }
+    tuning.scenario.as_ref().map(|scenario| scenario.to_toml_with(&comments)).unwrap_or_default()
+}
+
+type Parsed<T> = std::result::Result<T, String>;
+
+fn dead(text: &str) -> Parsed<DeadLimit> {
+    let limit = share(text).map(DeadLimit::Share).or_else(|_| count(text).map(DeadLimit::Tuples));
+    limit.map_err(|_| "give a share of the rows such as 5%, or a number of tuples such as 100k".to_owned())
+}
+
+/// A bare number would leave open whether 5 is 5% or 500%.
+fn share(text: &str) -> Parsed<f64> {
+    let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
+    let share = percent.filter(|percent| percent.is_finite() && *percent > 0.0).map(|percent| percent / 100.0);
+    share.ok_or_else(|| "give a share above 0 with its sign, such as 50%".to_owned())
+}
+
+fn count(text: &str) -> Parsed<f64> {
+    let count = crate::args::amount(text).ok().filter(|count| *count >= 1.0);
+    count.ok_or_else(|| "give a number from 1, such as 500M".to_owned())
+}
+
+fn bytes(text: &str) -> Parsed<f64> {
+    let has_unit = text.trim().ends_with(|last: char| last.is_ascii_alphabetic());
+    let bytes = Unit::Kib.parse(text).filter(|kib| has_unit && *kib > 0.0).map(|kib| kib * 1024.0);
+    bytes.ok_or_else(|| "give a size above 0 with its unit, such as 50MB or 2GB".to_owned())
+}

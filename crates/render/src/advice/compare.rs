@@ -1,0 +1,81 @@
+//! The words and tables of a comparison.
+
+use vacsim_advisor::{Comparison, Difference, Outcome};
+
+use crate::charts::sentence_case;
+use crate::human::{change, counted, duration};
+use crate::terminal::Align::{Left, Right};
+use crate::terminal::{Cell, Table, Tone};
+
+const HEADLINE_DIFFERENCES: usize = 3;
+
+/// How the baseline was run.
+pub(crate) fn conditions(comparison: &Comparison) -> String {
+    let Some(Outcome { report, .. }) = comparison.variants.first() else { return String::new() };
+    let seeds = counted(comparison.seeds.len() as u64, "seed");
+    format!("PostgreSQL {}, {} simulated, {seeds}", report.postgres, duration(report.duration_s))
+}
+
+/// What any of the variants rests on, each sentence once.
+pub(crate) fn notes(comparison: &Comparison) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    let notes = comparison.variants.iter().flat_map(|outcome| &outcome.notes).filter(|note| seen.insert(*note));
+    let stopped =
+        comparison.interrupted.then(|| "It was stopped; only the variants that had ended are shown.".to_owned());
+    stopped.into_iter().chain(notes.cloned()).collect()
+}
+
+pub(crate) fn troubles(outcome: &Outcome) -> String {
+    let titles: Vec<_> = outcome.findings.iter().map(|finding| finding.kind.title()).collect();
+    if titles.is_empty() { "All clear.".to_owned() } else { format!("{}.", titles.join("; ")) }
+}
+
+pub(crate) fn verdict(comparison: &Comparison, position: usize) -> (Tone, Vec<String>) {
+    if position == 0 {
+        return (Tone::Plain, vec![troubles(&comparison.variants[0])]);
+    }
+    let (baseline, variant) = (&comparison.variants[0], &comparison.variants[position]);
+    let has = |outcome: &Outcome, kind| outcome.findings.iter().any(|finding| finding.kind == kind);
+    let titles = |from: &Outcome, other: &Outcome, shared: bool| -> Vec<_> {
+        from.findings.iter().filter(|f| has(other, f.kind) == shared).map(|f| f.kind.title()).collect()
+    };
+    let [gone, left, new] =
+        [titles(baseline, variant, false), titles(variant, baseline, true), titles(variant, baseline, false)];
+    let tone = match () {
+        _ if !new.is_empty() => Tone::Warn,
+        _ if !gone.is_empty() => Tone::Good,
+        _ => Tone::Plain,
+    };
+    let lists = [("Cures", gone), ("Leaves", left), ("Brings", new)].into_iter().filter(|(_, list)| !list.is_empty());
+    let findings: Vec<_> = lists.map(|(verb, list)| format!("{verb}: {}.", list.join("; "))).collect();
+    let moved = comparison.differences.iter().filter(|difference| difference.matters_in(position));
+    let moves = moved.take(HEADLINE_DIFFERENCES).map(|Difference { metric, values, .. }| {
+        let [from, to] = [0, position].map(|at| metric.unit().show(values[at].mean));
+        format!("{}: from {from} to {to}.", sentence_case(metric.label()))
+    });
+    let moves = Some(moves.collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty());
+    let findings = if findings.is_empty() { troubles(variant) } else { findings.join(" ") };
+    (tone, vec![findings, moves.unwrap_or_else(|| "No figure differs by enough to matter.".to_owned())])
+}
+
+/// `columns` are the positions of some variants, with their headings.
+pub(crate) fn difference_table(columns: &[(usize, String)], differences: &[Difference]) -> Table {
+    let headings = columns.iter().map(|(_, heading)| (heading.clone(), Right));
+    let mut rows = Table::new([(String::new(), Left)].into_iter().chain(headings));
+    for difference in differences {
+        let Difference { metric, values, .. } = difference;
+        let name = difference.table.iter().map(String::as_str).chain([metric.label()]).collect::<Vec<_>>().join(": ");
+        let cell = |position: usize| {
+            let (before, after) = (values[0].mean, values[position].mean);
+            let tone = match metric.more_is_better().filter(|_| difference.matters_in(position)) {
+                Some(more) if more == (after > before) => Tone::Good,
+                Some(_) => Tone::Bad,
+                None => Tone::Plain,
+            };
+            let change = if position == 0 { String::new() } else { format!(" ({})", change(before, after)) };
+            Cell::toned(tone, metric.unit().show(after) + &change)
+        };
+        rows.row([name.into()].into_iter().chain(columns.iter().map(|(position, _)| cell(*position))));
+    }
+    rows
+}

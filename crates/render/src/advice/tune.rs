@@ -1,0 +1,67 @@
+//! The words and tables of tuning's advice.
+
+use vacsim_advisor::Tuning;
+
+use crate::human::{counted, number};
+use crate::terminal::Align::{Left, Right};
+use crate::terminal::{Cell, Table, Tone};
+
+pub(crate) fn verdict(tuning: &Tuning) -> (Tone, String, Vec<String>) {
+    let changes = counted(tuning.changes.len() as u64, "change");
+    let (tone, title) = match (tuning.met, tuning.changes.is_empty()) {
+        _ if tuning.interrupted => (Tone::Warn, "Stopped before the end".to_owned()),
+        (true, true) => (Tone::Good, "Every goal is met as things are".to_owned()),
+        (true, false) => (Tone::Good, format!("Every goal is met with {changes}")),
+        (false, true) => (Tone::Bad, "The goals are not met, and no setting helps".to_owned()),
+        (false, false) => (Tone::Bad, format!("Not every goal is met, even with {changes}")),
+    };
+    let restarts: Vec<_> = tuning.changes.iter().filter(|c| c.needs_restart).map(|c| c.name.as_str()).collect();
+    let restart = (!tuning.changes.is_empty()).then(|| match restarts[..] {
+        [] => "No restart is needed.".to_owned(),
+        _ => format!("A restart is needed for {}.", restarts.join(", ")),
+    });
+    (tone, title, tuning.binds.iter().cloned().chain(restart).collect())
+}
+
+pub(crate) fn goals(tuning: &Tuning) -> Table {
+    let mut rows = Table::new([
+        ("goal", Left),
+        ("hardest for", Left),
+        ("limit", Right),
+        ("before", Right),
+        ("after", Right),
+        ("", Left),
+    ]);
+    for goal in &tuning.goals {
+        let figures = [goal.limit, goal.before, goal.after].map(|value| goal.unit.show(value).into());
+        let names = [goal.name.as_str(), goal.table.as_deref().unwrap_or("the server")].map(Cell::from);
+        rows.row(names.into_iter().chain(figures).chain([met(goal.met)]));
+    }
+    rows
+}
+
+pub(crate) fn confirmations(tuning: &Tuning) -> Table {
+    let mut rows = Table::new([("seed", Right), ("load", Right), ("goals", Left), ("", Left)]);
+    for run in &tuning.confirmations {
+        rows.row([
+            run.seed.to_string().into(),
+            format!("{}x", number(run.load)).into(),
+            met(run.met),
+            run.misses.join(" ").into(),
+        ]);
+    }
+    rows
+}
+
+fn met(met: bool) -> Cell {
+    if met { Cell::toned(Tone::Good, "met") } else { Cell::toned(Tone::Bad, "missed") }
+}
+
+/// How it was found.
+pub(crate) fn conditions(tuning: &Tuning) -> String {
+    format!("{}; {}", super::compare::conditions(&tuning.comparison), counted(tuning.runs as u64, "simulation"))
+}
+
+pub(crate) fn notes(tuning: &Tuning) -> Vec<String> {
+    [tuning.notes.clone(), super::compare::notes(&tuning.comparison)].concat()
+}
