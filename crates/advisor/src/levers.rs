@@ -165,7 +165,7 @@ impl Run<'_> {
         self.lower(&wanted, TableOption::AutovacuumFreezeMaxAge, Setting::AutovacuumFreezeMaxAge)
     }
 
-    /// Lets the tables' autovacuums work at least `factor` times as fast, or slower for a factor below 1.
+    /// Lets the tables' autovacuums work about `factor` times as fast, or slower for a factor below 1.
     pub(crate) fn pace(&self, tables: &[&Subject<'_>], factor: f64) -> Edits {
         use TableOption::{AutovacuumVacuumCostDelay as Delay, AutovacuumVacuumCostLimit as Limit};
         let mut edits = Edits::new();
@@ -239,7 +239,7 @@ fn paced((limit, delay_ms): (f64, f64), factor: f64) -> Option<Pace> {
         let slower = Pace::Limit((limit * factor / 10.0).floor().max(1.0) * 10.0);
         return if delay_ms == 0.0 { Some(Pace::DelayMs(DEFAULT_DELAY_MS)) } else { (limit > 10.0).then_some(slower) };
     }
-    if delay_ms >= DEFAULT_DELAY_MS * factor {
+    if delay_ms >= DEFAULT_DELAY_MS * factor.min(2.0) {
         Some(Pace::DelayMs(DEFAULT_DELAY_MS.max(round_down(delay_ms / factor))))
     } else if delay_ms > 0.0 && limit < MOST_COST_LIMIT {
         Some(Pace::Limit(((limit * factor / 10.0).round().max(1.0) * 10.0).min(MOST_COST_LIMIT)))

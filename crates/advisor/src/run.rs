@@ -6,6 +6,11 @@ use vacsim_pg::{Setting, Settings, TableOption, TableOptions};
 
 pub(crate) const PAGE_BYTES: f64 = vacsim_pg::page::PAGE_BYTES as f64;
 
+/// Holds that cover less of a run than this are an episode, and leave room for other causes.
+const EPISODE_SHARE: f64 = 0.05;
+/// Samples after a hold in which vacuum may still be clearing up.
+const AFTERMATH_SAMPLES: usize = 2;
+
 /// A finished run. Settings are those at its start, which are the ones that advice can change.
 pub(crate) struct Run<'a> {
     pub(crate) scenario: &'a Scenario,
@@ -30,6 +35,8 @@ pub(crate) struct Subject<'a> {
     pub(crate) busy_s: f64,
     /// Its longest vacuum, likewise.
     pub(crate) longest_s: f64,
+    /// The peak of `n_dead_tup`, apart from what a passing hold of the horizon piled up.
+    usual_peak: u64,
 }
 
 /// Names the tables of a report in as few words as tell them apart.
@@ -155,11 +162,17 @@ impl<'a> Subject<'a> {
             churn: ratio(made, report.duration_s),
             busy_s: figures.vacuum_seconds + running_s,
             longest_s: figures.totals.longest_s.max(running_s),
+            usual_peak: peak_between_holds(report, figures).unwrap_or(figures.dead_tuples_peak),
         }
     }
 
     pub(crate) fn dead_peak(&self) -> f64 {
-        self.figures.dead_tuples_peak as f64
+        self.usual_peak as f64
+    }
+
+    /// Whether its longest vacuum and wait are likely those after a passing hold.
+    pub(crate) fn is_swollen_by_a_hold(&self) -> bool {
+        self.figures.dead_tuples_peak > 2 * self.usual_peak
     }
 
     /// Pages of the heap and the indexes.
@@ -170,6 +183,21 @@ impl<'a> Subject<'a> {
     pub(crate) fn pages_start(&self) -> u64 {
         self.figures.heap_pages_start + self.figures.index_pages_start
     }
+}
+
+/// Whether the horizon is held only briefly, and is free at the end.
+pub(crate) fn holds_are_passing(report: &Report) -> bool {
+    let held_s: f64 = report.holds.iter().map(|hold| hold.held_s).sum();
+    held_s < EPISODE_SHARE * report.duration_s && !report.holds.iter().any(|hold| hold.open)
+}
+
+fn peak_between_holds(report: &Report, table: &TableReport) -> Option<u64> {
+    if report.holds.is_empty() || !holds_are_passing(report) {
+        return None;
+    }
+    let is_held = |at: usize| report.series.horizon_age.get(at).is_some_and(|age| *age > 0);
+    let peaks = table.series.dead_tuples_peak.iter().enumerate();
+    peaks.filter(|(at, _)| !(at.saturating_sub(AFTERMATH_SAMPLES)..=*at).any(is_held)).map(|(_, peak)| *peak).max()
 }
 
 /// Pages that VACUUM FULL would give back.

@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use vacsim::{Report, RunOptions, Scenario, Simulation};
-use vacsim_pg::human::counted;
 
 use crate::Error;
 
@@ -98,13 +97,8 @@ fn simulate(scenario: &Scenario, options: RunOptions, goes_on: impl Fn(u64) -> b
 
 /// What a report rests on, a sentence each.
 pub(crate) fn cautions(report: &Report) -> Vec<String> {
-    let sampled = report.tables.iter().filter(|table| table.sampling.scale > 1.0 || table.sampling.skipped_share > 0.0);
-    let sampling = match sampled.count() as u64 {
-        0 => None,
-        tables => Some(format!(
-            "Figures of {} come from a sample of the rows or of the time, so differences of a few percent mean nothing.",
-            counted(tables, "table")
-        )),
-    };
+    let is_sampled = report.tables.iter().any(|table| table.sampling.scale > 1.0 || table.sampling.skipped_share > 0.0);
+    let sampling =
+        is_sampled.then(|| "Rows or time were sampled, so differences of a few percent mean nothing.".to_owned());
     report.warnings.iter().map(|warning| warning.message.clone()).chain(sampling).collect()
 }

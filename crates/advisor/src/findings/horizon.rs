@@ -5,11 +5,9 @@ use vacsim::scenario::Action;
 use vacsim_pg::Setting;
 use vacsim_pg::human::{count, counted, duration, number, pages, percent};
 
-use super::{Finding, FindingKind, Inquiry, and_others, pile, severity_of_pile, with};
-use crate::run::{Run, Subject};
+use super::{Finding, FindingKind, Inquiry, and_others, pile_of, severity_of_pile, with};
+use crate::run::{Run, Subject, holds_are_passing};
 
-/// Holds that cover less of a run than this are an episode, and leave room for other causes.
-const EPISODE_SHARE: f64 = 0.05;
 const FEW_KEPT: f64 = 1000.0;
 
 /// What the holders of a run did.
@@ -44,8 +42,7 @@ impl<'a> Held<'a> {
         let longest =
             tables.first().and_then(|table| run.holds_on(table).max_by(|a, b| a.longest_s.total_cmp(&b.longest_s)));
         let holder = pinning.or(longest);
-        let held_s: f64 = run.report.holds.iter().map(|hold| hold.held_s).sum();
-        let dominates = holder.is_some_and(|hold| hold.open || run.share_of_run(held_s) >= EPISODE_SHARE);
+        let dominates = holder.is_some() && !holds_are_passing(run.report);
         let busy_s = |tables: &mut dyn Iterator<Item = &Subject<'_>>| tables.map(|table| table.busy_s).sum::<f64>();
         let fills = pinning.is_some() || busy_s(&mut tables.iter().copied()) >= busy_s(&mut run.tables.iter()) / 2.0;
         Self { tables, holder, pins_age: pinning.is_some(), dominates, fills_workers: dominates && fills }
@@ -85,7 +82,11 @@ pub(super) fn examine<'a>(inquiry: &mut Inquiry<'a>, held: &Held<'a>) {
     let symptom = match held.tables.first() {
         Some(worst) => {
             evidence.extend(evidence_of(worst));
-            format!("{}, and vacuum cannot remove them{}", pile(worst), and_others(&held.tables))
+            format!(
+                "{}, and vacuum cannot remove them{}",
+                pile_of(worst, worst.figures.dead_tuples_peak as f64),
+                and_others(&held.tables)
+            )
         }
         None => format!(
             "XID age reaches {}, and vacuum cannot lower it.",

@@ -115,11 +115,15 @@ fn severity_of_pile(tables: &[&Subject<'_>]) -> Severity {
 
 /// `orders reaches 1.2M dead tuples, 40% of its rows`.
 fn pile(table: &Subject<'_>) -> String {
-    let beside = match table.dead_peak() / table.rows {
+    pile_of(table, table.dead_peak())
+}
+
+fn pile_of(table: &Subject<'_>, dead: f64) -> String {
+    let beside = match dead / table.rows {
         share @ ..2.0 => format!("{} of its rows", percent(share)),
         _ => format!("beside {} live ones", number(table.rows.round())),
     };
-    format!("{} reaches {} dead tuples, {beside}", table.name, number(table.dead_peak()))
+    format!("{} reaches {} dead tuples, {beside}", table.name, number(dead))
 }
 
 /// Ends a symptom that is about the first of the tables.

@@ -14,7 +14,7 @@ pub(super) fn examine(inquiry: &mut Inquiry<'_>) {
     let starved =
         inquiry.suspects(|table| is_starved(run, table), |table| table.dead_peak() / table.threshold.max(1.0));
     let slow = inquiry.suspects(
-        |table| is_behind(run, table) || table.longest_s >= LONG_VACUUM_S,
+        |table| is_behind(run, table) || table.longest_s >= LONG_VACUUM_S && !table.is_swollen_by_a_hold(),
         |table| if is_behind(run, table) { table.dead_peak() + 1e12 } else { table.longest_s },
     );
     let (throttled, bound): (Vec<_>, Vec<_>) = slow.into_iter().partition(|table| run.sleep_share(table) >= 0.5);
@@ -34,7 +34,7 @@ pub(super) fn examine(inquiry: &mut Inquiry<'_>) {
 }
 
 fn is_overdue(table: &Subject<'_>) -> bool {
-    table.dead_peak() >= 1.5 * table.threshold && is_burden(table, table.dead_peak())
+    !table.is_swollen_by_a_hold() && table.dead_peak() >= 1.5 * table.threshold && is_burden(table, table.dead_peak())
 }
 
 fn is_starved(run: &Run<'_>, table: &Subject<'_>) -> bool {
@@ -45,9 +45,11 @@ fn is_starved(run: &Run<'_>, table: &Subject<'_>) -> bool {
         && table.churn * wait_s >= table.dead_peak() / 4.0
 }
 
-/// Whether much of the table's pile is made while its own vacuum runs.
+/// Whether a vacuum takes so long that the table is due again at its end, and much of its pile is made meanwhile.
 fn is_behind(run: &Run<'_>, table: &Subject<'_>) -> bool {
-    is_overdue(table) && table.longest_s >= run.naptime_s() && table.churn * table.longest_s >= table.dead_peak() / 4.0
+    is_overdue(table)
+        && table.longest_s >= run.naptime_s()
+        && table.churn * table.longest_s >= table.threshold.max(table.dead_peak() / 4.0)
 }
 
 fn report_starved(inquiry: &mut Inquiry<'_>, tables: &[&Subject<'_>]) {
@@ -112,12 +114,11 @@ fn slow_vacuum(run: &Run<'_>, kind: FindingKind, tables: &[&Subject<'_>]) -> Opt
             of_all(time.cpu_s)
         ),
     };
-    let duty = format!(
-        "It is being vacuumed for {} of the run; {} tuples die during its longest vacuum, and it is due at {}.",
-        percent(run.share_of_run(worst.busy_s).min(1.0)),
-        number((worst.churn * worst.longest_s).round()),
-        number(worst.threshold.round())
-    );
+    let mut duty = format!("It is being vacuumed for {} of the run.", percent(run.share_of_run(worst.busy_s).min(1.0)));
+    if worst.churn > 0.0 {
+        let [died, due] = [worst.churn * worst.longest_s, worst.threshold].map(|tuples| number(tuples.round()));
+        duty += &format!(" {died} tuples die during its longest vacuum, and it is due at {due}.");
+    }
     Some(Finding {
         kind,
         severity,
@@ -181,7 +182,7 @@ fn report_device(inquiry: &mut Inquiry<'_>, tables: &[&Subject<'_>]) {
 fn index_passes(inquiry: &mut Inquiry<'_>) {
     let run = inquiry.run;
     let tables = inquiry.suspects(
-        |table| table.figures.totals.index_scans_most > 1,
+        |table| table.figures.totals.index_scans_most > 1 && !table.is_swollen_by_a_hold(),
         |table| table.figures.totals.phases.vacuum_indexes_s,
     );
     let Some(worst) = tables.first() else { return };

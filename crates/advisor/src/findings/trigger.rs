@@ -93,7 +93,7 @@ pub(super) fn too_frequent(inquiry: &mut Inquiry<'_>) {
 
 pub(super) fn late(inquiry: &mut Inquiry<'_>) {
     let run = inquiry.run;
-    let by_dead = inquiry.suspects(|table| waits_for_dead_rows(run, table), Subject::dead_peak);
+    let by_dead = inquiry.suspects(waits_for_dead_rows, Subject::dead_peak);
     inquiry.claim(&by_dead);
     let by_inserts = inquiry.suspects(waits_for_inserts, unmarked_pages);
     let by_naptime = inquiry.suspects(|table| waits_for_launcher(run, table), Subject::dead_peak);
@@ -109,10 +109,11 @@ pub(super) fn late(inquiry: &mut Inquiry<'_>) {
     inquiry.claim(&by_naptime);
 }
 
-fn waits_for_dead_rows(run: &Run<'_>, table: &Subject<'_>) -> bool {
-    // What one purge leaves, and the next vacuum clears, did not wait for the trigger.
-    let gathered = (table.churn * run.report.duration_s).max(table.figures.dead_tuples as f64);
-    let below_line = table.dead_peak().min(table.threshold).min(gathered);
+fn waits_for_dead_rows(table: &Subject<'_>) -> bool {
+    // A purge that jumps over the line did not wait for the trigger.
+    let series = &table.figures.series;
+    let not_due = series.dead_tuples.iter().zip(&series.vacuum_threshold).filter(|(dead, line)| dead <= line);
+    let below_line = not_due.map(|(dead, _)| *dead).max().unwrap_or(0) as f64;
     let is_lax = table.threshold >= 0.04 * table.rows;
     let hides_pages = unmarked_pages(table) >= MANY_UNMARKED_PAGES && table.figures.all_visible_share_mean < 0.5;
     is_lax

@@ -136,7 +136,7 @@ impl Reading {
         };
         format!(
             "{figure}, {} the limit of {}",
-            if self.is_met() { "near" } else { "over" },
+            if self.is_met() { "too near" } else { "over" },
             self.aim.unit().show(self.limit)
         )
     }

@@ -46,7 +46,7 @@ pub fn tune(scenario: &Scenario, goals: Goals, runner: Runner<'_>) -> Result<Tun
     let before = Arc::new(Trial::new(Edits::new(), scenario.clone(), report, &goals));
     let mut tuner = Tuner { goals, runner, runs: 1, reasons: BTreeMap::new(), stopped: false, calm: None };
     let after = if before.is_met() { Arc::clone(&before) } else { tuner.search(&before)? };
-    let confirmations = tuner.confirm(&after)?;
+    let confirmations = tuner.confirm(&tuner.calm.clone().unwrap_or_else(|| Arc::clone(&after)))?;
     Ok(tuner.result(&before, &after, confirmations))
 }
 
@@ -106,7 +106,7 @@ impl<'a> Tuner<'a> {
     }
 
     fn confirm(&mut self, after: &Trial) -> Result<Vec<Confirmation>, Error> {
-        if self.stopped || after.edits.is_empty() && !after.is_met() {
+        if self.stopped || after.edits.is_empty() && (self.calm.is_some() || !after.is_met()) {
             return Ok(Vec::new());
         }
         let options =
@@ -153,10 +153,7 @@ impl<'a> Tuner<'a> {
             binds.push(format!("With seed {}, {}", run.seed, run.misses.join(" ")));
         }
         if self.calm.is_some() && !edits.is_empty() {
-            notes.insert(
-                0,
-                "The changes are for the time when the horizon is free; they do not cure the hold.".to_owned(),
-            );
+            notes.insert(0, "The changes do not cure the hold. They were found and confirmed without it.".to_owned());
         }
         let (sql, undo) = sql::scripts(scenario, edits);
         Tuning {

@@ -15,6 +15,8 @@ use crate::{Error, Runner};
 pub(super) const MARGIN: f64 = 0.9;
 /// A change must close this share of the gap to be worth making.
 const WORTHWHILE: f64 = 0.05;
+/// Of more changes than this, a storage parameter is dropped from all its tables at once, which bounds the runs.
+const PRUNED_SINGLY: usize = 8;
 
 /// A simulation of some edits.
 pub(super) struct Trial {
@@ -130,9 +132,12 @@ impl<'a> Search<'a> {
         let Some(full) = self.attempt(STAGE, std::slice::from_ref(&edits))?.pop() else {
             return Ok((edits, BTreeMap::new()));
         };
-        let without = |edits: &Edits, knob: &Knob| edits.clone().into_iter().filter(|it| it.0 != *knob).collect();
         loop {
-            let candidates: Vec<Edits> = edits.keys().map(|knob| without(&edits, knob)).collect();
+            let is_many = edits.len() > PRUNED_SINGLY;
+            let goes_with =
+                |a: &Knob, b: &Knob| a == b || is_many && a.name == b.name && a.table.and(b.table).is_some();
+            let without = |knob| edits.clone().into_iter().filter(|(other, _)| !goes_with(knob, other)).collect();
+            let candidates: Vec<Edits> = edits.keys().map(without).collect();
             let trials = self.attempt(STAGE, &candidates)?;
             if self.stopped {
                 return Ok((edits, BTreeMap::new()));

@@ -20,7 +20,10 @@ pub(crate) fn verdict(tuning: &Tuning) -> (Tone, String, Vec<String>) {
         [] => "No restart is needed.".to_owned(),
         _ => format!("A restart is needed for {}.", restarts.join(", ")),
     });
-    (tone, title, tuning.binds.iter().cloned().chain(restart).collect())
+    let left = tuning.comparison.variants.last().filter(|after| tuning.met && !after.findings.is_empty());
+    let left =
+        left.map(|after| format!("Beyond the goals, and in the notes below: {}", super::compare::troubles(after)));
+    (tone, title, tuning.binds.iter().cloned().chain(restart).chain(left).collect())
 }
 
 pub(crate) fn goals(tuning: &Tuning) -> Table {
