@@ -1,5 +1,6 @@
 //! Tests of the real binary, a module for each command.
 
+mod advice;
 #[cfg(unix)]
 mod capture;
 mod check;

@@ -1,0 +1,91 @@
+//! The true cause comes first, and its remedy works.
+
+use vacsim::{RunOptions, Scale, Scenario, SimTime, simulate};
+use vacsim_advisor::FindingKind::{self, *};
+use vacsim_advisor::{Baseline, Finding, Metric, compare, findings};
+
+use crate::support::{case, example, quick};
+
+fn found(scenario: &Scenario) -> Vec<Finding> {
+    findings(scenario, &simulate(scenario, RunOptions::default().with_scale(Scale::Quick)).unwrap())
+}
+
+fn kinds(scenario: &Scenario) -> Vec<FindingKind> {
+    found(scenario).iter().map(|finding| finding.kind).collect()
+}
+
+fn changed(scenario: Scenario, variant: &str) -> Scenario {
+    Baseline::new(scenario).variant(variant).unwrap()
+}
+
+/// Asserts the first finding, and that the first variant which it offers takes a quarter or more off a figure.
+#[track_caller]
+fn assert_cured(scenario: Scenario, kind: FindingKind, metric: Metric) {
+    let first = found(&scenario).remove(0);
+    assert_eq!(first.kind, kind, "{first:?}");
+    let comparison = compare(&Baseline::new(scenario), &first.compare[1..2], quick()).unwrap();
+    let values = &comparison.differences.iter().find(|difference| difference.metric == metric).unwrap().values;
+    assert!(values[1].mean < 0.75 * values[0].mean, "{:?}: {values:?}", first.compare);
+}
+
+#[test]
+fn each_incident_leads_with_its_cause_and_offers_a_cure() {
+    assert_cured(example("held-horizon"), HeldHorizon, Metric::DeadTuplesMean);
+    assert_cured(example("late-trigger"), LateTrigger, Metric::DeadTuplesMean);
+    assert_cured(example("lock-stall"), LockStall, Metric::Blocked);
+    assert_cured(example("nightly-purge"), IndexPasses, Metric::IndexPasses);
+    assert_cured(example("throttle-bound"), ThrottleBound, Metric::DeadTuplesMean);
+    assert_cured(example("worker-starvation"), Starved, Metric::LongestWait);
+    assert_cured(example("wraparound"), Wraparound, Metric::XidAgePeak);
+}
+
+#[test]
+fn so_does_each_recorded_trouble() {
+    assert_cured(case("system/long-transaction"), HeldHorizon, Metric::DeadTuplesMean);
+    assert_cured(case("system/cannot-keep-up"), ThrottleBound, Metric::DeadTuplesMean);
+    assert_cured(case("system/worker-starvation"), Starved, Metric::LongestWait);
+    assert_cured(case("system/queue-naptime-30s"), LateTrigger, Metric::DeadTuplesMean);
+}
+
+#[test]
+fn a_slow_device_is_told_from_the_throttle() {
+    let slow = "autovacuum_vacuum_cost_delay=0,machine=cloud,machine.throughput_mb_s=15,machine.iops=1000";
+    assert_cured(changed(example("throttle-bound"), slow), DiskBound, Metric::LongestVacuum);
+}
+
+#[test]
+fn autovacuum_that_is_off_or_too_eager_is_named() {
+    assert_cured(changed(case("system/uniform-updates"), "autovacuum=off"), AutovacuumOff, Metric::DeadTuplesMean);
+    let eager = changed(example("late-trigger"), "orders.autovacuum_vacuum_scale_factor=0.001");
+    assert_cured(eager, TooFrequent, Metric::VacuumSeconds);
+}
+
+#[test]
+fn a_held_horizon_is_never_met_with_a_cost_limit() {
+    for delay in ["2ms", "50ms"] {
+        let found = found(&changed(example("held-horizon"), &format!("autovacuum_vacuum_cost_delay={delay}")));
+        assert!(found[0].remedy.starts_with("No autovacuum setting helps"), "{found:?}");
+        assert!(!format!("{found:?}").contains("cost"), "{found:?}");
+    }
+}
+
+#[test]
+fn what_a_passing_hold_piles_up_is_blamed_on_nothing_else() {
+    let mut scenario = example("held-horizon");
+    scenario.duration = Some(SimTime::from_secs(5 * 86_400));
+    assert_eq!(kinds(&scenario), [HeldHorizon]);
+}
+
+#[test]
+fn a_purge_is_not_a_late_trigger() {
+    assert_eq!(kinds(&example("worker-starvation")), [Starved]);
+    assert_eq!(kinds(&example("nightly-purge")), [IndexPasses]);
+}
+
+#[test]
+fn servers_that_keep_up_have_no_finding() {
+    for name in ["append-only", "hot-fillfactor", "orders", "queue-naptime-5s", "retention", "uniform-updates"] {
+        assert_eq!(kinds(&case(&format!("system/{name}"))), [], "{name}");
+    }
+    assert_eq!(kinds(&example("healthy")), []);
+}

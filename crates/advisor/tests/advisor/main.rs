@@ -1,0 +1,7 @@
+//! Tests of the advisor on whole simulations.
+
+mod compare;
+mod findings;
+mod support;
+mod sweep;
+mod tune;

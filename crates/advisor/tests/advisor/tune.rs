@@ -1,0 +1,100 @@
+//! Advice, held against its goals and against real servers.
+
+use serde_json::Value;
+use vacsim::{RunOptions, Scenario, simulate};
+use vacsim_advisor::{Baseline, DeadLimit, Goals, Progress, Tuning, tune};
+
+use crate::support::{case, example, quick, read, runner};
+
+/// The mean over a case's real runs of a table's mean dead tuples.
+fn recorded(case: &str, table: &str) -> f64 {
+    let observed: Value = serde_json::from_str(&read(&format!("fixtures/{case}/observed.json"))).unwrap();
+    let runs = observed["runs"].as_array().unwrap();
+    let tables = runs.iter().flat_map(|run| run["tables"].as_array().unwrap()).filter(|it| it["table"] == table);
+    let means: Vec<_> = tables.map(|table| table["dead_tuples_mean"].as_f64().unwrap()).collect();
+    means.iter().sum::<f64>() / means.len() as f64
+}
+
+fn predicted(scenario: &Scenario, table: &str) -> f64 {
+    let report = simulate(scenario, RunOptions::default()).unwrap();
+    report.tables.iter().find(|it| it.table == table).unwrap().dead_tuples_mean
+}
+
+fn names(tuning: &Tuning) -> Vec<&str> {
+    tuning.changes.iter().map(|change| change.name.as_str()).collect()
+}
+
+const TUNED: [(&str, &str); 3] =
+    [("cannot-keep-up", "public.t"), ("worker-starvation", "public.big"), ("worker-starvation", "public.jobs")];
+
+#[test]
+fn recorded_advice_halved_the_dead_tuples_as_predicted() {
+    for (name, table) in TUNED {
+        let (before, after) = (recorded(&format!("system/{name}"), table), recorded(&format!("tuned/{name}"), table));
+        let predicted = predicted(&case(&format!("tuned/{name}")), table);
+        assert!(after <= before / 2.0, "{table}: from {before} to {after}");
+        assert!((predicted / after - 1.0).abs() <= 0.25, "{table}: predicted {predicted}, recorded {after}");
+    }
+}
+
+#[test]
+fn the_same_cases_still_get_advice_that_halves_them() {
+    for (name, table) in &TUNED[..2] {
+        let tuning = tune(&case(&format!("system/{name}")), Goals::default(), runner()).unwrap();
+        assert!(tuning.met && (1..=2).contains(&tuning.changes.len()), "{:?}", tuning.changes);
+        assert!(tuning.changes.iter().all(|change| change.reason.starts_with("Without it")));
+        assert_eq!(tuning.confirmations.iter().map(|run| run.load).collect::<Vec<_>>(), [1.0, 1.0, 1.5]);
+        assert!(predicted(&tuning.scenario.unwrap(), table) <= recorded(&format!("system/{name}"), table) / 2.0);
+    }
+}
+
+#[test]
+fn a_healthy_server_is_left_alone() {
+    let tuning = tune(&example("healthy"), Goals::default(), quick()).unwrap();
+    assert!(tuning.met && tuning.changes.is_empty() && tuning.sql.is_empty());
+}
+
+#[test]
+fn a_held_horizon_binds_and_no_setting_is_offered() {
+    let tuning = tune(&example("held-horizon"), Goals::default(), quick()).unwrap();
+    assert!(!tuning.met && tuning.changes.is_empty(), "{:?}", tuning.changes);
+    assert!(tuning.binds.iter().any(|bind| bind.contains("holds the xmin horizon")), "{:?}", tuning.binds);
+}
+
+#[test]
+fn autovacuum_is_switched_on_and_nothing_more() {
+    let mut goals = Goals::default();
+    goals.dead = DeadLimit::Tuples(8000.0);
+    let scenario = Baseline::new(case("system/uniform-updates")).variant("t.autovacuum_enabled=off").unwrap();
+    let tuning = tune(&scenario, goals, quick()).unwrap();
+    assert_eq!(tuning.sql, "ALTER TABLE \"public\".\"t\" SET (autovacuum_enabled = on);\n");
+    assert_eq!(tuning.undo, "ALTER TABLE \"public\".\"t\" SET (autovacuum_enabled = off);\n");
+}
+
+#[test]
+fn the_budget_is_kept_even_if_the_goals_are_not() {
+    let mut goals = Goals::default();
+    goals.io_bytes_s = Some(10e6);
+    let tuning = tune(&example("throttle-bound"), goals, quick()).unwrap();
+    let io = tuning.goals.iter().find(|goal| goal.name.contains("I/O")).unwrap();
+    assert!(!tuning.met && io.met, "{:?}", tuning.goals);
+    assert!(tuning.binds.iter().any(|bind| bind.contains("I/O budget")), "{:?}", tuning.binds);
+}
+
+#[test]
+fn a_server_over_its_budget_is_cut_back_with_a_restart() {
+    let mut goals = Goals::default();
+    goals.workers = Some(2);
+    let scenario = Baseline::new(case("system/uniform-updates")).variant("postgres=17").unwrap();
+    let tuning = tune(&scenario, goals, quick()).unwrap();
+    assert_eq!((tuning.met, names(&tuning)), (true, vec!["autovacuum_max_workers"]));
+    assert!(tuning.changes[0].needs_restart && tuning.undo.starts_with("ALTER SYSTEM RESET autovacuum_max_workers;"));
+}
+
+#[test]
+fn a_stopped_search_gives_its_best_so_far_unconfirmed() {
+    let watcher = |now: Progress<'_>| !now.stage.starts_with("Dropping");
+    let tuning = tune(&case("system/worker-starvation"), Goals::default(), runner().watched_by(&watcher)).unwrap();
+    assert!(tuning.interrupted && !tuning.met && tuning.confirmations.is_empty());
+    assert!(names(&tuning).contains(&"autovacuum_vacuum_cost_delay"), "{:?}", tuning.changes);
+}
