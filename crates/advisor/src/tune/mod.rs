@@ -144,8 +144,8 @@ impl<'a> Tuner<'a> {
         let mut notes = explain::notes(scenario, edits, left);
         let mut binds = Vec::new();
         if self.stopped {
-            let sentence = "The search was stopped. These changes are the best so far, from coarse runs without any \
-                            holder of the horizon, and are not confirmed.";
+            let sentence = "These changes are the best so far, and are not confirmed. Their figures may come from a coarse \
+                            run, without any holder of the horizon.";
             binds.push(sentence.to_owned());
         } else if !after.is_met() {
             binds = explain::binds(after, left, self.calm.as_deref());

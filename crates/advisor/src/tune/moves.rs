@@ -61,7 +61,7 @@ pub(super) fn moves(run: &Run<'_>, goals: &Goals) -> Vec<Edits> {
         if is_starved { workers(run, goals) } else { Edits::new() },
         pace(3.0),
     ];
-    let all: Edits = moves.iter().cloned().flatten().collect();
+    let all: Edits = moves.clone().into_iter().flatten().collect();
     moves.extend([pace(10.0), all.clone(), all.into_iter().chain(pace(10.0)).collect()]);
     moves
 }

@@ -93,7 +93,9 @@ fn a_server_over_its_budget_is_cut_back_with_a_restart() {
 
 #[test]
 fn a_stopped_search_gives_its_best_so_far_unconfirmed() {
-    let watcher = |now: Progress<'_>| !now.stage.starts_with("Dropping");
+    let watcher = |now: Progress<'_>| {
+        now.stage == "Running it as it is" || now.stage.starts_with("Searching,") || now.stage == "Searching"
+    };
     let tuning = tune(&case("system/worker-starvation"), Goals::default(), runner().watched_by(&watcher)).unwrap();
     assert!(tuning.interrupted && !tuning.met && tuning.confirmations.is_empty());
     assert!(names(&tuning).contains(&"autovacuum_vacuum_cost_delay"), "{:?}", tuning.changes);

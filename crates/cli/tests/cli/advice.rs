@@ -63,10 +63,10 @@ fn goals_that_cannot_be_met_exit_with_1() {
 
 #[test]
 fn names_stay_text_in_pages_charts_and_spreadsheets() {
-    let sandbox = sandbox();
+    let sandbox = sandbox().with("hostile.toml", late(&[(HOSTILE, "")]));
     let (variant, axis) = (format!("{HOSTILE}.autovacuum_enabled=off"), format!("{HOSTILE}.fillfactor=50,100"));
     for args in [["compare", "--with", &variant], ["sweep", "--vary", &axis], ["tune", "--max-dead", "500"]] {
-        sandbox.vacsim(&[&args[..], &["late.toml", "--html", "page.html", "--svg", args[0]]].concat()).done();
+        sandbox.vacsim(&[&args[..], &["hostile.toml", "--html", "page.html", "--svg", args[0]]].concat()).done();
         let charts = std::fs::read_dir(sandbox.path(args[0])).unwrap();
         let charts: String = charts.map(|chart| std::fs::read_to_string(chart.unwrap().path()).unwrap()).collect();
         for markup in [sandbox.read("page.html"), charts] {
