@@ -8,6 +8,9 @@ use vacsim_pg::{Rules, Setting, Settings, SimTime};
 const LEAST_SLEEP: SimTime = SimTime::from_millis(100);
 const LONGEST_SLEEP: SimTime = SimTime::from_secs(300);
 const LEAST_STEP_MS: u64 = 110;
+/// A sleep is cut to whole milliseconds, so the launcher may wake just too early and then sleep its minimum. This is the
+/// share of launches that the recordings show to be late by that much.
+const LATE_SHARE: f64 = 0.2;
 
 /// What the launcher finds when it wakes.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +19,8 @@ pub struct Urgency {
     pub free_slots: usize,
     /// The database that is furthest past a freeze max age, if any is.
     pub forced: Option<usize>,
+    /// A random number from 0 to 1.
+    pub chance: f64,
 }
 
 /// The launcher's list of databases.
@@ -52,7 +57,11 @@ impl Launcher {
     }
 
     /// Wakes it. Returns the database of the worker that it starts, if it does, and when it wakes next.
-    pub fn wake(&mut self, now: SimTime, Urgency { mut free_slots, forced }: Urgency) -> (Option<usize>, SimTime) {
+    pub fn wake(
+        &mut self,
+        now: SimTime,
+        Urgency { mut free_slots, forced, chance }: Urgency,
+    ) -> (Option<usize>, SimTime) {
         let mut chosen = None;
         if free_slots > 0 && self.list[0].1 <= now {
             let database = forced.unwrap_or(self.list[0].0);
@@ -68,7 +77,8 @@ impl Launcher {
             self.rebuild(now);
         }
         let sleep = if free_slots > 0 { self.list[0].1 - now } else { self.naptime };
-        (chosen, now + sleep.clamp(LEAST_SLEEP, LONGEST_SLEEP))
+        let lateness = if chance < LATE_SHARE && sleep > LEAST_SLEEP { LEAST_SLEEP } else { SimTime::ZERO };
+        (chosen, now + sleep.clamp(LEAST_SLEEP, LONGEST_SLEEP) + lateness)
     }
 
     fn step(&self) -> SimTime {
@@ -98,7 +108,7 @@ mod tests {
         let mut launcher = Launcher::start(&Settings::new(Major::default()), 0..3, SimTime::ZERO);
         let (mut now, mut launches) = (SimTime::ZERO, Vec::new());
         while launches.len() < 4 {
-            let (database, next) = launcher.wake(now, Urgency { free_slots: 3, forced });
+            let (database, next) = launcher.wake(now, Urgency { free_slots: 3, forced, chance: 1.0 });
             launches.extend(database.map(|database| (database, now.as_secs_f64())));
             now = next;
         }

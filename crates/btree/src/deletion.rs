@@ -1,8 +1,6 @@
 //! Making room on a full leaf by asking the heap. Mirrors `_bt_simpledel_pass`, `_bt_bottomupdel_pass` and
 //! `heap_index_delete_tuples`.
 
-use std::cmp::Reverse;
-
 use vacsim_buffers::Io;
 use vacsim_heap::{Chain, Heap};
 use vacsim_pg::page::{BlockNumber, LINE_POINTER_BYTES, PAGE_BYTES};
@@ -16,61 +14,86 @@ const MOST_BLOCKS: usize = 6;
 /// Blocks so near each other count as one sequential read.
 const NEAR_BLOCKS: u32 = 3;
 
+/// Entries so near each other on a miniature's leaf are taken to be related.
+const LEAST_REACH: usize = 8;
+
 /// The TIDs of a leaf that point into one heap block.
 #[derive(Clone, Copy, Default)]
 struct Group {
     block: BlockNumber,
     tids: u16,
     promising: u16,
+    /// The positions of the first and the last.
+    first: u16,
+    last: u16,
 }
 
 impl Group {
-    /// Lower is visited earlier.
-    fn rank(&self) -> (Reverse<u16>, Reverse<u16>, BlockNumber) {
-        (Reverse(self.promising.max(4).next_power_of_two()), Reverse(self.tids.next_power_of_two()), self.block)
+    /// Lower is visited earlier: by promising TIDs, then by all, each rounded up to a power of two, then by block.
+    fn rank(&self) -> u64 {
+        let size = |count: u16| u64::from((count - 1).leading_zeros());
+        size(self.promising.max(4)) << 40 | size(self.tids) << 32 | u64::from(self.block)
     }
 }
 
-/// A leaf's TIDs by heap block, in a table with open addressing: sorting them would dominate a run of updates.
-struct Groups(Vec<Group>);
+/// A leaf's TIDs by heap block, found through a hash table: sorting them would dominate a run of updates.
+///
+/// A miniature has so few blocks that unrelated TIDs meet in one far more often than real ones do, which would mislead
+/// the choice. So there TIDs that lie far apart on the leaf count as being in different blocks.
+struct Groups {
+    groups: Vec<Group>,
+    /// Positions in `groups`, from 1.
+    slots: Vec<u16>,
+    reach: usize,
+}
 
 impl Groups {
-    fn of(&mut self, block: BlockNumber) -> &mut Group {
-        let mask = self.0.len() - 1;
+    #[inline]
+    fn add(&mut self, block: BlockNumber, at: usize) -> &mut Group {
+        let mask = self.slots.len() - 1;
         let mut slot = (block.wrapping_mul(0x9E37_79B9) >> 16) as usize & mask;
-        while self.0[slot].tids > 0 && self.0[slot].block != block {
+        while self.slots[slot] > 0 && self.groups[usize::from(self.slots[slot]) - 1].block != block {
             slot = (slot + 1) & mask;
         }
-        self.0[slot].block = block;
-        &mut self.0[slot]
+        let found = usize::from(self.slots[slot]).checked_sub(1);
+        if found.is_none_or(|found| at - usize::from(self.groups[found].last) > self.reach) {
+            self.groups.push(Group { block, first: at as u16, ..Group::default() });
+            self.slots[slot] = self.groups.len() as u16;
+        }
+        let group = &mut self.groups[usize::from(self.slots[slot]) - 1];
+        (group.tids, group.last) = (group.tids + 1, at as u16);
+        group
     }
 
     /// The blocks most worth a visit, best first, and whether the leaf has equal neighbours.
-    fn best(entries: &[Entry]) -> (Vec<Group>, bool) {
-        let mut groups = Self(vec![Group::default(); (2 * entries.len()).next_power_of_two()]);
-        let mut has_equals = false;
-        for run in entries.chunk_by(|a, b| a.key == b.key) {
-            run.iter().for_each(|entry| groups.of(entry.tid().block).tids += 1);
-            if run[1..].iter().all(|entry| entry.continues()) {
-                continue;
+    fn best(entries: &[Entry], weight: f64) -> (Vec<Group>, bool) {
+        let count = entries.len();
+        let reach = if weight > 1.0 { ((count as f64 / weight / 2.0) as usize).max(LEAST_REACH) } else { count };
+        let mut all =
+            Self { groups: Vec::with_capacity(count), slots: vec![0; (2 * count).next_power_of_two()], reach };
+        let (mut at, mut has_equals) = (0, false);
+        for tuple in tuples(entries) {
+            let is_equal = |other: Option<&Entry>| other.is_some_and(|other| other.key == tuple[0].key);
+            let has_equal = is_equal(entries[..at].last()) || is_equal(entries.get(at + tuple.len()));
+            let [first, middle, last] = [0, tuple.len() / 2, tuple.len() - 1].map(|at| tuple[at].tid().block);
+            // Of a posting list, only an end that shares its block with the middle.
+            let promising = (has_equal && (first == middle || middle == last)).then_some(at + tuple.len() / 2);
+            for entry in tuple {
+                all.add(entry.tid().block, at).promising += u16::from(promising == Some(at));
+                at += 1;
             }
-            has_equals = true;
-            for tuple in tuples(run) {
-                let [first, middle, last] = [0, tuple.len() / 2, tuple.len() - 1].map(|at| tuple[at].tid().block);
-                // Of a posting list, only an end that shares its block with the middle.
-                if first == middle || middle == last {
-                    groups.of(middle).promising += 1;
-                }
+            has_equals |= has_equal;
+        }
+        let mut best: Vec<Group> = Vec::with_capacity(MOST_BLOCKS + 1);
+        let mut worst = u64::MAX;
+        for group in all.groups {
+            if group.rank() < worst {
+                best.insert(best.partition_point(|other| other.rank() <= group.rank()), group);
+                best.truncate(MOST_BLOCKS);
+                worst = best.get(MOST_BLOCKS - 1).map_or(u64::MAX, Group::rank);
             }
         }
-        let mut groups = groups.0;
-        groups.retain(|group| group.tids > 0);
-        if groups.len() > MOST_BLOCKS {
-            groups.select_nth_unstable_by_key(MOST_BLOCKS, Group::rank);
-            groups.truncate(MOST_BLOCKS);
-        }
-        groups.sort_unstable_by_key(Group::rank);
-        (groups, has_equals)
+        (best, has_equals)
     }
 }
 
@@ -115,7 +138,7 @@ impl BTree {
     pub(crate) fn delete_bottom_up(&mut self, leaf: BlockNumber, view: View, heap: &mut Heap, io: &mut Io<'_>) -> bool {
         let entries = &self.node(leaf).entries;
         let plain_bytes = self.shape.tuple_bytes + LINE_POINTER_BYTES;
-        let (groups, has_equals) = Groups::best(entries);
+        let (groups, has_equals) = Groups::best(entries, self.weight);
         let near = groups.windows(2).take_while(|pair| pair[0].block.abs_diff(pair[1].block) <= NEAR_BLOCKS);
         let (mut favourable, mut goal_bytes) = (1 + near.count(), plain_bytes.max(PAGE_BYTES / 16));
         let (mut doomed, mut freed_bytes) = (vec![false; entries.len()], 0);
@@ -127,7 +150,8 @@ impl BTree {
             }
             io.read(heap.page_ref(group.block));
             let freed_before = freed_bytes;
-            for (at, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.tid().block == group.block) {
+            let within = entries.iter().enumerate().take(usize::from(group.last) + 1).skip(group.first.into());
+            for (at, entry) in within.filter(|(_, entry)| entry.tid().block == group.block) {
                 if heap.follow(entry.tid(), view, io) == Chain::Dead {
                     let listed = entry.continues() || entries.get(at + 1).is_some_and(|next| next.continues());
                     freed_bytes += if listed { TID_BYTES } else { plain_bytes };

@@ -47,6 +47,8 @@ pub struct Heap {
     pub(crate) reserve_bytes: u32,
     /// Each backend's target block.
     pub(crate) targets: Vec<Option<BlockNumber>>,
+    /// The page that a load is filling.
+    pub(crate) loading: BlockNumber,
     pub(crate) live: u64,
     pub(crate) garbage: u64,
 }
@@ -63,6 +65,7 @@ impl Heap {
             weight,
             reserve_bytes: fillfactor_reserve(fillfactor),
             targets: Vec::new(),
+            loading: 0,
             live: 0,
             garbage: 0,
         }

@@ -22,34 +22,42 @@ impl Heap {
 }
 
 impl Loader<'_> {
-    /// Pages so far.
-    pub fn blocks(&self) -> BlockNumber {
-        self.heap.blocks()
+    /// Whether the page in hand takes another tuple, without regard to the fillfactor.
+    pub fn fits(&self, bytes: u16) -> bool {
+        self.free_bytes() >= bytes.into()
     }
 
-    /// Whether the last page takes another tuple; with `to_the_brim`, without regard to the fillfactor.
+    /// Moves to the page that an INSERT would choose. A new one will be marked all-frozen.
     #[inline]
-    pub fn fits(&self, bytes: u16, to_the_brim: bool) -> bool {
-        let need = if to_the_brim { bytes.into() } else { self.heap.need_bytes(bytes) };
-        self.heap.pages.last().is_some_and(|page| page.free_bytes() >= need)
+    pub fn find_room(&mut self, bytes: u16) {
+        let need_bytes = self.heap.need_bytes(bytes);
+        while self.free_bytes() < need_bytes {
+            let (block, free_bytes) = (self.heap.loading, self.free_bytes());
+            self.heap.free_space.record(block, free_bytes);
+            match self.heap.free_space.search(Some(block), need_bytes) {
+                Some(other) => self.heap.loading = other,
+                None => self.open_page(Visibility::AllFrozen),
+            }
+        }
     }
 
-    /// Free bytes of the last page.
+    /// Free bytes of the page in hand.
     pub fn free_bytes(&self) -> u32 {
-        self.heap.pages.last().map_or(0, Page::free_bytes)
+        self.heap.pages.get(self.heap.loading as usize).map_or(0, Page::free_bytes)
     }
 
     /// Starts a page, which will be marked as given.
     pub fn open_page(&mut self, bits: Visibility) {
+        self.heap.loading = self.heap.blocks();
         self.heap.pages.push(Page::EMPTY);
         self.heap.visibility.push(bits);
     }
 
-    /// Adds a live tuple to the last page; frozen, unless an XID is given.
+    /// Adds a live tuple to the page in hand; frozen, unless an XID is given.
     #[inline]
     pub fn add_live(&mut self, row: u32, bytes: u16, xmin: Option<Xid>) -> Tid {
         self.heap.live += 1;
-        let (block, page) = self.last_page();
+        let (block, page) = self.page_in_hand();
         let extent = &mut page.extent;
         let continues = extent.tuples == 0
             || (extent.first_row.wrapping_add(extent.tuples.into()) == row
@@ -64,10 +72,10 @@ impl Loader<'_> {
         Tid::new(block, page.add(Item::tuple(row, bytes, xmin, false)))
     }
 
-    /// Adds a dead tuple to the last page; with no bytes, one that has been pruned to its line pointer.
+    /// Adds a dead tuple to the page in hand; with no bytes, one that has been pruned to its line pointer.
     pub fn add_dead(&mut self, row: u32, bytes: u16, xmax: Xid) -> Tid {
         self.heap.garbage += 1;
-        let (block, page) = self.last_page();
+        let (block, page) = self.page_in_hand();
         let mut item = Item::pointer(crate::page::State::Dead, 0);
         if bytes > 0 {
             item = Item::tuple(row, bytes, Stamp::NONE, false);
@@ -87,8 +95,8 @@ impl Loader<'_> {
         self.heap.free_space.refresh(0..self.heap.blocks());
     }
 
-    fn last_page(&mut self) -> (BlockNumber, &mut Page) {
-        let block = self.heap.blocks() - 1;
+    fn page_in_hand(&mut self) -> (BlockNumber, &mut Page) {
+        let block = self.heap.loading;
         (block, &mut self.heap.pages[block as usize])
     }
 }

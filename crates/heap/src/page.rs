@@ -68,6 +68,12 @@ impl Item {
         self.bits = self.bits & !LINK | offset;
     }
 
+    /// Whether it has no tuple, or one that is known to be live.
+    #[inline]
+    pub(crate) const fn is_settled(&self) -> bool {
+        self.xmax.is_none() & self.xmin.is_hinted() & !self.xmin.is_aborted()
+    }
+
     pub(crate) const fn lacks_hints(&self) -> bool {
         !(self.xmin.is_hinted() && self.xmax.is_hinted())
     }

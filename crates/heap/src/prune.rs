@@ -1,5 +1,6 @@
 //! Pruning one page. Mirrors `heap_page_prune` and `heap_prune_chain`.
 
+use vacsim_pg::page::MAX_LINE_POINTERS;
 use vacsim_pg::{Rules, Xid};
 use vacsim_xact::View;
 
@@ -17,6 +18,8 @@ pub(crate) struct Pruned {
     pub(crate) freed_dead: u32,
     /// A committed tuple went, which a standby must know.
     pub(crate) conflicts: bool,
+    /// A hint bit was set.
+    pub(crate) hinted: bool,
     /// The prune XID or the full flag changed.
     pub(crate) header_changed: bool,
 }
@@ -35,31 +38,50 @@ impl Pruned {
 }
 
 impl Page {
-    /// Frees the dead tuples. With `free_pointers`, for a table without indexes, no dead line pointer is left.
+    /// Hints every tuple and frees the dead ones. With `free_pointers`, for a table without indexes, no dead line
+    /// pointer is left.
     pub(crate) fn prune(&mut self, view: View, free_pointers: bool, rules: &Rules) -> Pruned {
         let mut pruned = Pruned::default();
         let mut prune_xid = Xid::NEVER;
-        for offset in 1..=self.items.len() as u16 {
-            let item = *self.item(offset);
-            match item.state() {
-                State::Unused => {}
-                State::Dead if free_pointers => {
+        // By offset. Most pages have few tuples that need a look, so the chains are followed only to these.
+        let (mut is_dead, mut chained) = ([false; MAX_LINE_POINTERS + 2], false);
+        let mut roots = [0; MAX_LINE_POINTERS + 1];
+        let mut root_count = 0;
+        for (item, offset) in self.items.iter_mut().zip(1u16..) {
+            if item.is_settled() {
+                continue;
+            }
+            pruned.hinted |= item.hint(view);
+            match item.status(view) {
+                Status::Live => {}
+                Status::RecentlyDead => prune_xid = prune_xid.min(item.xmax.xid()),
+                // The version of an aborted update belongs to no chain.
+                Status::Dead if item.is_heap_only() && !item.xmin.is_aborted() => {
+                    (is_dead[usize::from(offset)], chained) = (true, true)
+                }
+                Status::Dead => (roots[root_count], root_count) = (offset, root_count + 1),
+            }
+        }
+        if chained {
+            for (item, offset) in self.items.iter().zip(1u16..) {
+                roots[root_count] = offset;
+                root_count += usize::from((item.state() == State::Redirect) & is_dead[usize::from(item.link())]);
+            }
+        }
+        if free_pointers {
+            for offset in 1..=self.items.len() as u16 {
+                if self.item(offset).state() == State::Dead {
                     pruned.freed_dead += 1;
                     self.release(offset, &mut pruned);
                 }
-                State::Dead => {}
-                State::Redirect => self.prune_chain(offset, view, free_pointers, &mut pruned),
-                State::Normal => match item.status(view) {
-                    Status::Live => {}
-                    Status::RecentlyDead => prune_xid = prune_xid.min(item.xmax.xid()),
-                    Status::Dead if !item.is_heap_only() => self.prune_chain(offset, view, free_pointers, &mut pruned),
-                    // The version of an aborted update belongs to no chain.
-                    Status::Dead if item.xmin.is_aborted() => {
-                        self.remove_tuple(offset, &mut pruned);
-                        self.release(offset, &mut pruned);
-                    }
-                    Status::Dead => {}
-                },
+            }
+        }
+        for root in roots[..root_count].iter().copied() {
+            if self.item(root).is_heap_only() {
+                self.remove_tuple(root, &mut pruned);
+                self.release(root, &mut pruned);
+            } else {
+                self.prune_chain(root, view, free_pointers, &mut pruned);
             }
         }
         pruned.header_changed = self.prune_xid != prune_xid || self.full;

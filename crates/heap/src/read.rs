@@ -129,10 +129,11 @@ impl Heap {
     fn prune_on_access(&mut self, block: BlockNumber, reader: &mut Reader, io: &mut Io<'_>) {
         let buffer = self.page_ref(block);
         let page = &mut self.pages[block as usize];
-        if page.hint_all(reader.view) {
-            io.hint(buffer, page.content_bytes());
-        }
+        let bytes_before = page.content_bytes();
         let pruned = page.prune(reader.view, false, &self.rules);
+        if pruned.hinted {
+            io.hint(buffer, bytes_before);
+        }
         if pruned.changed() {
             io.record(buffer.weight, self.rules.wal.prune);
             io.change(buffer, pruned.payload_bytes(&self.rules), page.content_bytes());

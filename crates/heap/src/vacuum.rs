@@ -125,8 +125,9 @@ impl Heap {
         let (buffer, view, rules) = (self.page_ref(block), View::reading(cutoffs.oldest_xmin), self.rules);
         io.read_in_ring(buffer);
         let page = &mut self.pages[block as usize];
-        let mut imaged = page.hint_all(view) && io.hint(buffer, page.content_bytes());
+        let bytes_before = page.content_bytes();
         let pruned = page.prune(view, !has_indexes && rules.prune_freezes, &rules);
+        let mut imaged = pruned.hinted && io.hint(buffer, bytes_before);
         self.garbage = self.garbage + u64::from(pruned.made_dead) - u64::from(pruned.removed + pruned.freed_dead);
         if !rules.prune_freezes {
             imaged |= self.log_prune(buffer, &pruned, 0, io);

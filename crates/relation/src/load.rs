@@ -16,6 +16,9 @@ use crate::{Churn, Contents, Relation};
 /// The sparsest that live ids are kept: the directory has a place for each id between them.
 const MOST_IDS_PER_ROW: u64 = 16;
 
+/// From so many pages on, a miniature ends with a full one: a real table has only one that is partly filled.
+const WHOLE_PAGES: f64 = 1000.0;
+
 /// A load in progress.
 struct Load {
     rows: u64,
@@ -63,9 +66,14 @@ impl Relation {
         storage: &mut Storage,
     ) {
         let shrunk = |count: f64| (count / weight).round() as u64;
-        let rows = if contents.rows >= 0.5 { shrunk(contents.rows).max(1) } else { 0 };
-        let span = shrunk(contents.ids - contents.ids_gone).clamp(rows, rows * MOST_IDS_PER_ROW);
-        let ids_gone = shrunk(contents.ids).saturating_sub(span);
+        let mut rows = shrunk(contents.rows).max(contents.rows.round().min(contents.least_rows) as u64);
+        let rows_per_page = self.layout.rows_per_page(self.definition.fillfactor);
+        if weight > 1.0 && rows as f64 >= WHOLE_PAGES * rows_per_page {
+            rows = ((rows as f64 / rows_per_page).round() * rows_per_page) as u64;
+        }
+        let ids_per_row = (contents.ids - contents.ids_gone) / contents.rows.max(1.0);
+        let span = ((rows as f64 * ids_per_row).round() as u64).clamp(rows, rows * MOST_IDS_PER_ROW);
+        let ids_gone = shrunk(contents.ids_gone);
         self.empty(weight, ids_gone + 1, storage);
         self.fill(contents, rows, span, 1, xids);
 
@@ -137,7 +145,7 @@ impl Relation {
             let share =
                 (block + 1).saturating_sub(plan.dead_blocks) as f64 / (plan.blocks - plan.dead_blocks).max(1) as f64;
             while load.loaded < (rows as f64 * share).ceil() as u64
-                && self.heap.loader().fits(self.layout.tuple_bytes(self.rows.last() + 1), true)
+                && self.heap.loader().fits(self.layout.tuple_bytes(self.rows.last() + 1))
             {
                 self.add_row(load, stride, (bits != Visibility::AllFrozen).then_some(xid), true);
             }
@@ -154,7 +162,7 @@ impl Relation {
         }
     }
 
-    /// Adds the next live tuple. Without `page_is_ready`, on a new frozen page if the last is full.
+    /// Adds the next live tuple. Without `page_is_ready`, where an INSERT would put it.
     #[inline]
     fn add_row(&mut self, load: &mut Load, stride: u64, xmin: Option<Xid>, page_is_ready: bool) {
         if load.span > load.rows && load.loaded > 0 && load.loaded.is_multiple_of(stride) {
@@ -166,8 +174,8 @@ impl Relation {
         let bytes = self.layout.tuple_bytes(id);
         self.draw_values();
         let mut loader = self.heap.loader();
-        if !page_is_ready && !loader.fits(bytes, false) {
-            loader.open_page(Visibility::AllFrozen);
+        if !page_is_ready {
+            loader.find_room(bytes);
         }
         let tid = loader.add_live(id as u32, bytes, xmin);
         self.rows.push(Some(tid), &self.values);

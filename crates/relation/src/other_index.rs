@@ -17,6 +17,8 @@ const RECORD_BYTES: u32 = 50;
 const HASH_ENTRY_BYTES: f64 = 20.0;
 /// How full pages are after splits at random; hash indexes aim a little higher.
 const SPLIT_FILL: f64 = 0.69;
+/// GIN adds its keys in order and splits in half all the same.
+const GIN_FILL: f64 = 0.56;
 const BRIN_RANGE_PAGES: f64 = 128.0;
 /// `gin_pending_list_limit`, in pages.
 const PENDING_LIMIT_PAGES: f64 = 512.0;
@@ -60,7 +62,7 @@ impl OtherIndex {
             tuple_bytes: f64::from(tuple_bytes + 4),
             keys_per_row: index.keys_per_row,
             share: index.share(),
-            distinct,
+            distinct: distinct * index.keys_per_row,
             tuples: 0.0,
             pending_tuples: 0.0,
             pages: 2.0,
@@ -85,9 +87,9 @@ impl OtherIndex {
         let bytes = match self.method {
             Method::Gin => {
                 // A TID is stored as its distance from the one before, seven bits to a byte.
-                let keys = self.distinct.min(entries);
+                let keys = self.distinct.min(entries).max(1.0);
                 let tid_bytes = ((TID_STEP * keys / self.keys_per_row).max(2.0).log2() / 7.0).ceil();
-                (keys * self.tuple_bytes + entries * tid_bytes) / SPLIT_FILL
+                (keys * self.tuple_bytes + entries * tid_bytes) / GIN_FILL
             }
             Method::Hash => entries * HASH_ENTRY_BYTES / SPLIT_FILL,
             Method::Brin => heap_pages / BRIN_RANGE_PAGES * (2.0 * self.tuple_bytes - 6.0) + USABLE_BYTES,
@@ -137,8 +139,8 @@ impl OtherIndex {
             if self.distinct.is_finite() { -self.distinct * (-entries / self.distinct).exp_m1() } else { entries };
         // Each pending page is read, then read again to be deleted, and recorded as free.
         io.hits(3.0 * (entries * self.tuple_bytes / USABLE_BYTES).ceil());
-        let tuple_bytes = ((self.pages * USABLE_BYTES * SPLIT_FILL / self.distinct).min(USABLE_BYTES / 3.0)
-            + self.tuple_bytes) as u32;
+        let tuple_bytes =
+            ((self.pages * USABLE_BYTES * GIN_FILL / self.distinct).min(USABLE_BYTES / 3.0) + self.tuple_bytes) as u32;
         for _ in 0..(keys / self.weight).ceil() as u64 {
             self.add_to_some_page(tuple_bytes, io);
         }
@@ -148,7 +150,7 @@ impl OtherIndex {
     fn add_to_some_page(&mut self, bytes: u32, io: &mut Io<'_>) {
         self.draws += 1;
         let page = self.page_ref((unit(mix(self.draws)) * self.pages / self.weight) as BlockNumber);
-        io.hits(self.weight * self.pages.log(200.0).ceil());
+        io.hits(self.weight * self.pages.log(200.0).ceil().max(1.0));
         io.read(page);
         io.record(self.weight, RECORD_BYTES);
         io.change(page, bytes, (SPLIT_FILL * f64::from(PAGE_BYTES)) as u32);
@@ -189,7 +191,8 @@ impl OtherIndex {
         io.read_in_ring(page);
         io.work(dead.map_or(0.0, |dead| page.weight * dead.shuffled_ns * self.tuples * self.keys_per_row / self.pages));
         if unit(mix(self.draws)) < -(-scan.dead_per_page).exp_m1() {
-            let content_bytes = (SPLIT_FILL * f64::from(PAGE_BYTES)) as u32;
+            let content_bytes =
+                (if self.method == Method::Gin { GIN_FILL } else { SPLIT_FILL } * f64::from(PAGE_BYTES)) as u32;
             io.record(page.weight, RECORD_BYTES);
             if self.method == Method::Gin {
                 io.image(page.weight, content_bytes);

@@ -95,7 +95,7 @@ impl Relation {
                 relfrozenxid: next,
                 relminmxid: Transactions::FIRST_MULTIXACT,
             },
-            statistics: Statistics::default(),
+            statistics: Statistics::new(seed),
             toast: None,
             unsimulated_rows: 0.0,
             definition,
@@ -202,6 +202,7 @@ impl Relation {
         let ids = last as f64 * self.weight();
         Contents {
             rows: self.live_rows(),
+            least_rows: 1.0,
             ids_gone: (first - 1) as f64 * self.weight(),
             ids: ids + self.unsimulated_rows,
             dead: self.dead_rows(),

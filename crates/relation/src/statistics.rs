@@ -6,6 +6,8 @@ use std::ops::{AddAssign, Mul, Sub};
 
 use vacsim_pg::{Rules, SimTime};
 
+use crate::{mix, unit};
+
 /// How long an idle backend keeps its counts back. Up to 14 it would keep them until its next transaction.
 const IDLE_FLUSH: SimTime = SimTime::from_secs(10);
 
@@ -86,12 +88,22 @@ pub struct Statistics {
     counts: Counts,
     backends: Vec<Backend>,
     has_pending: bool,
+    seed: u64,
     changed_at: SimTime,
     dead_seconds: f64,
     dead_peak: f64,
 }
 
 impl Statistics {
+    pub(crate) fn new(seed: u64) -> Self {
+        Self { seed, ..Self::default() }
+    }
+
+    /// Whether a backend has counts that it has not reported.
+    pub fn has_pending(&self) -> bool {
+        self.has_pending
+    }
+
     /// What a user or a worker sees.
     pub fn counts(&self) -> Counts {
         self.counts
@@ -116,7 +128,7 @@ impl Statistics {
 
     /// Starts the clock: keeps the counters, and forgets how they came about.
     pub fn start(&mut self) {
-        *self = Self { counts: self.counts, dead_peak: self.counts.dead, ..Self::default() };
+        *self = Self { counts: self.counts, dead_peak: self.counts.dead, ..Self::new(self.seed) };
     }
 
     /// Adds to the counters.
@@ -129,7 +141,11 @@ impl Statistics {
     #[inline]
     pub fn end_transaction(&mut self, backend: usize, now: SimTime, rules: &Rules) -> bool {
         if backend >= self.backends.len() {
-            self.backends.resize(backend + 1, Backend::default());
+            // A backend has been connected for a while, so its timer is at some point of its round.
+            let phase_s = |at: usize| unit(mix(self.seed ^ at as u64)) * rules.stats_interval_ms as f64 / 1000.0;
+            let connected =
+                |at| Backend { next_report: now + SimTime::from_secs_f64(phase_s(at)), ..Backend::default() };
+            self.backends.extend((self.backends.len()..=backend).map(connected));
         }
         let state = &mut self.backends[backend];
         state.pending += std::mem::take(&mut self.open);

@@ -1,7 +1,7 @@
 //! The end of a vacuum: truncation, the catalog row, the statistics and the log entry. Mirrors `lazy_truncate_heap`
 //! and `vac_estimate_reltuples`.
 //!
-//! Statements take no time here, so whether one is in the way of the exclusive lock is a matter of chance.
+//! Statements take no time here, so the wait for the exclusive lock is the mean one for a table that is so busy.
 
 use vacsim_pg::SimTime;
 use vacsim_relation::{Class, Counts, mix, unit};
@@ -11,8 +11,8 @@ use crate::vacuum::State;
 use crate::{Context, IndexVacuum, Vacuum};
 
 const LEAST_TRUNCATE_PAGES: f64 = 1000.0;
-const LOCK_RETRY: SimTime = SimTime::from_millis(50);
-const LOCK_TRIES: u32 = 100;
+const LOCK_RETRY_S: f64 = 0.05;
+const LOCK_TRIES: i32 = 100;
 /// How long it keeps the lock while someone waits.
 const LOCK_HOLD_S: f64 = 0.02;
 const TRUNCATE_RECORD_BYTES: u32 = 44;
@@ -23,19 +23,22 @@ impl Vacuum {
         empty > 0.0 && (empty >= LEAST_TRUNCATE_PAGES || empty >= (pages / 16.0).trunc())
     }
 
-    pub(crate) fn truncate(&mut self, tries: u32, context: &mut Context<'_>) {
+    pub(crate) fn truncate(&mut self, has_waited: bool, context: &mut Context<'_>) {
         self.state = State::Finish;
         let (weight, busy) = (context.relation.weight(), context.conditions.table_busy);
         let allowed = self.request.truncates(context.server)
             && !self.report.failsafe
             && !context.server.transactions.is_stopped();
-        if !allowed || !self.is_worth_truncating(weight) || tries > LOCK_TRIES {
+        if !allowed || !self.is_worth_truncating(weight) {
             return;
         }
-        if unit(mix(self.request.seed ^ context.backend.clock.as_nanos())) < busy {
-            context.backend.clock += LOCK_RETRY;
-            self.ledger.phase(Phase::Truncate).time.lock_s += LOCK_RETRY.as_secs_f64();
-            self.state = State::Truncate(tries + 1);
+        if !has_waited && busy > 0.0 {
+            let wait_s = LOCK_RETRY_S * (1..=LOCK_TRIES).map(|tries| busy.powi(tries)).sum::<f64>();
+            context.backend.clock += SimTime::from_secs_f64(wait_s);
+            self.ledger.phase(Phase::Truncate).time.lock_s += wait_s;
+            if unit(mix(self.request.seed ^ context.backend.clock.as_nanos())) >= busy.powi(LOCK_TRIES) {
+                self.state = State::Truncate { has_waited: true };
+            }
             return;
         }
         context.server.transactions.consume(1);
@@ -66,9 +69,11 @@ impl Vacuum {
             io.process.meter.wal_flushes += 1.0;
             self.pay(Phase::Truncate, 0.0, 1.0, context);
             let held_s = (context.backend.clock - locked_at).as_secs_f64();
-            self.truncation_lock_s += held_s;
+            // A heavy page overshoots the time after which the real vacuum lets a waiter in.
+            let slice_s = if interrupted { LOCK_HOLD_S } else { held_s };
+            self.truncation_lock_s = self.truncation_lock_s.max(slice_s);
             if interrupted {
-                self.state = State::Truncate(0);
+                self.state = State::Truncate { has_waited: false };
             }
         }
     }

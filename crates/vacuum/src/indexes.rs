@@ -139,7 +139,7 @@ impl Vacuum {
         match is_round {
             true if self.report.failsafe => self.end_round(context),
             true => self.state = State::VacuumHeap(0),
-            false => self.state = State::Truncate(0),
+            false => self.state = State::Truncate { has_waited: false },
         }
     }
 }

@@ -36,8 +36,9 @@ pub(crate) enum State {
     Indexes(IndexPhase),
     /// The second pass, from a block on.
     VacuumHeap(BlockNumber),
-    /// With the tries for the lock that have failed.
-    Truncate(u32),
+    Truncate {
+        has_waited: bool,
+    },
     Finish,
 }
 
@@ -55,7 +56,7 @@ pub struct Vacuum {
     pub report: VacuumReport,
     /// Its work so far.
     pub ledger: Ledger,
-    /// Seconds for which it held the exclusive lock to truncate.
+    /// The longest that it held the exclusive lock to truncate.
     pub truncation_lock_s: f64,
     pub(crate) request: Request,
     pub(crate) state: State,
@@ -127,7 +128,7 @@ impl Vacuum {
             },
             State::Indexes(phase) => self.step_indexes(phase, context),
             State::VacuumHeap(from) => self.vacuum_page(from, context),
-            State::Truncate(tries) => self.truncate(tries, context),
+            State::Truncate { has_waited } => self.truncate(has_waited, context),
             State::Finish => {
                 self.finish(context);
                 return true;
@@ -196,7 +197,7 @@ impl Vacuum {
         if self.vacuums_indexes {
             self.begin_indexes(IndexPass::Cleanup { after_round: self.report.index_scans > 0 }, context);
         } else {
-            self.state = State::Truncate(0);
+            self.state = State::Truncate { has_waited: false };
         }
     }
 

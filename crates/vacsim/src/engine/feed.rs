@@ -17,10 +17,10 @@ use super::table::{Table, Walks};
 use crate::scenario::{Operation, Pick, Workload};
 
 const LONGEST_WHOLE_BATCH: f64 = 128.0;
-/// A window on the newest rows keeps at least so many, so that it still spans several pages, unless that would make it
+/// A window on the newest rows keeps at least so many, so that it still spans several leaves, unless that would make it
 /// more than this part of the table.
-const LEAST_WINDOW_ROWS: u64 = 256;
-const WIDEST_WINDOW_PART: u64 = 32;
+const LEAST_WINDOW_ROWS: u64 = 1024;
+const WIDEST_WINDOW_PART: u64 = 16;
 
 /// One statement, ready to run.
 pub(super) struct Prepared {

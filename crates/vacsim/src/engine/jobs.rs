@@ -288,6 +288,7 @@ impl Engine {
         if let Some(target) = task.order.target() {
             self.unlock(at, target.table);
             self.assess(target);
+            self.quiet[target.table] = Default::default();
             self.review(target.table, matches!(task.order, Order::Vacuum(Target { toast: false, .. }, _)));
         }
     }

@@ -11,6 +11,7 @@ mod holds;
 mod jobs;
 mod logbook;
 mod partitions;
+mod quiet;
 mod series;
 mod setup;
 mod skip;
@@ -43,6 +44,8 @@ pub(crate) struct Engine {
     agenda: Agenda,
     budgets: Budgets,
     tables: Vec<table::Table>,
+    /// Parallel to the tables, and apart from them so that a pass over it touches little memory.
+    quiet: Vec<quiet::Quiet>,
     /// For each table of the scenario, the tables here that it consists of.
     families: Vec<partitions::Family>,
     /// For each step, the position of its table in the scenario.

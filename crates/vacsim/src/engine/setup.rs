@@ -57,6 +57,7 @@ impl Engine {
             sampler: Sampler::new(scenario.duration, budgets.tables),
             budgets,
             tables: Vec::new(),
+            quiet: Vec::new(),
             families: vec![Default::default(); scenario.tables.len()],
             step_tables,
             traffic: Traffic::new(scenario),
@@ -161,9 +162,10 @@ impl Engine {
         let starts = [given.start.as_ref(), given.toast_start.as_ref()].map(|start| start.filter(|_| share > 0.0));
         set_ages(&mut relation, starts[0], &server.transactions);
         relation.toast.iter_mut().for_each(|toast| set_ages(toast, starts[1].or(starts[0]), &server.transactions));
-        let (main, toast) =
+        let (mut main, toast) =
             (contents(rows, starts[0], &given.indexes, share, churn), contents(0.0, starts[1], &[], share, churn));
         let (schedule, weight) = Schedule::new(&self.budgets, source, rows, main.dead);
+        main.least_rows = schedule.least_rows(weight, main.dead, 0.0);
         let xids = (next.before(self.budgets.oldest_holder_age), next);
         relation.load(&main, Some(&toast), weight, xids, &mut server.storage);
 
@@ -199,6 +201,7 @@ impl Engine {
         family.members.push(at);
         self.cluster.databases[table.database].tables.push(at);
         self.tables.push(table);
+        self.quiet.push(Default::default());
         self.add_feeds(at, source, seed);
     }
 }

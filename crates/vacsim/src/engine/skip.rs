@@ -21,12 +21,19 @@ const MOST_DRIFT: f64 = 0.1;
 const RESCALE_FACTOR: f64 = 4.0;
 /// Cycles that are simulated at the end of a run, and that a waking table catches up on at the most.
 const CYCLES: f64 = 3.0;
+/// Operations for each tuple after which a table has forgotten what came before them.
+const TURNOVERS: f64 = 20.0;
 /// What a vacuum costs for each simulated buffer access, in row operations.
 const ACCESS_EFFORT: f64 = 1.0;
+
+fn is_far(weight: f64, other: f64) -> bool {
+    weight.max(other) >= RESCALE_FACTOR * weight.min(other)
+}
 
 impl Engine {
     /// Wakes a table, because something is about to change how it behaves.
     pub(super) fn disturb(&mut self, at: usize) {
+        self.quiet[at] = Default::default();
         self.wake(at);
         let table = &mut self.tables[at];
         table.schedule.begin_probe(self.now, self.server.transactions.next(), true);
@@ -113,7 +120,7 @@ impl Engine {
                 self.wake(at);
                 self.tables[at].schedule.begin_probe(now, self.server.transactions.next(), false);
             }
-        } else if table.schedule.on_errand {
+        } else if table.schedule.on_errand || table.schedule.gives_up(now, &self.budgets) {
             self.fall_asleep(at);
         } else if self.holds.held_until(table.database).is_some() {
             self.rescale(at);
@@ -151,11 +158,13 @@ impl Engine {
             parts: table.parts().map(part).collect(),
         });
         if let Some(on_plateau) = sleeps {
-            let after_change = table
-                .schedule
-                .end_probe(table.tracks.iter_mut().map(|track| &mut track.probe), table.relation.weight());
+            let since_s = table.schedule.end_probe(
+                table.tracks.iter_mut().map(|track| &mut track.probe),
+                table.relation.weight(),
+                self.budgets.checkpoints,
+            );
             for (part, track) in table.tracks.iter_mut().enumerate() {
-                track.probe.settle(after_change, on_plateau && part == 0, traffic);
+                track.probe.settle(since_s, on_plateau && part == 0, traffic);
             }
             self.fall_asleep(at);
         }
@@ -192,7 +201,9 @@ impl Engine {
         }
         table.schedule.probe_xid = Some(since.after(xids));
         let behind = (sleep.reached.0 - sleep.simulated_traffic).min(CYCLES * table.tracks[0].probe.longest_cycle());
-        self.catch_up(at, behind);
+        let tuples = table.relation.live_rows()
+            + table.relation.statistics.counts().dead.min(table.tracks[0].probe.longest_cycle());
+        self.catch_up(at, behind.min(TURNOVERS * tuples));
         let table = &self.tables[at];
         let is_stale = |(relation, track): (&Relation, &Track)| {
             let threshold = track.policy.vacuum_threshold(relation.live_rows());
@@ -200,7 +211,14 @@ impl Engine {
                 || relation.statistics.counts().dead > 2.0 * relation.dead_rows() + threshold.max(500.0) / 2.0
         };
         if table.parts().any(is_stale) {
-            self.rebuild(at, table.relation.weight(), true);
+            let dead = table.relation.statistics.counts().dead;
+            let weight = table.schedule.weight(table.relation.live_rows(), dead, 0.0);
+            self.rebuild(
+                at,
+                if is_far(weight, table.relation.weight()) { weight } else { table.relation.weight() },
+                0.0,
+                true,
+            );
         }
         self.tables[at].feeds.iter().for_each(|feed| self.traffic.feeds[*feed].ahead.1 = now);
         self.retune(at);
@@ -253,22 +271,25 @@ impl Engine {
             table.relation.weight(),
             table.schedule.weight(table.relation.live_rows(), table.relation.dead_rows(), held.as_secs_f64()),
         );
-        let changes = new >= RESCALE_FACTOR * old || (new * RESCALE_FACTOR <= old && held == SimTime::ZERO);
+        let changes = is_far(new, old) && (new > old || held == SimTime::ZERO);
         if changes {
-            self.rebuild(at, new, false);
-            self.disturb(at);
+            self.rebuild(at, new, held.as_secs_f64(), false);
+            let table = &mut self.tables[at];
+            table.schedule.begin_probe(self.now, self.server.transactions.next(), false);
+            table.tracks.iter_mut().for_each(|track| track.probe.lose_sight());
             self.retune(at);
         }
         changes
     }
 
     /// Builds a miniature anew from its sizes. With `by_statistics` it gets at least the dead tuples that they count.
-    fn rebuild(&mut self, at: usize, weight: f64, by_statistics: bool) {
+    fn rebuild(&mut self, at: usize, weight: f64, held_s: f64, by_statistics: bool) {
         let table = &mut self.tables[at];
         let contents = |(relation, track): (&Relation, &Track)| {
             let (mut sizes, simulated) = (track.probe.sizes(relation).map(Some), relation.contents(table.churn));
             let dead = simulated.dead.max(if by_statistics { relation.statistics.counts().dead } else { 0.0 });
-            Contents { dead, heap_pages: sizes.next().flatten(), index_pages: sizes.collect(), ..simulated }
+            let least_rows = table.schedule.least_rows(weight, dead, held_s);
+            Contents { dead, least_rows, heap_pages: sizes.next().flatten(), index_pages: sizes.collect(), ..simulated }
         };
         let contents: Vec<Contents> = table.parts().map(contents).collect();
         let (transactions, storage) = (&self.server.transactions, &mut self.server.storage);

@@ -121,6 +121,7 @@ impl Engine {
         }
         table.traffic.set_rate(rows_s, now);
         table.busy = -(-statements_s * STATEMENT_S).exp_m1();
+        self.quiet[at] = Default::default();
         self.follow_traffic(at);
     }
 
@@ -135,6 +136,7 @@ impl Engine {
         }
         let (now, at) = (self.now, feed.table);
         let table = &mut self.tables[at];
+        self.quiet[at] = Default::default();
         let backend = feed.transact(table, &mut self.server);
         feed.ahead = (feed.draw_gap(), now);
         feed.ticket = self
@@ -148,6 +150,9 @@ impl Engine {
             for target in self.targets_of(at) {
                 self.assess(target);
                 self.note_change(target);
+            }
+            if self.tables[at].schedule.is_review_due() {
+                self.review(at, false);
             }
         }
     }

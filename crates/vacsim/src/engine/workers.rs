@@ -17,6 +17,9 @@ use crate::report::Cause;
 
 /// How long a worker takes to connect and read `pg_class`.
 const WORKER_START: SimTime = SimTime::from_millis(30);
+/// While a database is forced and one slot is free, a worker that finds nothing to do is followed at once by the next.
+/// One slow worker stands for a run of those, since statistics change no faster than this.
+const RACING_START: SimTime = SimTime::from_millis(1000);
 /// With autovacuum off, a worker is asked for whenever so many XIDs have been used.
 const XIDS_PER_SIGNAL: u64 = 65_536;
 /// A table that is still due after so many vacuums in which nothing else changed it will stay so.
@@ -27,6 +30,9 @@ pub(super) struct Workers {
     /// None while autovacuum is off, and before the clock starts.
     launcher: Option<Launcher>,
     started: bool,
+    launches: u64,
+    /// When the latest worker was ready.
+    launched_at: SimTime,
     ticket: Ticket,
     /// With autovacuum off, the XID at which a worker was last asked for, in units of [`XIDS_PER_SIGNAL`].
     signalled: u64,
@@ -73,8 +79,9 @@ impl Engine {
             return;
         }
         let free_slots = self.server.settings.autovacuum_workers().saturating_sub(self.workers.busy.rate as usize);
+        let chance = unit(mix(mix(self.options.seed) ^ self.workers.launches));
         let (urgency, transactions) =
-            (Urgency { free_slots, forced: self.forced_database() }, &self.server.transactions);
+            (Urgency { free_slots, forced: self.forced_database(), chance }, &self.server.transactions);
         let (database, next) = if let Some(launcher) = &mut self.workers.launcher {
             launcher.wake(self.now, urgency)
         } else {
@@ -91,8 +98,11 @@ impl Engine {
             };
             let slot = (0..).find(|slot| !is_taken(*slot)).unwrap_or(0);
             let role = Role::Worker { database, slot, cost: None, claim: None, listed: false };
-            self.add_job(role, VecDeque::new(), self.now + WORKER_START);
+            let is_racing = urgency.forced.is_some() && free_slots == 1 && self.now == self.workers.launched_at;
+            self.workers.launched_at = self.now + if is_racing { RACING_START } else { WORKER_START };
+            self.add_job(role, VecDeque::new(), self.workers.launched_at);
             self.count_workers(1.0);
+            self.workers.launches += 1;
         }
     }
 
@@ -137,12 +147,19 @@ impl Engine {
         let mut needy = Vec::new();
         for place in 0..self.cluster.databases[database].tables.len() {
             let table = self.cluster.databases[database].tables[place];
+            if self.is_quiet(table) {
+                continue;
+            }
+            let needy_before = needy.len();
             self.review(table, false);
             for target in self.targets_of(table) {
                 let need = self.refresh(target);
                 if need.vacuum.is_some() || need.analyze {
                     needy.push((target, self.track(target).policy.score(&need.state, &self.server.settings)));
                 }
+            }
+            if needy.len() == needy_before {
+                self.quiet[table] = self.foresee_quiet(table);
             }
         }
         needy.sort_by_key(|(target, _)| target.toast);

@@ -13,15 +13,21 @@ const EXACT_BYTES: f64 = 400e6;
 /// Otherwise one busy table gets this effort, at most this part of the exact one, and more tables get less each.
 const TABLE_EFFORT: f64 = 600e3;
 const SAMPLED_PART: f64 = 20.0;
-const SHARING_EXPONENT: f64 = 0.7;
+const SHARING_EXPONENT: f64 = 0.5;
 const MOST_EFFORT: f64 = 24e6;
 const QUICK_PART: f64 = 8.0;
+/// A table too small to shrink is cheap to simulate, so its probes get so many times its share, up to this part of the
+/// exact effort.
+const PROBING_FACTOR: f64 = 3.0;
+const PROBED_PART: f64 = 14.0;
 /// Simulated tuples of all tables together, and of one.
 const MOST_TUPLES: f64 = 4e6;
 const MOST_TABLE_TUPLES: f64 = 1e6;
 /// The effort that each tuple of the smallest miniature should get, and the bounds on its tuples.
 const EFFORT_PER_TUPLE: f64 = 25.0;
 const LEAST_TUPLES: (f64, f64) = (400.0, 16_000.0);
+/// The same for a table with a window on its newest rows, which must stay a small part of it.
+const WINDOWED_TUPLES: f64 = 16_000.0;
 /// Simulated rows that should die between two vacuums, and that a fixed scale leaves a table.
 const LEAST_ROWS_PER_CYCLE: f64 = 16.0;
 const LEAST_FIXED_ROWS: f64 = 64.0;
@@ -54,6 +60,12 @@ impl Allowance {
         let fitting = (live + dead + self.garbage_rate * held_s) / self.most_rows;
         self.wanted_weight.min(faithful).max(fitting).floor().max(1.0)
     }
+
+    /// The live rows that a miniature keeps. How the leaves of a queue split depends on its real length, and among
+    /// many dead rows a few live ones too many do no harm.
+    pub(super) fn least_live_rows(&self, weight: f64, dead: f64, held_s: f64) -> f64 {
+        ((dead + self.naptime_garbage + self.garbage_rate * held_s) / weight / 16.0).clamp(1.0, 512.0)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -65,6 +77,8 @@ pub(crate) struct Budgets {
     /// The least time that a probe must last to meet every routine step a few times.
     pub(crate) least_probe: SimTime,
     pub(crate) naptime: SimTime,
+    /// The period of timed checkpoints, as far as a probe can afford to cover it.
+    pub(crate) checkpoints: SimTime,
     /// Tables and partitions in the whole run.
     pub(crate) tables: usize,
     /// The vacuums of one table that the report lists.
@@ -98,6 +112,9 @@ impl Budgets {
             end,
             least_probe: SimTime::ZERO,
             naptime: SimTime::from_secs_f64(settings.get(Setting::AutovacuumNaptime)),
+            checkpoints: SimTime::from_secs_f64(
+                settings.get(Setting::CheckpointTimeout).min(16.0 * settings.get(Setting::AutovacuumNaptime)),
+            ),
             tables,
             vacuums_listed: (VACUUMS_LISTED / tables.max(1)).clamp(2, 2000),
             oldest_holder_age: at_start.filter_map(|step| step.age).max().unwrap_or(0),
@@ -134,7 +151,7 @@ impl Budgets {
             effort: f64::INFINITY,
             wanted_weight: scale.min(demand.bytes() / 64.0 / LEAST_FIXED_ROWS / demand.tables_at_once),
             most_rows: f64::INFINITY,
-            naptime_garbage: 1.0,
+            naptime_garbage: 1.0 + demand.lasting_garbage_rate * self.naptime.as_secs_f64(),
             coarsest_weight: f64::INFINITY,
             ..Allowance::default()
         };
@@ -157,7 +174,9 @@ impl Budgets {
         let at_once: f64 = self.demands.iter().map(|demand| demand.tables_at_once).sum();
         let most_tuples = ((MOST_TUPLES / at_once).min(MOST_TABLE_TUPLES) / part).max(2.0 * LEAST_TUPLES.0);
         let allowance = |demand: &Demand| {
-            let effort = each / demand.tables / demand.tuples_per_row;
+            let effort = (PROBING_FACTOR * each).min(demand.effort() / PROBED_PART / part).max(each)
+                / demand.tables
+                / demand.tuples_per_row;
             let most_rows =
                 (most_tuples / demand.tuples_per_row / if is_busy(demand) { 1.0 } else { 8.0 }).max(LEAST_FIXED_ROWS);
             // Time cannot be skipped between frequent steps that write, so such a table must shrink further.
@@ -168,6 +187,7 @@ impl Budgets {
                 .any(|step| self.is_routine(step) && !self.can_be_replayed(step));
             let least_tuples = (each / demand.tables / EFFORT_PER_TUPLE / if is_restless { 16.0 } else { 1.0 })
                 .clamp(LEAST_TUPLES.0, LEAST_TUPLES.1);
+            let least_tuples = least_tuples.max(if demand.window.is_finite() { WINDOWED_TUPLES } else { 0.0 });
             let naptime_garbage = demand.lasting_garbage_rate * self.naptime.as_secs_f64();
             let cycle_rows = demand
                 .policy

@@ -4,6 +4,7 @@
 
 use std::collections::VecDeque;
 
+use vacsim_autovacuum::TableState;
 use vacsim_pg::SimTime;
 use vacsim_relation::{Counts, Relation, Writes};
 use vacsim_vacuum::Ledger;
@@ -26,9 +27,15 @@ struct Cycle {
 }
 
 impl Cycle {
-    fn dead(&self, traffic: f64) -> f64 {
+    /// Past its end, `lasting` of each unit of traffic is added.
+    fn dead(&self, traffic: f64, lasting: f64) -> f64 {
         let share = traffic / self.traffic;
-        self.base + self.rise * if share <= 1.0 { share.powf(self.power) } else { 1.0 + self.power * (share - 1.0) }
+        self.base
+            + if share < 1.0 {
+                self.rise * share.powf(self.power)
+            } else {
+                self.rise + lasting * (traffic - self.traffic)
+            }
     }
 }
 
@@ -133,12 +140,15 @@ impl Probe {
         (self.closing.is_watched, self.opening.1) = (false, None);
     }
 
-    /// Prepares for sleep. Just after a change the first vacuums were transitional; on a plateau there are no cycles.
-    pub(crate) fn settle(&mut self, after_change: bool, on_plateau: bool, traffic: f64) {
-        if after_change {
-            self.vacuums.drain(..self.vacuums.len() / 2);
+    /// Prepares for sleep, in which the cycles that ended after `since_s` come round. On a plateau there are none.
+    pub(crate) fn settle(&mut self, since_s: f64, on_plateau: bool, traffic: f64) {
+        let is_recent = |vacuum: &Recorded| vacuum.report.start_s + vacuum.report.elapsed_s > since_s;
+        if on_plateau || self.vacuums.iter().any(|vacuum| vacuum.cycle.is_some() && is_recent(vacuum)) {
+            self.vacuums
+                .iter_mut()
+                .filter(|vacuum| on_plateau || !is_recent(vacuum))
+                .for_each(|vacuum| vacuum.cycle = None);
         }
-        self.vacuums.iter_mut().filter(|_| on_plateau).for_each(|vacuum| vacuum.cycle = None);
         (self.turn, self.creep_from) = (self.next_turn(self.vacuums.len()), traffic);
     }
 
@@ -169,9 +179,20 @@ impl Probe {
         self.cycle().map(|(cycle, cause)| (self.closing.traffic + cycle.due, cause))
     }
 
+    /// The traffic from the present one on until a sleeping table may need a vacuum or an ANALYZE.
+    pub(crate) fn traffic_until_due(&self, state: &TableState, traffic: f64) -> f64 {
+        let Writes { inserts, updates, deletes, .. } = self.rates.writes;
+        let by_counters = ((state.vacuum_threshold - state.dead_tuples) / self.rates.dead_slope)
+            .min((state.insert_threshold - state.inserted_tuples) / inserts);
+        let until_vacuum = self.due_at().map_or(by_counters, |(due, _)| due - traffic);
+        until_vacuum.min((state.analyze_threshold - state.modified_tuples) / (inserts + updates + deletes))
+    }
+
     fn dead_at(&self, traffic: f64) -> f64 {
+        // Pruning takes HOT versions off the count, and nothing but vacuum takes the others.
+        let Writes { updates, hot_updates, deletes, .. } = self.rates.writes;
         match self.cycle() {
-            Some((cycle, _)) => cycle.dead(traffic - self.closing.traffic),
+            Some((cycle, _)) => cycle.dead(traffic - self.closing.traffic, updates - hot_updates + deletes),
             None => self.rates.dead_level + self.rates.dead_slope * (traffic - self.creep_from),
         }
     }
@@ -229,7 +250,7 @@ impl Probe {
             (report.automatic, report.aggressive, report.failsafe) == (automatic, aggressive, failsafe)
                 && (traffic / TOLERANCE..=traffic * TOLERANCE).contains(recorded)
         };
-        self.repeating = (self.turn.min(count)..count).chain((0..self.turn.min(count)).rev()).find(fits)?;
+        self.repeating = std::iter::once(self.turn).filter(|turn| *turn < count).chain((0..count).rev()).find(fits)?;
         let Recorded { report, ledger, .. } = &self.vacuums[self.repeating];
         Some((report.clone(), ledger.clone()))
     }

@@ -14,11 +14,16 @@ const GROWING_FACTOR: f64 = 4.0;
 /// Vacuums that a probe must see after a change, and at other times. The first of each only warms up.
 const SETTLING_VACUUMS: u32 = 8;
 const PROBE_VACUUMS: u32 = 3;
+/// So many are enough even if they do not span a period of the checkpoints.
+const MANY_VACUUMS: u32 = 32;
 /// A table is on a plateau after so many operations for each simulated tuple, and so many naptimes, with no vacuum.
 const PLATEAU_EFFORT: f64 = 40.0;
 const PLATEAU_NAPTIMES: f64 = 6.0;
 /// A sleep ends at the latest when the time since the last change has grown by this factor.
 const SLEEP_GROWTH: f64 = 16.0;
+
+/// The effort after which a table is reviewed even if no worker has come by.
+const REVIEW_EFFORT: f64 = 5000.0;
 
 /// The running totals of a table at some moment of a probe.
 #[derive(Clone, Debug)]
@@ -74,6 +79,7 @@ pub(crate) struct Schedule {
     pub(crate) walks: (f64, f64),
     changed: SimTime,
     is_settled: bool,
+    next_review: f64,
     stretch: Stretch,
     last_probe_effort: f64,
     marks: Vec<Mark>,
@@ -100,6 +106,11 @@ impl Schedule {
     /// The weight that suits a table of so many live and dead rows, whose horizon is held for `held_s` more.
     pub(crate) fn weight(&self, live: f64, dead: f64, held_s: f64) -> f64 {
         self.allowance.weight(live, dead, held_s)
+    }
+
+    /// The live rows that a miniature keeps.
+    pub(crate) fn least_rows(&self, weight: f64, dead: f64, held_s: f64) -> f64 {
+        self.allowance.least_live_rows(weight, dead, held_s)
     }
 
     /// Starts a probe; after a change, one that must find a new steady state.
@@ -149,8 +160,31 @@ impl Schedule {
             && quiet_s >= PLATEAU_NAPTIMES * budgets.naptime.as_secs_f64();
         let has_cycles =
             after_vacuum && self.stretch.vacuums >= if self.is_settled { PROBE_VACUUMS } else { SETTLING_VACUUMS };
-        let is_long_enough = now - self.stretch.began >= budgets.least_probe && self.marks.len() >= 2;
+        let warm_up = budgets.naptime + budgets.naptime;
+        let least_time = budgets.least_probe.max(if has_cycles && self.stretch.vacuums < MANY_VACUUMS {
+            budgets.checkpoints + warm_up
+        } else {
+            SimTime::ZERO
+        });
+        let is_long_enough = now - self.stretch.began >= least_time && self.marks.len() >= 2;
         ((has_cycles || on_plateau) && is_long_enough && self.credit(now, budgets.end) < 0.0).then_some(on_plateau)
+    }
+
+    /// Whether a probe has run so long without the vacuums that it waits for that the earlier rates had better serve.
+    pub(crate) fn gives_up(&self, now: SimTime, budgets: &Budgets) -> bool {
+        self.is_settled
+            && self.spent - self.stretch.spent_before > 2.0 * self.last_probe_effort
+            && self.credit(now, budgets.end) < 0.0
+    }
+
+    /// Whether so much has been simulated since this last said so that the table should be reviewed.
+    #[inline]
+    pub(crate) fn is_review_due(&mut self) -> bool {
+        let is_due = self.spent >= self.next_review;
+        if is_due {
+            self.next_review = self.spent + REVIEW_EFFORT;
+        }
+        is_due
     }
 
     /// Whether a sleeping table should be probed again.
@@ -160,8 +194,14 @@ impl Schedule {
         self.credit(now, end) >= self.last_probe_effort || (now - self.changed).as_secs_f64() >= SLEEP_GROWTH * probed_s
     }
 
-    /// Ends a probe at its latest mark, and hands each part its rates; true if it was the first since a change.
-    pub(crate) fn end_probe<'a>(&mut self, probes: impl Iterator<Item = &'a mut Probe>, weight: f64) -> bool {
+    /// Ends a probe at its latest mark, and hands each part its rates. Returns the time from which its vacuums are
+    /// typical: after the warm-up, and whole periods of the checkpoints before its end, since they make vacuums dearer.
+    pub(crate) fn end_probe<'a>(
+        &mut self,
+        probes: impl Iterator<Item = &'a mut Probe>,
+        weight: f64,
+        checkpoints: SimTime,
+    ) -> f64 {
         self.last_probe_effort = self.spent - self.stretch.spent_before;
         let mark_at = |share: f64| {
             self.marks.partition_point(|mark| mark.spent < self.stretch.spent_before + share * self.last_probe_effort)
@@ -177,7 +217,11 @@ impl Schedule {
         for (part, probe) in probes.enumerate() {
             probe.rates = rates_of([a, b, c], part, weight, self.allowance.grows);
         }
-        !std::mem::replace(&mut self.is_settled, true)
+        self.is_settled = true;
+        let (end_s, period_s) = (c.time.as_secs_f64(), checkpoints.as_secs_f64());
+        let cycle_s = (end_s - self.stretch.began.as_secs_f64()) / f64::from(self.stretch.vacuums.max(1));
+        let typical_s = (end_s - a.time.as_secs_f64()).max(period_s);
+        end_s - (typical_s / period_s).floor() * period_s + cycle_s.min(period_s) / 2.0
     }
 }
 
@@ -200,7 +244,7 @@ fn rates_of(marks: [&Mark; 3], part: usize, weight: f64, grows: bool) -> Rates {
     };
     let means = [(b.dead_seconds - a.dead_seconds) / seconds[0], (c.dead_seconds - b.dead_seconds) / seconds[1]];
     let creeps = means[1] - means[0] > 4.0 * weight + 0.1 * means[1];
-    let dead_slope = if creeps { (means[1] - means[0]) / (traffic / 2.0) } else { 0.0 };
+    let dead_slope = if creeps { ((means[1] - means[0]) / (traffic / 2.0)).min(1.0) } else { 0.0 };
     Rates {
         writes: (c.writes - a.writes) * traffic.recip(),
         live,
