@@ -87,9 +87,18 @@ pub(super) fn describe(
     }
 }
 
-/// Whether the width of some column is not known.
-pub(super) fn has_unknown_width(subject: &Subject<'_>) -> bool {
-    subject.definition.columns.iter().any(|attribute| attribute.bytes < 0 && profile(subject, attribute).is_none())
+/// The values of [`Choices::slack`] that are worth a try.
+pub(super) fn slacks(subject: &Subject<'_>) -> &'static [f64] {
+    let unknown =
+        || subject.definition.columns.iter().filter(|column| column.bytes < 0 && profile(subject, column).is_none());
+    if unknown().any(|column| column.type_name != "bpchar") {
+        &[0.1, 0.25, 0.5, 0.75, 1.0]
+    } else if unknown().any(|column| column.nullable) {
+        // A char(n) has its whole length, or is NULL.
+        &[1.0]
+    } else {
+        &[]
+    }
 }
 
 fn profile<'a>(subject: &Subject<'a>, attribute: &Attribute) -> Option<&'a ColumnProfile> {

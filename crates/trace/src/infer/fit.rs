@@ -23,7 +23,6 @@ const STRETCHES: usize = 12;
 const STRETCH_INTERVALS: usize = 4;
 /// A change must leave at most this share of the misfit.
 const WORTHWHILE: f64 = 0.7;
-const SLACKS: [f64; 5] = [0.1, 0.25, 0.5, 0.75, 1.0];
 const TINY_PAGES: u32 = 8;
 /// Few changes are run with up to this many seeds, to even out chance.
 const MOST_SEEDS: f64 = 4.0;
@@ -78,8 +77,10 @@ pub(super) fn table(subject: &Subject<'_>, server: &Scenario, holds: &[Step]) ->
 
     let mut best = fit.run(Choices::default())?;
     best = fit.with_spill(best);
-    if best.misfit > 1.0 && columns::has_unknown_width(subject) {
-        let trials = SLACKS.iter().filter_map(|slack| fit.run(Choices { slack: *slack, ..best.choices.clone() }));
+    if best.misfit > 1.0 {
+        let trials = columns::slacks(subject)
+            .iter()
+            .filter_map(|slack| fit.run(Choices { slack: *slack, ..best.choices.clone() }));
         best = better(&best, trials.map(|trial| fit.with_spill(trial)));
     }
     // Each page that holds rows gathers its own dead ones between prunings. In a tiny table that decides whether they
