@@ -103,7 +103,7 @@ impl<'a> Inference<'a> {
     pub fn new(statistics: &'a Statistics) -> Result<Self, NoTables> {
         let mut notes = statistics.notes.clone();
         let server = server::scenario(statistics, &mut notes);
-        let subjects = subject::all(statistics, server.postgres);
+        let subjects = subject::all(statistics, server.postgres, &mut notes);
         if subjects.is_empty() {
             return Err(NoTables);
         }

@@ -10,6 +10,12 @@ use super::guess::Remark;
 use super::{Seen, ratio, share};
 use crate::statistics::{Counters, Database, Definition, Reading, Relation, State, StatementCount, Statistics};
 
+/// The longest that a backend keeps its counts back.
+const REPORTING_LAG_S: f64 = 10.0;
+/// A burst has so many writes, and so many times those of any later interval.
+const LEAST_BURST: f64 = 1000.0;
+const BURST_FACTOR: f64 = 10.0;
+
 #[derive(Debug)]
 pub(super) struct Subject<'a> {
     pub(super) database_name: &'a str,
@@ -59,10 +65,16 @@ pub(super) struct Totals {
 }
 
 /// Every table that was still there at its database's last sample.
-pub(super) fn all(statistics: &Statistics, major: Major) -> Vec<Subject<'_>> {
+pub(super) fn all<'a>(statistics: &'a Statistics, major: Major, notes: &mut Vec<String>) -> Vec<Subject<'a>> {
     let mut subjects = Vec::new();
     for (database_name, database) in &statistics.databases {
         let statements = database.statements_by_table();
+        let late_until_s = late_counts_end_s(database).filter(|_| !statistics.is_history());
+        notes.extend(late_until_s.map(|_| {
+            format!(
+                "A burst of writes in {database_name:?} was reported as the window began, and is left out of the rates."
+            )
+        }));
         let is_there =
             |relation: &Relation| relation.readings.last().is_some_and(|last| Some(last.at_s) >= database.sampled_at_s);
         let present = || database.tables().filter(|(_, relation)| is_there(relation));
@@ -80,7 +92,7 @@ pub(super) fn all(statistics: &Statistics, major: Major) -> Vec<Subject<'_>> {
                 database,
                 definition,
                 relation,
-                readings: &relation.readings,
+                readings: from_time(&relation.readings, late_until_s.unwrap_or(f64::MIN)),
                 toast: toast.filter(|toast| toast.readings.last().is_some_and(|last| rows(&last.state) > 0.0)),
                 statements: counts.iter().map(|pair| pair[column].clone()).filter(|count| count.rows > 0.0).collect(),
                 options: options(definition, major),
@@ -90,6 +102,19 @@ pub(super) fn all(statistics: &Statistics, major: Major) -> Vec<Subject<'_>> {
         }
     }
     subjects
+}
+
+/// The time by which work from before the window had been reported, if some stands out. Taken for a rate, a load that
+/// has just ended would go on for ever.
+fn late_counts_end_s(database: &Database) -> Option<f64> {
+    let of_table = |readings: &[Reading]| {
+        let (start_s, end_s) = (readings.first()?.at_s, readings.last()?.at_s);
+        let early_s = start_s + REPORTING_LAG_S.min((end_s - start_s) / 3.0);
+        let (early, rest): (Vec<_>, Vec<_>) = intervals(readings).partition(|interval| interval.to.at_s <= early_s);
+        let most = rest.iter().map(|interval| interval.counts.writes()).fold(LEAST_BURST / BURST_FACTOR, f64::max);
+        early.iter().rfind(|interval| interval.counts.writes() > BURST_FACTOR * most).map(|interval| interval.to.at_s)
+    };
+    database.tables().filter_map(|(_, relation)| of_table(&relation.readings)).reduce(f64::max)
 }
 
 /// The storage parameters that bear on vacuum.
@@ -142,7 +167,11 @@ pub(super) fn totals(readings: &[Reading]) -> Totals {
 
 /// The last reading at or before a time, or else the first.
 pub(super) fn reading_at(readings: &[Reading], at_s: f64) -> &Reading {
-    &readings[readings.partition_point(|reading| reading.at_s <= at_s).saturating_sub(1)]
+    &from_time(readings, at_s)[0]
+}
+
+fn from_time(readings: &[Reading], at_s: f64) -> &[Reading] {
+    &readings[readings.partition_point(|reading| reading.at_s <= at_s).saturating_sub(1)..]
 }
 
 impl Subject<'_> {

@@ -116,6 +116,21 @@ fn an_export_that_was_cut_short_keeps_its_samples() {
 }
 
 #[test]
+fn a_load_that_is_reported_late_is_not_taken_for_a_rate() {
+    let mut lines: Vec<Value> = export().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    for sample in lines.iter_mut().filter_map(|line| line.get_mut("sample")).skip(1) {
+        let mut tables = sample["tables"].as_array_mut().unwrap().iter_mut();
+        let inserts = &mut tables.find(|table| table[0] == 16757).unwrap()[1][0][0];
+        *inserts = (inserts.as_u64().unwrap() + 500_000).into();
+    }
+    let Draft { scenario, seen, .. } = draft(&lines.iter().map(|line| format!("{line}\n")).collect::<String>());
+    for (late, plain) in seen.iter().zip(draft(&export()).seen) {
+        assert!((late.inserts_s - plain.inserts_s).abs() <= 0.1 * plain.inserts_s, "{late:?}");
+    }
+    assert!(scenario.inferred.iter().any(|sentence| sentence.contains("burst")));
+}
+
+#[test]
 fn tables_of_one_name_in_two_databases_keep_their_own_traffic() {
     let scenario = draft(&(export() + &export().replace("\"shop\"", "\"copy\""))).scenario;
     scenario.validate().unwrap();
