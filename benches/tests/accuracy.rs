@@ -15,6 +15,7 @@ fn assert_group(group: &str, cases: usize, known: &[&str]) {
 #[test]
 fn single_vacuums_are_as_recorded() {
     assert_group("vacuum", 42, &[]);
+    assert_group("unthrottled", 11, &[]);
 }
 
 #[test]

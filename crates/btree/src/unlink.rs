@@ -9,6 +9,8 @@ use crate::node::{NONE, Node};
 
 const HALF_DEAD_RECORD_BYTES: u32 = 74;
 const PAGE_REFERENCE_BYTES: u32 = 8;
+/// The default `io_combine_limit`.
+const READ_AHEAD_PAGES: BlockNumber = 16;
 
 impl BTree {
     /// Deletes an empty leaf if it can go, and the empty ones to its right. Adds every page that went to `gone`.
@@ -26,7 +28,7 @@ impl BTree {
         io.hits(self.weight * self.height());
         while self.node(leaf).right != NONE && self.node(leaf).entries.is_empty() {
             let right = self.node(leaf).right;
-            io.read(self.page_ref(right));
+            self.read_sibling(leaf, right, io);
             let Some(branch) = self.doomed_branch(leaf, io) else { return };
             self.remove_downlink(branch[branch.len() - 1], io);
             io.rebuild(self.page_ref(leaf));
@@ -34,10 +36,10 @@ impl BTree {
                 self.unlink(block, safexid, io);
                 gone.push(block);
             }
-            leaf = right;
-            if self.node(leaf).entries.is_empty() {
-                io.read(self.page_ref(leaf));
+            if self.node(right).entries.is_empty() {
+                self.read_sibling(leaf, right, io);
             }
+            leaf = right;
         }
     }
 
@@ -87,8 +89,17 @@ impl BTree {
             self.node_mut(left).right = right;
         }
         for sibling in [left, right].into_iter().filter(|sibling| *sibling != NONE) {
-            io.read(self.page_ref(sibling));
+            self.read_sibling(block, sibling, io);
             self.log_change(sibling, 0, io);
+        }
+    }
+
+    /// A page that the scan's read stream has pinned already is in the ring, and another look does not keep it there.
+    fn read_sibling(&self, block: BlockNumber, sibling: BlockNumber, io: &mut Io<'_>) {
+        if self.rules.read_streams && (block + 1..=block + READ_AHEAD_PAGES).contains(&sibling) {
+            io.read_in_ring(self.page_ref(sibling));
+        } else {
+            io.read(self.page_ref(sibling));
         }
     }
 

@@ -5,8 +5,8 @@ use vacsim_pg::Xid;
 use vacsim_pg::page::{BlockNumber, PAGE_BYTES};
 use vacsim_tidstore::{Tid, TidSet};
 
-use crate::BTree;
 use crate::node::NONE;
+use crate::{BTree, Entry};
 
 const VACUUM_RECORD_BYTES: u32 = 50;
 
@@ -17,7 +17,9 @@ pub struct DeadTids<'a> {
     pub set: &'a dyn TidSet,
     /// Their lowest and highest block.
     pub blocks: (BlockNumber, BlockNumber),
-    /// Nanoseconds for a TID within that range, next to the one before.
+    /// Nanoseconds for a TID outside that range.
+    pub outside_ns: f64,
+    /// The same for one within it, next to the one before.
     pub ordered_ns: f64,
     /// The same, far from the one before.
     pub shuffled_ns: f64,
@@ -163,7 +165,7 @@ impl BTree {
         let real_pages = self.size_of(leaf);
         let (weight, node) = (self.weight, self.node_mut(leaf));
         let ((low, high), entries) = (node.heap_blocks, node.entries.len() as f64);
-        io.work(weight * entries * CpuCosts::INDEX_TUPLE);
+        io.work(weight * entries * dead.outside_ns);
         if node.entries.is_empty() || high < dead.blocks.0 || low > dead.blocks.1 {
             return;
         }
@@ -176,8 +178,11 @@ impl BTree {
         scan.found.resize(scan.tids.len(), false);
         dead.set.contains_batch(&scan.tids, &mut scan.found);
         let removed = scan.found.iter().filter(|found| **found).count() as f64;
+        let is_listed = |(pair, found): &(&[Entry], &bool)| **found && (pair[0].continues() || pair[1].continues());
+        let listed = node.entries.windows(2).zip(&scan.found).filter(is_listed).count() as f64;
         let lookup_ns = if shuffled { dead.shuffled_ns } else { dead.ordered_ns };
-        io.work(weight * (entries * within * lookup_ns + removed * CpuCosts::REMOVAL));
+        let removing_ns = removed * CpuCosts::REMOVAL + listed * CpuCosts::POSTING_REMOVAL;
+        io.work(weight * (entries * within * lookup_ns + removing_ns));
         if removed > 0.0 {
             // A leaf that is still filling stands for fewer real ones.
             self.weight = real_pages;

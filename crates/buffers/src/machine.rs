@@ -8,7 +8,8 @@ use crate::Meter;
 /// Dirty pages that reach the device in one request, after the operating system has merged neighbours.
 const PAGES_PER_WRITE: f64 = 4.0;
 
-/// Nanoseconds of CPU time on the reference machine, fitted on the recordings.
+/// Nanoseconds of CPU time on the reference machine. Those of vacuum are a least-squares fit to the CPU times under
+/// fixtures/vacuum, large and unthrottled; those of ANALYZE and rewrites are estimates.
 #[derive(Clone, Copy, Debug)]
 pub struct CpuCosts;
 
@@ -16,29 +17,41 @@ impl CpuCosts {
     /// Finding a page in shared buffers.
     pub const HIT: f64 = 300.0;
     /// Copying a page from the operating system.
-    pub const READ: f64 = 3500.0;
+    pub const READ: f64 = 4100.0;
     /// Copying a page to it.
-    pub const WRITE: f64 = 4500.0;
+    pub const WRITE: f64 = 2800.0;
     /// Assembling a WAL record.
-    pub const WAL_RECORD: f64 = 400.0;
+    pub const WAL_RECORD: f64 = 310.0;
     /// Copying and writing a byte of WAL.
-    pub const WAL_BYTE: f64 = 0.8;
+    pub const WAL_BYTE: f64 = 0.34;
     /// Judging one heap tuple.
-    pub const HEAP_TUPLE: f64 = 45.0;
-    /// Stepping over one index entry.
-    pub const INDEX_TUPLE: f64 = 5.0;
-    /// Looking one TID up in the radix tree.
-    pub const TREE_LOOKUP: f64 = 18.0;
+    pub const HEAP_TUPLE: f64 = 88.0;
+    /// Finding out how the transactions of one ended, and recording that.
+    pub const HINT: f64 = 20.0;
+    /// Freeing the storage of one.
+    pub const PRUNE: f64 = 11.0;
+    /// Freeing or checking one line pointer in the second pass.
+    pub const LINE_POINTER: f64 = 14.0;
+    /// Holding one index entry against the bounds of the sorted array.
+    pub const ARRAY_BOUNDS: f64 = 9.0;
+    /// Starting down the radix tree for one, since that has no bounds.
+    pub const TREE_DESCENT: f64 = 12.0;
+    /// Going on to its leaf.
+    pub const TREE_LOOKUP: f64 = 9.0;
+    /// What a lookup costs more in a tree that parallel workers share.
+    pub const SHARED_TREE: f64 = 9.0;
     /// One step of the binary search in the sorted array.
-    pub const ARRAY_STEP: f64 = 3.0;
+    pub const ARRAY_STEP: f64 = 6.8;
     /// What a comparison costs more when the processor cannot guess its outcome.
-    pub const BRANCH_MISS: f64 = 5.0;
+    pub const BRANCH_MISS: f64 = 9.0;
     /// What a lookup costs more when it misses the processor's caches.
-    pub const CACHE_MISS: f64 = 80.0;
+    pub const CACHE_MISS: f64 = 160.0;
     /// Bytes that those caches hold.
     pub const CACHE_BYTES: f64 = 8e6;
-    /// Removing one index entry or freeing one line pointer.
-    pub const REMOVAL: f64 = 15.0;
+    /// Removing one index entry.
+    pub const REMOVAL: f64 = 11.0;
+    /// What that costs more in a posting list, which is built anew.
+    pub const POSTING_REMOVAL: f64 = 400.0;
     /// Considering one tuple for ANALYZE's sample.
     pub const SAMPLE_TUPLE: f64 = 25.0;
     /// Computing statistics, for one value of ANALYZE's sample.
@@ -65,7 +78,7 @@ pub struct MachineProfile {
     pub iops: f64,
     /// Megabytes (10^6 bytes) a second that the device moves, likewise.
     pub throughput_mb_s: f64,
-    /// How much longer than asked each cost delay lasts, in microseconds.
+    /// How much longer than asked each cost delay lasts, waking up included, in microseconds.
     pub sleep_overshoot_us: f64,
 }
 
@@ -86,7 +99,7 @@ impl MachineProfile {
             flush_latency_us: 0.0,
             iops: 0.0,
             throughput_mb_s: 0.0,
-            sleep_overshoot_us: 100.0,
+            sleep_overshoot_us: 140.0,
         };
         let device = |read_latency_us, flush_latency_us, iops, throughput_mb_s| Self {
             cores: 8.0,

@@ -18,8 +18,8 @@ pub(crate) struct Pruned {
     pub(crate) freed_dead: u32,
     /// A committed tuple went, which a standby must know.
     pub(crate) conflicts: bool,
-    /// A hint bit was set.
-    pub(crate) hinted: bool,
+    /// Tuples that got a hint bit.
+    pub(crate) hinted: u32,
     /// The prune XID or the full flag changed.
     pub(crate) header_changed: bool,
 }
@@ -51,7 +51,7 @@ impl Page {
             if item.is_settled() {
                 continue;
             }
-            pruned.hinted |= item.hint(view);
+            pruned.hinted += u32::from(item.hint(view));
             match item.status(view) {
                 Status::Live => {}
                 Status::RecentlyDead => prune_xid = prune_xid.min(item.xmax.xid()),

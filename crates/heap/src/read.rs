@@ -131,7 +131,7 @@ impl Heap {
         let page = &mut self.pages[block as usize];
         let bytes_before = page.content_bytes();
         let pruned = page.prune(reader.view, false, &self.rules);
-        if pruned.hinted {
+        if pruned.hinted > 0 {
             io.hint(buffer, bytes_before);
         }
         if pruned.changed() {

@@ -127,7 +127,7 @@ impl Heap {
         let page = &mut self.pages[block as usize];
         let bytes_before = page.content_bytes();
         let pruned = page.prune(view, !has_indexes && rules.prune_freezes, &rules);
-        let mut imaged = pruned.hinted && io.hint(buffer, bytes_before);
+        let mut imaged = pruned.hinted > 0 && io.hint(buffer, bytes_before);
         self.garbage = self.garbage + u64::from(pruned.made_dead) - u64::from(pruned.removed + pruned.freed_dead);
         if !rules.prune_freezes {
             imaged |= self.log_prune(buffer, &pruned, 0, io);
@@ -145,7 +145,9 @@ impl Heap {
             survey = page.survey(view, freeze_before);
         }
         let has_tuples = survey.live + survey.not_removable > 0;
-        io.work(buffer.weight * f64::from(survey.live + survey.not_removable + pruned.removed) * CpuCosts::HEAP_TUPLE);
+        let judging_ns = f64::from(survey.live + survey.not_removable + pruned.removed) * CpuCosts::HEAP_TUPLE;
+        let changing_ns = f64::from(pruned.hinted) * CpuCosts::HINT + f64::from(pruned.removed) * CpuCosts::PRUNE;
+        io.work(buffer.weight * (judging_ns + changing_ns));
         dead.clear();
         if survey.dead_items > 0 {
             dead.extend(page.items.iter().zip(1..).filter(|(item, _)| item.state() == State::Dead).map(|(_, at)| at));
@@ -228,7 +230,7 @@ impl Heap {
         io.change(buffer, 2 * offsets.len() as u32, page.content_bytes());
         page.hint_all(view);
         let survey = page.survey(view, Xid(0));
-        io.work(buffer.weight * (offsets.len() as f64 + f64::from(survey.live)) * CpuCosts::REMOVAL);
+        io.work(buffer.weight * (offsets.len() as f64 + f64::from(survey.live)) * CpuCosts::LINE_POINTER);
         self.set_visibility(block, survey.bits(), true, io)
     }
 

@@ -25,6 +25,7 @@ enum Set {
 #[derive(Clone, Debug)]
 pub(crate) struct DeadItems {
     set: Set,
+    is_shared: bool,
     pub(crate) accountant: Accountant,
     pub(crate) peak_bytes: u64,
     /// What is left of a heavy page that filled the store. It counts towards the next round.
@@ -44,6 +45,7 @@ impl DeadItems {
         let accountant = Accountant::new(layout, limit_bytes);
         Self {
             set,
+            is_shared: parallel,
             peak_bytes: accountant.usage_bytes(),
             accountant,
             unaccounted: Run::default(),
@@ -93,21 +95,26 @@ impl DeadItems {
 
     pub(crate) fn for_lookups(&self) -> DeadTids<'_> {
         let items = self.accountant.items().max(2) as f64;
-        let (ordered_ns, shuffled_ns) = match self.set {
+        let (outside_ns, ordered_ns, shuffled_ns) = match self.set {
             Set::Array(_) => {
                 // Each halving is a branch that only ordered lookups predict, and the last ones miss the caches.
                 let uncached_steps = (6.0 * items / CpuCosts::CACHE_BYTES).max(1.0).log2();
                 let steps = items.log2();
                 (
+                    CpuCosts::ARRAY_BOUNDS,
                     steps * CpuCosts::ARRAY_STEP,
                     steps * (CpuCosts::ARRAY_STEP + CpuCosts::BRANCH_MISS) + uncached_steps * CpuCosts::CACHE_MISS,
                 )
             }
             Set::Tree(_) => {
                 let uncached = (1.0 - CpuCosts::CACHE_BYTES / self.accountant.usage_bytes() as f64).max(0.0);
-                (CpuCosts::TREE_LOOKUP, CpuCosts::TREE_LOOKUP + CpuCosts::BRANCH_MISS + uncached * CpuCosts::CACHE_MISS)
+                (
+                    CpuCosts::TREE_DESCENT + if self.is_shared { CpuCosts::SHARED_TREE } else { 0.0 },
+                    CpuCosts::TREE_LOOKUP,
+                    CpuCosts::TREE_LOOKUP + CpuCosts::BRANCH_MISS + uncached * CpuCosts::CACHE_MISS,
+                )
             }
         };
-        DeadTids { set: self.set(), blocks: self.blocks, ordered_ns, shuffled_ns }
+        DeadTids { set: self.set(), blocks: self.blocks, outside_ns, ordered_ns, shuffled_ns }
     }
 }

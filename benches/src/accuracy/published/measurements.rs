@@ -1,8 +1,8 @@
 //! The publications that give figures.
 
-use vacsim::Major;
 use vacsim::report::{Report, VacuumReport};
-use vacsim::scenario::Filter;
+use vacsim::scenario::{Action, Filter, Step};
+use vacsim::{Major, Scenario};
 
 use super::{Section, example, run};
 use crate::Result;
@@ -11,6 +11,9 @@ use crate::accuracy::{Verdict, table};
 
 const PERCENTS: [u64; 3] = [10, 25, 50];
 const MOST_INDEXES: usize = 5;
+/// The times of section C, without parallel workers and with so many.
+const SERIAL_S: f64 = 1645.93;
+const PARALLEL_S: [(u32, f64); 3] = [(2, 1276.35), (4, 1052.62), (7, 892.23)];
 
 fn only_vacuum(report: &Report) -> Result<&VacuumReport> {
     match &report.vacuums[..] {
@@ -39,6 +42,7 @@ fn measure_deletes(is_compact: bool) -> Result<[[Measured; MOST_INDEXES + 1]; 3]
                 true => Filter::First(all.tables[0].rows * percent / 100),
                 false => Filter::Every { every: 100 / percent, take: 1 },
             });
+            scenario.steps[0].by_index = is_compact && indexes > 0;
             let report = run(&scenario, &[])?;
             let (table, vacuum) = (&report.tables[0], only_vacuum(&report)?);
             *cell = Measured {
@@ -119,26 +123,46 @@ pub(super) fn array_against_radix_tree() -> Result<Section> {
     Ok(Section { title: "B. Array against radix tree", verdicts, ..Section::default() })
 }
 
-pub(super) fn parallel_autovacuum() -> Result<Section> {
-    const SERIAL_S: f64 = 1645.93;
-    let mut scenario = example("c-parallel-autovacuum")?;
-    // Nothing sleeps or waits for a device, so the time is in proportion to the one figure that is fitted.
-    scenario.machine.cpu_scale = Some(SERIAL_S / only_vacuum(&run(&scenario, &[])?)?.elapsed_s);
-    let elapsed_s = |scenario: &_, workers: u32| -> Result<f64> {
-        Ok(only_vacuum(&run(scenario, &[&format!("autovacuum_max_parallel_workers={workers}")])?)?.elapsed_s)
+fn elapsed_s(scenario: &Scenario, workers: u32) -> Result<f64> {
+    Ok(only_vacuum(&run(scenario, &[&format!("autovacuum_max_parallel_workers={workers}")])?)?.elapsed_s)
+}
+
+/// Fits the processor's speed to the serial run, by the secant method, and returns the predicted speed-ups.
+fn speed_ups(mut scenario: Scenario) -> Result<Vec<f64>> {
+    let mut gap_s = |cpu_scale: f64| -> Result<(f64, f64)> {
+        scenario.machine.cpu_scale = Some(cpu_scale);
+        Ok((cpu_scale, elapsed_s(&scenario, 0)? - SERIAL_S))
     };
-    let (serial_s, mut verdicts) = (elapsed_s(&scenario, 0)?, Vec::new());
-    for (workers, published_s) in [(2, 1276.35), (4, 1052.62), (7, 892.23)] {
-        let (predicted, published) = (serial_s / elapsed_s(&scenario, workers)?, SERIAL_S / published_s);
-        verdicts.push(Verdict::new(format!("{workers} workers"), "speed-up", predicted, published, Either(0.2, 0.0)));
+    let (mut before, mut last) = (gap_s(1.0)?, gap_s(0.6)?);
+    while last.1.abs() > 0.005 * SERIAL_S {
+        (before, last) = (last, gap_s(last.0 - last.1 * (last.0 - before.0) / (last.1 - before.1))?);
     }
-    // The same table, cut down until its indexes have 530 MB.
+    PARALLEL_S.iter().map(|(workers, _)| Ok((SERIAL_S + last.1) / elapsed_s(&scenario, *workers)?)).collect()
+}
+
+pub(super) fn parallel_autovacuum() -> Result<Section> {
+    let (mut scenario, mut verdicts) = (example("c-parallel-autovacuum")?, Vec::new());
+    for (predicted, (workers, published_s)) in speed_ups(scenario.clone())?.into_iter().zip(PARALLEL_S) {
+        let subject = format!("{workers} workers");
+        verdicts.push(Verdict::new(subject, "speed-up", predicted, SERIAL_S / published_s, Either(0.2, 0.0)));
+    }
+    let mut rows = Vec::new();
+    for throughput_mb_s in [1000.0, 850.0, 700.0] {
+        let mut slower = scenario.clone();
+        slower.machine.throughput_mb_s = Some(throughput_mb_s);
+        let cells = speed_ups(slower)?.into_iter().map(|speed_up| format!("{speed_up:.2}"));
+        rows.push([format!("{throughput_mb_s} MB/s")].into_iter().chain(cells).collect());
+    }
+
+    // Only the size of the indexes was published, 530 MB. The same table is assumed, cut down and in no buffer.
     scenario.tables[0].rows = 3_800_000;
+    scenario.steps.push(Step::new(Action::Restart));
     scenario.apply("autovacuum_vacuum_cost_delay=2ms")?;
     for (limit, published) in [(200, 71.0 / 50.0), (60, 194.0 / 154.0)] {
         scenario.apply(&format!("autovacuum_vacuum_cost_limit={limit}"))?;
         let predicted = elapsed_s(&scenario, 0)? / elapsed_s(&scenario, 7)?;
         verdicts.push(Verdict::new(format!("7 workers, cost limit {limit}"), "speed-up", predicted, published, Shown));
     }
-    Ok(Section { title: "C. Parallel autovacuum", verdicts, ..Section::default() })
+    let table = table(1, &["Speed-up with a slower device", "2 workers", "4", "7"], rows);
+    Ok(Section { title: "C. Parallel autovacuum", verdicts, table, ..Section::default() })
 }

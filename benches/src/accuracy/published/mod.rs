@@ -39,8 +39,8 @@ impl Section {
         let finding = |(text, holds): &(&str, bool)| format!("- {text}: {}\n", if *holds { "yes" } else { "**no**" });
         let parts = [
             format!("### {}\n", self.title),
-            self.table.clone(),
             figures.unwrap_or_default(),
+            self.table.clone(),
             self.findings.iter().map(finding).collect(),
         ];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")

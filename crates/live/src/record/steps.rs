@@ -81,10 +81,9 @@ async fn change_rows(stage: &Stage, step: &Step) -> Result<()> {
         Action::Update => statements::update(table, &step.set, step.shift, &condition),
         _ => statements::delete(table, &condition),
     };
+    let plan = format!("SET enable_indexscan = {}; SET enable_seqscan = {}", step.by_index, !step.by_index);
     let end = if step.rollback { "ROLLBACK" } else { "COMMIT" };
-    stage
-        .run(table.database(), ["SET enable_indexscan = off", "SET enable_bitmapscan = off", "BEGIN", &change, end])
-        .await
+    stage.run(table.database(), [&plan, "SET enable_bitmapscan = off", "BEGIN", &change, end]).await
 }
 
 /// A command for a table, or for each of its partitions.

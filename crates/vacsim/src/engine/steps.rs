@@ -129,16 +129,21 @@ impl Engine {
             }
         } else {
             let set = relation.assignment(positions(&self.scenario.tables[source], &step.set), step.shift);
-            relation.scan(session, |relation, id, session| {
-                if is_chosen(id) {
-                    if step.action == Action::Update {
-                        relation.update(id, &set, false, session)
-                    } else {
-                        relation.delete(id, session)
+            let change = |relation: &mut Relation, id: u64, session: &mut Session<'_>| {
+                if is_chosen(id) && (!step.by_index || relation.fetch(id, session)) {
+                    match step.action {
+                        Action::Update => relation.update(id, &set, step.by_index, session),
+                        _ => relation.delete(id, session),
                     }
                     session.io.storage.advance(now);
                 }
-            });
+            };
+            if step.by_index {
+                let (first, last) = relation.ids();
+                (first..=last).for_each(|id| change(relation, id, session));
+            } else {
+                relation.scan(session, change);
+            }
         }
         relation.heap.forget_target(BACKEND);
         self.step_io += process.meter;

@@ -14,9 +14,9 @@ use super::{Parameters, is_default};
 pub enum Action {
     /// `table`, `rows`, `rollback`.
     Insert,
-    /// `table`, `where`, `set`, `shift`, `rollback`. By sequential scan.
+    /// `table`, `where`, `set`, `shift`, `by_index`, `rollback`.
     Update,
-    /// `table`, `where`, `rollback`. By sequential scan.
+    /// `table`, `where`, `by_index`, `rollback`.
     Delete,
     /// `table`, `freeze`, `parallel`, `index_cleanup`, `analyze`, `full`. A manual VACUUM.
     Vacuum,
@@ -92,6 +92,9 @@ pub struct Step {
     /// Adds this to those columns instead.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shift: Option<i64>,
+    /// Finds a range of rows through the index on the first column, and not by a sequential scan.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub by_index: bool,
     /// Aborts the transaction.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rollback: bool,

@@ -12,8 +12,8 @@ impl Action {
     pub const fn keys(self) -> (&'static [&'static str], &'static [&'static str]) {
         match self {
             Self::Insert => (&["table", "rows"], &["rollback"]),
-            Self::Update => (&["table", "set"], &["where", "shift", "rollback"]),
-            Self::Delete => (&["table"], &["where", "rollback"]),
+            Self::Update => (&["table", "set"], &["where", "shift", "by_index", "rollback"]),
+            Self::Delete => (&["table"], &["where", "by_index", "rollback"]),
             Self::Vacuum => (&["table"], &["freeze", "parallel", "index_cleanup", "analyze", "full"]),
             Self::Analyze | Self::Reindex => (&["table"], &[]),
             Self::AlterTable => (&["table", "options"], &[]),
@@ -38,6 +38,8 @@ pub(super) fn check(step: &Step, context: &Context<'_>) -> Check {
     within("parallel", step.parallel, 0..=1024)?;
     require!(!step.full || step.parallel <= Some(0), at "parallel", "VACUUM FULL cannot run in parallel");
     step.filter.into_iter().try_for_each(filter).at("where")?;
+    let is_range = matches!(step.filter, Some(Filter::First(_) | Filter::After(_) | Filter::Keep(_)));
+    require!(is_range || !step.by_index, at "by_index", "an index finds only a range: give `where` as first, after or keep");
     if let Some(name) = &step.table {
         let table = context.table(name)?;
         step.rows.iter().try_for_each(|rows| table::fits(table, *rows, major)).at("rows")?;
@@ -76,6 +78,7 @@ fn keys(step: &Step) -> Check {
         ("where", step.filter.is_some()),
         ("set", !step.set.is_empty()),
         ("shift", step.shift.is_some()),
+        ("by_index", step.by_index),
         ("rollback", step.rollback),
         ("freeze", step.freeze),
         ("parallel", step.parallel.is_some()),
