@@ -7,7 +7,7 @@ use rand::{Rng, SeedableRng};
 use rand_distr::{Distribution, Exp1, Gamma, Zipf};
 use rand_pcg::Pcg64Mcg;
 use vacsim_heap::{Reader, Writer};
-use vacsim_pg::SimTime;
+use vacsim_pg::{SimTime, Xid};
 use vacsim_relation::{Assignment, Relation, Session, mix};
 use vacsim_vacuum::Server;
 use vacsim_xact::{Stamp, View};
@@ -179,13 +179,15 @@ impl Feed {
         }
     }
 
-    /// Runs one transaction, and returns its backend. Its counts are left open.
+    /// Runs one transaction, now or with an XID from the `past`, and returns its backend. Its counts are left open.
     #[inline]
-    pub(super) fn transact(&mut self, table: &mut Table, server: &mut Server) -> usize {
+    pub(super) fn transact(&mut self, table: &mut Table, server: &mut Server, past: Option<Xid>) -> usize {
         let clients = (self.clients / table.relation.weight()).ceil() as usize;
         let backend = self.first_backend + if clients > 1 { self.picks.random_range(0..clients) } else { 0 };
         let aborts = self.rollback > 0.0 && self.picks.random::<f64>() < self.rollback;
-        let (xid, view) = if self.writes {
+        let (xid, view) = if let Some(xid) = past {
+            (xid, View::reading(xid.min(server.transactions.horizon(table.database))))
+        } else if self.writes {
             server.transactions.begin_in_flow(table.database)
         } else {
             (server.transactions.next(), View::reading(server.transactions.horizon(table.database)))

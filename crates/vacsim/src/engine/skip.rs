@@ -192,18 +192,19 @@ impl Engine {
         table.schedule.skipped.set_rate(0.0, now);
         table.schedule.probes += 1;
         self.server.storage.add_skipped_wal_rate(-sleep.wal_rate);
-        let (since, xids) =
-            (table.schedule.probe_xid.unwrap_or(sleep.xid), sleep.xid.age(self.server.transactions.next()));
+        let cycle = table.tracks[0].probe.longest_cycle();
+        let tuples = table.relation.live_rows() + table.relation.statistics.counts().dead.min(cycle);
+        let behind = (sleep.reached.0 - sleep.simulated_traffic).min(CYCLES * cycle).min(TURNOVERS * tuples);
+        let slept_xids = sleep.xid.age(self.server.transactions.next());
+        let behind_xids = ((self.server.transactions.xid_rate() * behind / table.traffic.rate) as u64).min(slept_xids);
+        let (since, xids) = (table.schedule.probe_xid.unwrap_or(sleep.xid), slept_xids - behind_xids);
         for toast in [false, true].into_iter().take(table.tracks.len()) {
             let (relation, track) = table.part(toast);
             relation.shift_xids(since, xids);
             track.probe.lose_sight();
         }
         table.schedule.probe_xid = Some(since.after(xids));
-        let behind = (sleep.reached.0 - sleep.simulated_traffic).min(CYCLES * table.tracks[0].probe.longest_cycle());
-        let tuples = table.relation.live_rows()
-            + table.relation.statistics.counts().dead.min(table.tracks[0].probe.longest_cycle());
-        self.catch_up(at, behind.min(TURNOVERS * tuples));
+        self.catch_up(at, behind, behind_xids);
         let table = &self.tables[at];
         let is_stale = |(relation, track): (&Relation, &Track)| {
             let threshold = track.policy.vacuum_threshold(relation.live_rows());
@@ -224,8 +225,9 @@ impl Engine {
         self.retune(at);
     }
 
-    /// Simulates traffic that has been counted already.
-    fn catch_up(&mut self, at: usize, traffic: f64) {
+    /// Simulates traffic that has been counted already. It takes the latest `xids`, so that a snapshot which has only
+    /// just been taken does not keep all of it from being pruned.
+    fn catch_up(&mut self, at: usize, traffic: f64, xids: u64) {
         let table = &mut self.tables[at];
         let saved: Vec<_> =
             table.parts().map(|(relation, _)| (relation.statistics.writes, relation.live_rows())).collect();
@@ -236,12 +238,13 @@ impl Engine {
         };
         let mut counts: Vec<(usize, f64, f64)> = table.feeds.iter().zip(&table.schedule.mix).map(count).collect();
         let rounds = counts.iter().map(|(_, count, _)| *count).fold(0.0, f64::max).round();
-        for _ in 0..rounds as u64 {
+        for round in 0..rounds as u64 {
+            let xid = self.server.transactions.next().before(1 + (xids as f64 * (1.0 - round as f64 / rounds)) as u64);
             for (feed, count, owed) in &mut counts {
                 *owed += *count / rounds;
                 if *owed >= 1.0 {
                     *owed -= 1.0;
-                    feeds[*feed].transact(table, &mut self.server);
+                    feeds[*feed].transact(table, &mut self.server, Some(xid));
                 }
             }
         }
@@ -327,7 +330,7 @@ impl Engine {
             request.is_aggressive(&relation.class, &self.server),
             Request::trips_failsafe(&relation.class, &self.server),
         );
-        let Some((mut report, ledger)) = track.probe.recall(request.automatic, aggressive, failsafe) else {
+        let Some((mut report, ledger)) = track.probe.recall(relation, request.automatic, aggressive, failsafe) else {
             self.wake(target.table);
             self.tables[target.table].schedule.on_errand = true;
             return None;
@@ -372,7 +375,7 @@ impl Engine {
             relation.class.reltuples = live as f32;
             relation.statistics.set(Counts { live, dead, inserted: 0.0, ..relation.statistics.counts() }, now);
         } else {
-            track.probe.record(report, ledger, relation.class.relfrozenxid.age(transactions.next()));
+            track.probe.record(relation, report, ledger, relation.class.relfrozenxid.age(transactions.next()));
         }
         track.probe.close(relation, traffic, now, is_watched);
     }

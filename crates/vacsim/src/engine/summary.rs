@@ -7,7 +7,7 @@ use vacsim_relation::Method;
 use super::Engine;
 use super::jobs::Order;
 use super::series::series_of;
-use super::table::Target;
+use super::table::{Table, Target};
 use crate::report::{IoTotals, Report, TableReport, Warning, WarningKind, Workers, Wraparound};
 
 /// Seconds of one core that a reader spends on each dead index entry before a queue's head, at the least.
@@ -186,15 +186,22 @@ impl Engine {
             human::percent(load)
         );
         warn(load > 1.0, WarningKind::Overload, &message);
-        for (table, report) in self.tables.iter().zip(tables.iter().filter(|report| !report.is_toast)) {
+        let is_overloaded = |(table, report): &(&Table, &TableReport)| {
             let entry_s = if report.totals.futile > 0 { HELD_WALK_ENTRY_S } else { WALK_ENTRY_S };
-            let cores = table.walks.peak * entry_s * table.walks.picks / self.now.as_secs_f64();
-            let message = format!(
+            table.walks.peak * entry_s * table.walks.picks / self.now.as_secs_f64() > machine.cores
+        };
+        let queues = self.tables.iter().zip(tables.iter().filter(|report| !report.is_toast));
+        let queues: Vec<_> = queues.filter(is_overloaded).map(|(_, report)| report).collect();
+        if let Some(worst) = queues.iter().max_by_key(|report| report.queue_walk_peak) {
+            let mut message = format!(
                 "At worst a reader of {} walks past {} dead entries for each row, so a real server could not have kept the rate up.",
-                report.table,
-                human::count(report.queue_walk_peak)
+                worst.table,
+                human::count(worst.queue_walk_peak)
             );
-            warn(cores > machine.cores, WarningKind::Overload, &message);
+            if queues.len() > 1 {
+                message += &format!(" The same goes for {}.", human::counted(queues.len() as u64 - 1, "other table"));
+            }
+            warn(true, WarningKind::Overload, &message);
         }
         warnings
     }

@@ -203,8 +203,10 @@ impl Engine {
         let (relation, track) = table.part(target.toast);
         let (state, traffic) = (track.state(relation, &self.server.transactions), flow.at(now));
         let replayed = track.probe.due_at().filter(|_| asleep);
-        let vacuum =
-            track.cause(&state, self.trigger.as_deref(), replayed.map(|(at, cause)| (traffic >= at).then_some(cause)));
+        // However soon a recorded cycle became due, the next report of statistics is half an interval away on average.
+        let has_news = now >= track.vacuumed_at + SimTime::from_millis(self.server.rules.stats_interval_ms / 2);
+        let by_replay = replayed.map(|(at, cause)| (has_news && traffic >= at).then_some(cause));
+        let vacuum = track.cause(&state, self.trigger.as_deref(), by_replay);
         track.report.xid_age_peak = track.report.xid_age_peak.max(state.xid_age);
         if vacuum.is_none() {
             track.due = None;

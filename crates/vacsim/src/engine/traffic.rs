@@ -137,7 +137,7 @@ impl Engine {
         let (now, at) = (self.now, feed.table);
         let table = &mut self.tables[at];
         self.quiet[at] = Default::default();
-        let backend = feed.transact(table, &mut self.server);
+        let backend = feed.transact(table, &mut self.server, None);
         feed.ahead = (feed.draw_gap(), now);
         feed.ticket = self
             .agenda

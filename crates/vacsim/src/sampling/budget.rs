@@ -13,7 +13,7 @@ const EXACT_BYTES: f64 = 400e6;
 /// Otherwise one busy table gets this effort, at most this part of the exact one, and more tables get less each.
 const TABLE_EFFORT: f64 = 600e3;
 const SAMPLED_PART: f64 = 20.0;
-const SHARING_EXPONENT: f64 = 0.5;
+const SHARING_EXPONENT: f64 = 0.45;
 const MOST_EFFORT: f64 = 24e6;
 const QUICK_PART: f64 = 8.0;
 /// A table too small to shrink is cheap to simulate, so its probes get so many times its share, up to this part of the

@@ -12,7 +12,7 @@ use vacsim_vacuum::Ledger;
 use crate::report::{Cause, VacuumReport};
 
 const MOST_VACUUMS: usize = 64;
-/// How far the traffic before a vacuum may be from that before the one that it repeats.
+/// How far the traffic before a vacuum, and the size of its indexes, may be from those of the one that it repeats.
 const TOLERANCE: f64 = 1.35;
 
 /// The dead tuples from the end of one vacuum to the start of the next: `base + rise * share ^ power`.
@@ -45,6 +45,7 @@ struct Recorded {
     traffic: f64,
     /// None if the table was not simulated all that time.
     cycle: Option<Cycle>,
+    index_pages: f64,
     report: VacuumReport,
     ledger: Ledger,
     /// The age that it left relfrozenxid with, if it moved it.
@@ -94,6 +95,8 @@ pub(crate) struct Probe {
     closing: Closing,
     /// The traffic before the running vacuum, and its cycle.
     opening: (f64, Option<Cycle>),
+    /// The dead rows that the latest simulated vacuum left in the miniature.
+    leftover: f64,
     pub(crate) analyze: Option<Ledger>,
     pub(super) rates: Rates,
     /// The traffic from which the dead tuples creep up.
@@ -109,6 +112,10 @@ impl Probe {
         let simulated =
             std::iter::once(relation.heap.real_pages()).chain(relation.indexes.iter().map(|index| index.real_pages()));
         simulated.enumerate().map(|(at, pages)| pages + self.extra_pages.get(at).unwrap_or(&0.0))
+    }
+
+    fn index_pages(&self, relation: &Relation) -> f64 {
+        self.sizes(relation).skip(1).sum()
     }
 
     /// The share by which the real table has outgrown its miniature.
@@ -240,15 +247,18 @@ impl Probe {
     /// A recorded vacuum that the one just opened can repeat.
     pub(crate) fn recall(
         &mut self,
+        relation: &Relation,
         automatic: bool,
         aggressive: bool,
         failsafe: bool,
     ) -> Option<(VacuumReport, Ledger)> {
         let (traffic, count) = (self.opening.0, self.vacuums.len());
+        let least_pages = self.index_pages(relation) / TOLERANCE - 2.0 * relation.weight();
         let fits = |at: &usize| {
-            let Recorded { report, traffic: recorded, .. } = &self.vacuums[*at];
+            let Recorded { report, traffic: recorded, index_pages, .. } = &self.vacuums[*at];
             (report.automatic, report.aggressive, report.failsafe) == (automatic, aggressive, failsafe)
                 && (traffic / TOLERANCE..=traffic * TOLERANCE).contains(recorded)
+                && *index_pages >= least_pages
         };
         self.repeating = std::iter::once(self.turn).filter(|turn| *turn < count).chain((0..count).rev()).find(fits)?;
         let Recorded { report, ledger, .. } = &self.vacuums[self.repeating];
@@ -261,12 +271,24 @@ impl Probe {
     }
 
     /// Records the simulated vacuum that has just ended.
-    pub(crate) fn record(&mut self, report: &VacuumReport, ledger: Ledger, xid_age: u64) {
+    pub(crate) fn record(&mut self, relation: &Relation, report: &VacuumReport, ledger: Ledger, xid_age: u64) {
         let (traffic, cycle) = std::mem::take(&mut self.opening);
+        // One that cleared up after an earlier one did more than its own traffic called for.
+        let cleared = std::mem::replace(&mut self.leftover, relation.dead_rows()) - self.leftover;
+        if cycle.is_none() && cleared > report.lp_dead_items.max(report.tuples_removed) as f64 / 2.0 {
+            return;
+        }
         // A forced vacuum cuts a cycle short, and will not come at the same traffic again.
         let cycle = cycle.filter(|_| !report.wraparound);
         let xid_age = (report.relfrozenxid_advance > 0).then_some(xid_age);
-        self.vacuums.push_back(Recorded { traffic, cycle, report: report.clone(), ledger, xid_age });
+        self.vacuums.push_back(Recorded {
+            traffic,
+            cycle,
+            index_pages: self.index_pages(relation),
+            report: report.clone(),
+            ledger,
+            xid_age,
+        });
         if self.vacuums.len() > MOST_VACUUMS {
             // Keep some of each sort.
             let cycles = self.vacuums.iter().filter(|vacuum| vacuum.cycle.is_some()).count();

@@ -161,7 +161,9 @@ impl Schedule {
         let has_cycles =
             after_vacuum && self.stretch.vacuums >= if self.is_settled { PROBE_VACUUMS } else { SETTLING_VACUUMS };
         let warm_up = budgets.naptime + budgets.naptime;
-        let least_time = budgets.least_probe.max(if has_cycles && self.stretch.vacuums < MANY_VACUUMS {
+        let can_go_on =
+            self.stretch.vacuums < MANY_VACUUMS && self.spent - self.stretch.spent_before < self.allowance.effort;
+        let least_time = budgets.least_probe.max(if has_cycles && can_go_on {
             budgets.checkpoints + warm_up
         } else {
             SimTime::ZERO
