@@ -125,7 +125,7 @@ impl Engine {
         let (walk, dropped) = (table.walks.last as u64, table.is_dropped());
         let (relation, track) = table.part(target.toast);
         let peak = relation.statistics.take_dead_peak();
-        track.report.dead_tuples_peak = track.report.dead_tuples_peak.max(peak as u64);
+        track.report.dead_tuples_peak = track.report.dead_tuples_peak.max(peak.round() as u64);
         let sizes: Vec<f64> = track.probe.sizes(relation).collect();
         let live = relation.statistics.counts().live;
         let counts = [

@@ -1,0 +1,7 @@
+//! The library, through its public interface. The recordings are held against it in benches/tests.
+
+mod invariants;
+mod mechanisms;
+mod scenario;
+mod simulation;
+mod support;
