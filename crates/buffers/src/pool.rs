@@ -96,7 +96,7 @@ pub(crate) struct Pool {
     frames: Vec<Frame>,
     free_frames: Vec<u32>,
     hand: usize,
-    pub(crate) capacity: f64,
+    capacity: f64,
     used: f64,
     dirtied: Vec<PageKey>,
 }

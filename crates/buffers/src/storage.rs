@@ -7,6 +7,8 @@ use crate::checkpoint::Checkpointer;
 use crate::pool::{FileId, PageRef, Pool};
 use crate::{MachineProfile, Meter};
 
+/// Buffers that the catalogs take, since every new connection and worker reads them.
+const CATALOG_BUFFERS: f64 = 270.0;
 /// The checkpointer's nap.
 const NAP: SimTime = SimTime::from_millis(100);
 /// WAL after which it looks again without a nap having passed.
@@ -19,6 +21,7 @@ pub struct Storage {
     pub(crate) checkpointer: Checkpointer,
     pub(crate) wal_bytes: f64,
     pub(crate) full_page_writes: bool,
+    shared_buffers: f64,
     hints_logged: bool,
     machine: MachineProfile,
     /// Writes that the background writer could still take over, and how many it manages a second.
@@ -32,8 +35,10 @@ pub struct Storage {
 impl Storage {
     /// Empty buffers, just after a checkpoint.
     pub fn new(settings: &Settings, machine: MachineProfile) -> Self {
+        let shared_buffers = settings.get(Setting::SharedBuffers);
         let mut storage = Self {
-            pool: Pool::new(settings.get(Setting::SharedBuffers)),
+            pool: Pool::new((shared_buffers - CATALOG_BUFFERS).max(shared_buffers / 2.0)),
+            shared_buffers,
             checkpointer: Checkpointer::default(),
             wal_bytes: 0.0,
             full_page_writes: true,
@@ -63,7 +68,7 @@ impl Storage {
 
     /// `shared_buffers`, in pages.
     pub fn shared_buffers(&self) -> f64 {
-        self.pool.capacity
+        self.shared_buffers
     }
 
     /// Whether checksums or `wal_log_hints` make hint bits log an image.

@@ -74,6 +74,12 @@ impl Item {
         self.xmax.is_none() & self.xmin.is_hinted() & !self.xmin.is_aborted()
     }
 
+    /// Whether it has an XID that freezing up to `before` would take off. One of an aborted change stays until then.
+    #[inline]
+    pub(crate) fn is_freezable(&self, before: Xid) -> bool {
+        self.xmin.xid() < before || (self.xmax.is_aborted() && self.xmax.xid() < before)
+    }
+
     pub(crate) const fn lacks_hints(&self) -> bool {
         !(self.xmin.is_hinted() && self.xmax.is_hinted())
     }
@@ -89,7 +95,7 @@ impl Item {
             self.xmin = self.xmin.hinted();
         }
         if self.xmax.xid() != view.own {
-            self.xmax = if self.xmax.is_aborted() { Stamp::NONE } else { self.xmax.hinted() };
+            self.xmax = self.xmax.hinted();
         }
         before != (self.xmin, self.xmax)
     }

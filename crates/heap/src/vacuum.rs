@@ -96,7 +96,7 @@ impl Page {
                     survey.not_removable += u32::from(!is_live);
                     survey.tuples_visible &= is_live && (xmin < view.horizon || item.xmin.is_none());
                     survey.oldest_xid = survey.oldest_xid.min(xmin).min(item.xmax.xid());
-                    survey.freezable += u32::from(xmin < freeze_before);
+                    survey.freezable += u32::from(item.is_freezable(freeze_before));
                 }
                 State::Dead => survey.dead_items += 1,
                 State::Unused | State::Redirect => {}
@@ -106,8 +106,11 @@ impl Page {
     }
 
     fn freeze(&mut self, before: Xid) {
-        for item in self.items.iter_mut().filter(|item| item.xmin.xid() < before) {
+        for item in self.items.iter_mut().filter(|item| item.is_freezable(before)) {
             item.xmin = Stamp::NONE;
+            if item.xmax.is_aborted() && item.xmax.xid() < before {
+                item.xmax = Stamp::NONE;
+            }
         }
     }
 }
