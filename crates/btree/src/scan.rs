@@ -96,11 +96,6 @@ impl BTree {
         self.head.entries_below
     }
 
-    /// Entries that lie before the first live row, as of the last scan to it.
-    pub fn entries_before_head(&self) -> u64 {
-        self.head.entries_below
-    }
-
     /// Hands `each` the entries with keys in `from..to` until it says false, and returns the key reached.
     fn walk(
         &mut self,

@@ -192,11 +192,6 @@ impl Io<'_> {
         logs
     }
 
-    /// Whether the page is dirty.
-    pub fn is_dirty(&mut self, page: PageRef) -> bool {
-        self.storage.pool.slot(page.key()).dirty
-    }
-
     /// Whether the next record for this page would carry its image.
     #[inline]
     pub fn needs_image(&mut self, page: PageRef) -> bool {

@@ -1,5 +1,4 @@
 //! The `vacsim` command.
-#![allow(dead_code)] // Until every command has landed.
 
 mod args;
 mod batch;

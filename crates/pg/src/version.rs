@@ -149,8 +149,6 @@ rules! {
     live_cost_reload: 16..,
     /// Each rebuild of the launcher's database list reverses its order.
     launcher_reverses: 17,
-    /// An idle backend reports its pending counts after ten seconds.
-    idle_stats_flush: 15..,
     /// The insert trigger counts only the share of the table that is not frozen.
     insert_trigger_unfrozen: 18..,
     /// A worker sorts its tables by score, and may vacuum indexes in parallel.

@@ -1,5 +1,4 @@
 //! Running the binary in a folder of its own.
-#![allow(dead_code)] // Until every command has landed.
 
 use std::fs;
 use std::path::{Path, PathBuf};

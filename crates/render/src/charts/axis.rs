@@ -28,8 +28,9 @@ impl Axis {
         let step = match unit {
             Unit::Seconds => time_step(top / 5.0),
             Unit::Bytes | Unit::BytesPerSecond => {
-                let scale = 1024f64.powf((top / 2.0).log(1024.0).floor().max(0.0));
-                round_step((top / 5.0).max(1.0) / scale) * scale
+                let scale = 1024f64.powf(top.log(1024.0).floor().max(0.0));
+                // Half a gigabyte is round in both units.
+                round_step((top / 5.0).max(1.0) / scale).max(if scale > 1.0 { 0.5 } else { 1.0 }) * scale
             }
             // Small whole numbers are counts, of which there are no halves.
             Unit::Count if top.fract() == 0.0 => round_step((top / 5.0).max(1.0)),

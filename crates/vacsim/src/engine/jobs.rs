@@ -9,7 +9,7 @@ use vacsim_vacuum::{Analyze, Backend, Conditions, Context, Ledger, Replay, Reque
 
 use super::Engine;
 use super::agenda::{Happening, Ticket};
-use super::commands::Wait;
+use super::locks::Wait;
 use super::table::Target;
 use crate::Event;
 use crate::report::{Cause, StallKind, VacuumReport};

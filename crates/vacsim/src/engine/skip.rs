@@ -1,15 +1,12 @@
-//! Putting a table to sleep, waking it, and giving it another weight.
+//! Putting a table to sleep, and waking it.
 //!
 //! A sleeping table's miniature stands still. When it wakes, its recent XIDs are moved up to the present, and it catches
 //! up at once on the traffic since the last vacuum that it slept through.
 
-use vacsim_pg::SimTime;
-use vacsim_relation::{Contents, Counts, Relation};
-use vacsim_vacuum::{Ledger, Request};
+use vacsim_relation::Relation;
 
 use super::Engine;
-use super::table::{Target, Track};
-use crate::report::{Cause, VacuumReport};
+use super::table::Track;
 use crate::sampling::{Mark, PartMark, Sleep};
 use crate::scenario::Step;
 
@@ -17,19 +14,10 @@ use crate::scenario::Step;
 const MIX_TOLERANCE: f64 = 0.2;
 /// The share by which a table may outgrow its miniature before that is built anew.
 const MOST_DRIFT: f64 = 0.1;
-/// The factor by which a weight must be off before the miniature is built anew.
-const RESCALE_FACTOR: f64 = 4.0;
 /// Cycles that are simulated at the end of a run, and that a waking table catches up on at the most.
 const CYCLES: f64 = 3.0;
 /// Operations for each tuple after which a table has forgotten what came before them.
 const TURNOVERS: f64 = 20.0;
-/// What a vacuum costs for each simulated buffer access, in row operations.
-const ACCESS_EFFORT: f64 = 1.0;
-
-fn is_far(weight: f64, other: f64) -> bool {
-    weight.max(other) >= RESCALE_FACTOR * weight.min(other)
-}
-
 impl Engine {
     /// Wakes a table, because something is about to change how it behaves.
     pub(super) fn disturb(&mut self, at: usize) {
@@ -185,7 +173,7 @@ impl Engine {
         self.retune(at);
     }
 
-    fn wake(&mut self, at: usize) {
+    pub(super) fn wake(&mut self, at: usize) {
         self.extrapolate(at);
         let (now, table) = (self.now, &mut self.tables[at]);
         let Some(sleep) = table.schedule.sleep.take() else { return };
@@ -212,14 +200,7 @@ impl Engine {
                 || relation.statistics.counts().dead > 2.0 * relation.dead_rows() + threshold.max(500.0) / 2.0
         };
         if table.parts().any(is_stale) {
-            let dead = table.relation.statistics.counts().dead;
-            let weight = table.schedule.weight(table.relation.live_rows(), dead, 0.0);
-            self.rebuild(
-                at,
-                if is_far(weight, table.relation.weight()) { weight } else { table.relation.weight() },
-                0.0,
-                true,
-            );
+            self.renew(at);
         }
         self.tables[at].feeds.iter().for_each(|feed| self.traffic.feeds[*feed].ahead.1 = now);
         self.retune(at);
@@ -256,144 +237,6 @@ impl Engine {
             relation.statistics.discard_open();
             (relation.statistics.writes, relation.unsimulated_rows) = (writes, relation.unsimulated_rows - gained);
             track.probe.extra_rows -= gained;
-        }
-    }
-
-    /// Gives a table another weight if its size calls for that; true if it did.
-    pub(super) fn rescale(&mut self, at: usize) -> bool {
-        let table = &self.tables[at];
-        if !table.schedule.adapts()
-            || table.schedule.is_asleep()
-            || table.tracks.iter().any(|track| track.locked_by.is_some())
-        {
-            return false;
-        }
-        let held =
-            self.holds.held_until(table.database).map_or(SimTime::ZERO, |until| until.min(self.budgets.end) - self.now);
-        let (old, new) = (
-            table.relation.weight(),
-            table.schedule.weight(table.relation.live_rows(), table.relation.dead_rows(), held.as_secs_f64()),
-        );
-        let changes = is_far(new, old) && (new > old || held == SimTime::ZERO);
-        if changes {
-            self.rebuild(at, new, held.as_secs_f64(), false);
-            let table = &mut self.tables[at];
-            table.schedule.begin_probe(self.now, self.server.transactions.next(), false);
-            table.tracks.iter_mut().for_each(|track| track.probe.lose_sight());
-            self.retune(at);
-        }
-        changes
-    }
-
-    /// Builds a miniature anew from its sizes. With `by_statistics` it gets at least the dead tuples that they count.
-    fn rebuild(&mut self, at: usize, weight: f64, held_s: f64, by_statistics: bool) {
-        let table = &mut self.tables[at];
-        let contents = |(relation, track): (&Relation, &Track)| {
-            let (mut sizes, simulated) = (track.probe.sizes(relation).map(Some), relation.contents(table.churn));
-            let dead = simulated.dead.max(if by_statistics { relation.statistics.counts().dead } else { 0.0 });
-            let least_rows = table.schedule.least_rows(weight, dead, held_s);
-            Contents { dead, least_rows, heap_pages: sizes.next().flatten(), index_pages: sizes.collect(), ..simulated }
-        };
-        let contents: Vec<Contents> = table.parts().map(contents).collect();
-        let (transactions, storage) = (&self.server.transactions, &mut self.server.storage);
-        table.relation.load(
-            &contents[0],
-            contents.get(1),
-            weight,
-            (transactions.horizon(table.database), transactions.next()),
-            storage,
-        );
-        table.parts().flat_map(|(relation, _)| relation.pages()).for_each(|page| storage.warm(page));
-        table.tracks.iter_mut().for_each(|track| track.probe.forget_growth());
-        table.feeds.iter().for_each(|feed| self.traffic.feeds[*feed].set_weight(weight, self.now));
-    }
-
-    /// Called as a vacuum starts. Returns the one that it repeats, or else leaves the table awake for it.
-    pub(super) fn recall_vacuum(
-        &mut self,
-        target: Target,
-        request: &Request,
-        cause: Cause,
-    ) -> Option<(VacuumReport, Ledger)> {
-        if !self.tables[target.table].schedule.adapts() {
-            return None;
-        }
-        self.refresh(target);
-        let (now, table) = (self.now, &mut self.tables[target.table]);
-        let (traffic, is_asleep) = (table.traffic.at(now), table.schedule.is_asleep());
-        let (relation, track) = table.part(target.toast);
-        track.probe.open(relation, traffic, track.due.filter(|_| cause != Cause::Manual).map(|due| due.traffic), now);
-        if !is_asleep {
-            return None;
-        }
-        let (aggressive, failsafe) = (
-            request.is_aggressive(&relation.class, &self.server),
-            Request::trips_failsafe(&relation.class, &self.server),
-        );
-        let Some((mut report, ledger)) = track.probe.recall(relation, request.automatic, aggressive, failsafe) else {
-            self.wake(target.table);
-            self.tables[target.table].schedule.on_errand = true;
-            return None;
-        };
-        table.schedule.sleep.iter_mut().filter(|_| !target.toast).for_each(|sleep| sleep.simulated_traffic = traffic);
-        (report.extrapolated, report.removable_cutoff) =
-            (true, self.server.transactions.horizon(table.database).printed());
-        Some((report, ledger))
-    }
-
-    /// Called as a vacuum ends: records a simulated one, and gives a repeated one its effect.
-    pub(super) fn learn_vacuum(&mut self, target: Target, report: &mut VacuumReport, ledger: Ledger) {
-        if !self.tables[target.table].schedule.adapts() {
-            return;
-        }
-        self.extrapolate(target.table);
-        let (now, table, transactions) = (self.now, &mut self.tables[target.table], &self.server.transactions);
-        let (traffic, is_watched) = (table.traffic.at(now), !table.schedule.is_asleep() && !table.schedule.on_errand);
-        if report.extrapolated {
-            table
-                .schedule
-                .sleep
-                .iter_mut()
-                .filter(|_| !target.toast)
-                .for_each(|sleep| sleep.simulated_traffic = traffic);
-        } else {
-            table.schedule.spent += ledger.total.accesses() / table.relation.weight() * ACCESS_EFFORT;
-            if is_watched && !target.toast {
-                table.schedule.count_vacuum(now);
-            }
-        }
-        let (relation, track) = table.part(target.toast);
-        if report.extrapolated {
-            let old = relation.class.relfrozenxid;
-            if let Some(age) = track.probe.repeated_xid_age() {
-                relation.class.relfrozenxid = old.max(transactions.next().before(age));
-                relation.class.relminmxid = transactions.next_multixact();
-            }
-            (report.new_relfrozenxid, report.relfrozenxid_advance) =
-                (relation.class.relfrozenxid.printed(), old.age(relation.class.relfrozenxid));
-            let (live, dead) = (relation.live_rows(), report.tuples_not_removable as f64);
-            relation.class.reltuples = live as f32;
-            relation.statistics.set(Counts { live, dead, inserted: 0.0, ..relation.statistics.counts() }, now);
-        } else {
-            track.probe.record(relation, report, ledger, relation.class.relfrozenxid.age(transactions.next()));
-        }
-        track.probe.close(relation, traffic, now, is_watched);
-    }
-
-    /// The work of an ANALYZE that a sleeping table can repeat.
-    pub(super) fn recall_analyze(&self, target: Target) -> Option<Ledger> {
-        self.track(target).probe.analyze.as_ref().filter(|_| self.tables[target.table].schedule.is_asleep()).cloned()
-    }
-
-    pub(super) fn learn_analyze(&mut self, target: Target, ledger: &Ledger, repeated: bool) {
-        self.extrapolate(target.table);
-        let (relation, track) = self.tables[target.table].part(target.toast);
-        if repeated {
-            relation.class.reltuples = relation.live_rows() as f32;
-            relation.statistics.set(Counts { modified: 0.0, ..relation.statistics.counts() }, self.now);
-            self.server.transactions.consume(1);
-        } else {
-            track.probe.analyze = Some(ledger.clone());
         }
     }
 }
