@@ -54,6 +54,11 @@ impl Verdict {
         if self.predicted == middle { 0.0 } else { (self.predicted - middle) / middle.abs() }
     }
 
+    /// Whether the truth is greater than the amount that is always allowed, so that a share of it means something.
+    fn is_sizeable(&self) -> bool {
+        matches!(self.tolerance, Tolerance::Sum(_, amount) if self.truth.1.abs() > amount)
+    }
+
     fn cells(&self) -> Vec<String> {
         let (low, high) = self.truth;
         let truth = if low == high { number(low) } else { format!("{} to {}", number(low), number(high)) };

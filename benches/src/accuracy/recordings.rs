@@ -88,7 +88,11 @@ pub fn markdown(groups: &[(&str, Vec<Case>)]) -> String {
     let cases = || groups.iter().flat_map(|(_, cases)| cases);
     let errors = |has_workloads: bool, title: &str| {
         let mut by_figure = BTreeMap::<_, Vec<f64>>::new();
-        for verdict in cases().filter(|case| case.has_workloads == has_workloads).flat_map(|case| &case.verdicts) {
+        for verdict in cases()
+            .filter(|case| case.has_workloads == has_workloads)
+            .flat_map(|case| &case.verdicts)
+            .filter(|verdict| verdict.is_sizeable())
+        {
             by_figure.entry(verdict.figure).or_default().push(verdict.error().abs());
         }
         let rows = by_figure.into_iter().filter(|(_, errors)| errors.len() >= LEAST_SAMPLES).map(|(figure, errors)| {

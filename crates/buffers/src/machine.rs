@@ -9,7 +9,7 @@ use crate::Meter;
 const PAGES_PER_WRITE: f64 = 4.0;
 
 /// Nanoseconds of CPU time on the reference machine. Those of vacuum are a least-squares fit to the CPU times under
-/// fixtures/vacuum, large and unthrottled; those of ANALYZE and rewrites are estimates.
+/// fixtures/vacuum, large and unthrottled; those of ANALYZE are matched to its log entries; that of a rewrite is an estimate.
 #[derive(Clone, Copy, Debug)]
 pub struct CpuCosts;
 
@@ -53,9 +53,9 @@ impl CpuCosts {
     /// What that costs more in a posting list, which is built anew.
     pub const POSTING_REMOVAL: f64 = 400.0;
     /// Considering one tuple for ANALYZE's sample.
-    pub const SAMPLE_TUPLE: f64 = 25.0;
+    pub const SAMPLE_TUPLE: f64 = 70.0;
     /// Computing statistics, for one value of ANALYZE's sample.
-    pub const SAMPLE_VALUE: f64 = 350.0;
+    pub const SAMPLE_VALUE: f64 = 520.0;
     /// Copying one tuple into a new heap, or sorting it into a new index.
     pub const REWRITE_TUPLE: f64 = 500.0;
 }

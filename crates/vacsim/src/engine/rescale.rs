@@ -67,7 +67,10 @@ impl Engine {
             storage,
         );
         table.parts().flat_map(|(relation, _)| relation.pages()).for_each(|page| storage.warm(page));
-        table.tracks.iter_mut().for_each(|track| track.probe.forget_growth());
+        for track in &mut table.tracks {
+            track.probe.forget_growth();
+            track.report.sampling.scale = track.report.sampling.scale.max(weight);
+        }
         table.feeds.iter().for_each(|feed| self.traffic.feeds[*feed].set_weight(weight, self.now));
     }
 }

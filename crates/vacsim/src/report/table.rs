@@ -160,7 +160,7 @@ pub struct VacuumTotals {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Sampling {
-    /// Real pages that one simulated page stood for at the start.
+    /// Real pages that one simulated page stood for, at the most.
     pub scale: f64,
     /// Share of the run that was extrapolated from probes.
     pub skipped_share: f64,
