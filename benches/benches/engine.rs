@@ -1,63 +1,42 @@
-//! The engine's speed, in real row operations a second: `cargo bench -p vacsim-benches --bench engine -- FILTER`.
+//! The exact engine's speed, in row operations a second: `cargo bench -p vacsim-benches --bench engine -- FILTER`.
 
 use std::time::Duration;
 
 use criterion::{BatchSize, Criterion, SamplingMode, Throughput};
-use vacsim::{RunOptions, Scale, Scenario, SimTime, Simulation};
+use vacsim::{RunOptions, Scale, SimTime, Simulation};
+use vacsim_benches::{Result, scenario};
 
-const RATE: u64 = 2000;
-/// Long enough for ten autovacuums.
-const SECONDS: u64 = 250;
-
-/// Each with its statements.
-const WORKLOADS: [(&str, &[&str]); 4] = [
-    ("updates", &[r#"do = "update", set = ["updated_at"]"#]),
-    ("hot-updates", &[r#"do = "update", set = ["note"]"#]),
-    ("inserts", &[r#"do = "insert""#]),
-    ("queue", &[r#"do = "insert""#, r#"do = "delete", pick = "oldest""#]),
+const OPERATIONS: f64 = 500_000.0;
+/// Cases of fixtures/system, each with the rows of a statement in place of its own.
+const CASES: [(&str, u32); 7] = [
+    ("uniform-updates", 10),
+    ("uniform-updates", 1),
+    ("uniform-updates-x8", 10),
+    ("uniform-updates-x8", 1),
+    ("hot-fillfactor", 1),
+    ("append-only", 20),
+    ("queue-naptime-5s", 1),
 ];
 
-/// A table with three indexes.
-fn scenario(statements: &[&str]) -> Scenario {
-    let statements: String = statements.iter().map(|statement| format!(r#"{{ table = "t", {statement} }},"#)).collect();
-    let text = format!(
-        r#"
-        format = 1
-        duration = {SECONDS}
-        settings = {{ autovacuum_naptime = "5s" }}
-
-        [[table]]
-        name = "t"
-        rows = 200_000
-        columns = [
-          {{ name = "id", type = "int8", values = "serial" }},
-          {{ name = "customer", type = "int4", values = "random" }},
-          {{ name = "updated_at", type = "timestamptz", values = "serial" }},
-          {{ name = "note", type = "text", width = 80 }},
-        ]
-        indexes = [{{ columns = ["id"], unique = true }}, {{ columns = ["customer"] }}, {{ columns = ["updated_at"] }}]
-
-        [[workload]]
-        rate = {RATE}
-        transaction = [{statements}]
-        "#
-    );
-    Scenario::from_toml(&text).expect("the scenario is valid")
-}
-
-fn main() {
+fn main() -> Result<()> {
     let mut criterion =
-        Criterion::default().sample_size(10).measurement_time(Duration::from_secs(10)).configure_from_args();
+        Criterion::default().sample_size(10).measurement_time(Duration::from_secs(8)).configure_from_args();
     let mut group = criterion.benchmark_group("exact");
-    group.sampling_mode(SamplingMode::Flat);
-    for (name, statements) in WORKLOADS {
-        let (scenario, options) = (scenario(statements), RunOptions::default().with_scale(Scale::Fixed(1)));
-        group.throughput(Throughput::Elements(RATE * SECONDS * statements.len() as u64));
-        group.bench_function(name, |bencher| {
+    group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(OPERATIONS as u64));
+    for (name, rows) in CASES {
+        let mut scenario = scenario(format!("fixtures/system/{name}/scenario.toml"))?;
+        let workload = &mut scenario.workloads[0];
+        let rows_s = workload.rate * f64::from(workload.transaction[0].rows.unwrap_or(1));
+        workload.rate = rows_s / f64::from(rows);
+        workload.transaction.iter_mut().for_each(|statement| statement.rows = Some(rows));
+        scenario.duration = Some(SimTime::from_secs_f64(OPERATIONS / rows_s / workload.transaction.len() as f64));
+        let options = RunOptions::default().with_scale(Scale::Fixed(1));
+        group.bench_function(format!("{name}/{rows}"), |bencher| {
             let load = || Simulation::new(&scenario, options).expect("it fits in memory");
             bencher.iter_batched_ref(load, |simulation| simulation.run_until(SimTime::NEVER), BatchSize::PerIteration);
         });
     }
     group.finish();
     criterion.final_summary();
+    Ok(())
 }

@@ -89,7 +89,7 @@ impl BTree {
         node.recount(&shape);
         children.iter().for_each(|child| self.node_mut(*child).parent = new);
         let node = self.node_mut(new);
-        (node.entries, node.children) = (entries, children);
+        (node.entries, node.children, node.low) = (entries, children, pivot);
         node.recount(&shape);
         open[level] = new;
 

@@ -109,11 +109,11 @@ impl BTree {
     ) -> bool {
         self.node_mut(leaf).has_killed = false;
         let entries = &self.node(leaf).entries;
-        let (mut doomed, mut blocks) = (Vec::with_capacity(entries.len()), Vec::new());
-        for tuple in tuples(entries) {
-            let killed = tuple.iter().all(|entry| entry.is_killed());
-            doomed.extend(tuple.iter().map(|_| killed));
-            if killed {
+        let (mut doomed, mut blocks) = (vec![false; entries.len()], Vec::new());
+        for at in (0..entries.len()).filter(|at| entries[*at].is_killed() && !entries[*at].continues()) {
+            let tuple = tuples(&entries[at..]).next().unwrap_or_default();
+            if tuple.iter().all(|entry| entry.is_killed()) {
+                doomed[at..at + tuple.len()].fill(true);
                 blocks.extend(tuple.iter().map(|entry| entry.tid().block));
             }
         }
@@ -125,9 +125,13 @@ impl BTree {
             blocks.sort_unstable();
             blocks.dedup();
             blocks.iter().for_each(|block| io.read(heap.page_ref(*block)));
-            for (entry, doomed) in entries.iter().zip(&mut doomed).filter(|(_, doomed)| !**doomed) {
-                let tid = entry.tid();
-                *doomed = blocks.binary_search(&tid.block).is_ok() && heap.follow(tid, view, io) == Chain::Dead;
+            // A filter on the low bits spares most entries the search.
+            let mut filter = [false; 1024];
+            blocks.iter().for_each(|block| filter[*block as usize % filter.len()] = true);
+            for (tid, doomed) in entries.iter().map(|entry| entry.tid()).zip(&mut doomed) {
+                if filter[tid.block as usize % filter.len()] && !*doomed && blocks.binary_search(&tid.block).is_ok() {
+                    *doomed = heap.follow(tid, view, io) == Chain::Dead;
+                }
             }
         }
         self.remove_entries(leaf, &doomed, self.rules.wal.btree_delete, io);

@@ -1,5 +1,7 @@
 //! Index entries, and their sizes.
 
+use std::cmp::Ordering;
+
 use vacsim_pg::page::{LINE_POINTER_BYTES, PAGE_BYTES, align8};
 use vacsim_tidstore::Tid;
 
@@ -19,11 +21,27 @@ const CONTINUES: u64 = 2;
 const FLAG_BITS: u32 = 16;
 
 /// A key and a heap TID. Entries sort by key, then by TID.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Entry {
     pub(crate) key: u64,
     /// Block, offset and flags, from the top down.
     tail: u64,
+}
+
+impl Ord for Entry {
+    /// As one wide number, which needs no branch.
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        let [own, other] = [self, other].map(|entry| u128::from(entry.key) << 64 | u128::from(entry.tail));
+        own.cmp(&other)
+    }
+}
+
+impl PartialOrd for Entry {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl Entry {

@@ -10,6 +10,9 @@ pub(crate) const NONE: BlockNumber = 0;
 /// The first item of an inner page has no key.
 const FIRST_ITEM_BYTES: u32 = 8 + LINE_POINTER_BYTES;
 
+/// Entries on each side of a guess that a search looks at first.
+const GUESS_REACH: usize = 6;
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Node {
     /// Of a leaf, its entries: `sorted` of them in order, then recent ones as they came, which saves moving half a
@@ -17,6 +20,10 @@ pub(crate) struct Node {
     pub(crate) entries: Vec<Entry>,
     pub(crate) sorted: usize,
     pub(crate) children: Vec<BlockNumber>,
+    /// A bit for the low bits of each recent entry's key, so that most searches can pass those entries by.
+    pub(crate) recent_keys: u128,
+    /// Its range reaches down to this at least.
+    pub(crate) low: Entry,
     /// The bound above its entries; none on the rightmost page of a level.
     pub(crate) high: Option<Entry>,
     /// Bytes of its items and their pointers, the high key included.
@@ -56,11 +63,19 @@ impl Node {
         PAGE_BYTES - self.free_bytes()
     }
 
+    /// Whether a leaf has a posting list, which always saves bytes.
+    pub(crate) fn has_lists(&self, shape: &Shape) -> bool {
+        let plain_bytes = self.entries.len() as u32 * (shape.tuple_bytes + LINE_POINTER_BYTES);
+        self.used_bytes < plain_bytes + self.high.map_or(0, |high| shape.pivot_bytes(high))
+    }
+
     /// Adds a plain tuple to a leaf.
     #[inline]
     pub(crate) fn push(&mut self, entry: Entry, shape: &Shape) {
         if self.sorted == self.entries.len() && self.entries.last().is_none_or(|last| *last < entry) {
             self.sorted += 1;
+        } else {
+            self.recent_keys |= 1 << (entry.key % 128);
         }
         if self.entries.len() == self.entries.capacity() {
             self.entries.reserve_exact((self.free_bytes() / (shape.tuple_bytes + LINE_POINTER_BYTES)) as usize + 1);
@@ -73,20 +88,40 @@ impl Node {
 
     /// Puts the recent entries in their places. One that falls inside a posting list pushes the list's last TID out.
     pub(crate) fn settle(&mut self) {
+        self.recent_keys = 0;
         let mut recent = self.entries.split_off(self.sorted);
         recent.sort_unstable();
         let mut unmoved = self.sorted;
         self.entries.extend_from_slice(&recent);
         for (before, mut entry) in recent.into_iter().enumerate().rev() {
-            let place = self.entries[..unmoved].partition_point(|old| *old < entry);
-            self.entries.copy_within(place..unmoved, place + before + 1);
-            unmoved = place;
+            let entries = &mut self.entries[..unmoved + before + 1];
+            while unmoved > 0 && entries[unmoved - 1] > entry {
+                entries[unmoved + before] = entries[unmoved - 1];
+                unmoved -= 1;
+            }
+            let place = unmoved;
             let list = self.entries[place + before + 1..].iter().take_while(|next| next.continues()).count();
             entry.set_continues(list > 0);
             self.entries[place + before] = entry;
             self.entries[place + before + list].set_continues(false);
         }
         self.sorted = self.entries.len();
+    }
+
+    /// The position of the first sorted entry with at least this key. Ids are dense, so a guess saves cache misses.
+    #[inline]
+    pub(crate) fn first_at_least(&self, key: u64) -> usize {
+        let sorted = &self.entries[..self.sorted];
+        if let Some(span) = self.high.and_then(|high| high.key.checked_sub(self.low.key)) {
+            let guess = (key.saturating_sub(self.low.key) as f32 / span as f32 * sorted.len() as f32) as usize;
+            let (low, high) = (guess.saturating_sub(GUESS_REACH), guess.saturating_add(GUESS_REACH));
+            if let Some(near @ [first, .., last]) = sorted.get(low..high)
+                && (first.key < key && key <= last.key)
+            {
+                return low + near.iter().filter(|entry| entry.key < key).count();
+            }
+        }
+        sorted.partition_point(|entry| entry.key < key)
     }
 
     /// Works its size out again, after its entries have been rearranged.
@@ -106,6 +141,30 @@ impl Node {
 
     /// Removes the marked entries of a settled leaf, and returns the bytes that describe this in a WAL record.
     pub(crate) fn remove(&mut self, doomed: &[bool], shape: &Shape) -> u32 {
+        let (kept, payload_bytes) =
+            if self.has_lists(shape) { self.compact_lists(doomed, shape) } else { self.compact(doomed, shape) };
+        self.entries.truncate(kept);
+        self.sorted = kept;
+        if kept < self.entries.capacity() / 4 {
+            self.entries.shrink_to_fit();
+        }
+        payload_bytes
+    }
+
+    /// Moves the other entries to the front, and returns their number and the record's bytes.
+    fn compact(&mut self, doomed: &[bool], shape: &Shape) -> (usize, u32) {
+        let mut kept = 0;
+        for (from, doomed) in doomed.iter().enumerate() {
+            self.entries[kept] = self.entries[from];
+            kept += usize::from(!doomed);
+        }
+        let removed = (self.entries.len() - kept) as u32;
+        self.used_bytes -= removed * (shape.tuple_bytes + LINE_POINTER_BYTES);
+        (kept, 2 * removed)
+    }
+
+    /// The same on a leaf with posting lists.
+    fn compact_lists(&mut self, doomed: &[bool], shape: &Shape) -> (usize, u32) {
         let (mut kept, mut start, mut payload_bytes) = (0, 0, 0);
         while start < self.entries.len() {
             let tids = 1 + self.entries[start + 1..].iter().take_while(|next| next.continues()).count();
@@ -125,11 +184,6 @@ impl Node {
             }
             start += tids;
         }
-        self.entries.truncate(kept);
-        self.sorted = kept;
-        if kept < self.entries.capacity() / 4 {
-            self.entries.shrink_to_fit();
-        }
-        payload_bytes
+        (kept, payload_bytes)
     }
 }

@@ -16,6 +16,9 @@ const MOST_FUTILE_VISITS: u32 = 4;
 /// Entries after which it stops in any case.
 const MOST_ENTRIES: u32 = 512;
 
+/// Unsorted entries of a leaf that a search puts up with.
+const MOST_RECENT: usize = 48;
+
 /// The low end of the index, as the reader of a queue meets it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Head {
@@ -49,11 +52,12 @@ impl BTree {
         loop {
             io.read(self.page_ref(leaf));
             let node = &mut self.nodes[leaf as usize];
-            if node.entries.len() - node.sorted > 32 {
+            if node.entries.len() - node.sorted > MOST_RECENT {
                 node.settle();
             }
+            let first = node.first_at_least(key);
             let (sorted, recent) = node.entries.split_at_mut(node.sorted);
-            let first = first_at_least(sorted, key);
+            let recent = if node.recent_keys >> (key % 128) & 1 == 1 { recent } else { &mut [] };
             let equal = sorted[first..].iter_mut().take_while(|entry| entry.key == key);
             let mut killed = false;
             for entry in equal.chain(recent.iter_mut().filter(|entry| entry.key == key)) {
@@ -111,7 +115,7 @@ impl BTree {
             if node.sorted < node.entries.len() {
                 node.settle();
             }
-            let first = first_at_least(&node.entries, from);
+            let first = node.first_at_least(from);
             let (mut killed, mut stopped) = (false, None);
             for entry in node.entries[first..].iter_mut().take_while(|entry| entry.key < to) {
                 let was_killed = entry.is_killed();
@@ -148,20 +152,4 @@ fn visit(entry: &mut Entry, heap: &mut Heap, reader: &mut Reader, io: &mut Io<'_
         entry.kill();
     }
     chain
-}
-
-/// The position of the first entry with at least this key. Ids are dense, so a guess saves most cache misses.
-#[inline]
-fn first_at_least(sorted: &[Entry], key: u64) -> usize {
-    let (Some(first), Some(last)) = (sorted.first(), sorted.last()) else { return 0 };
-    if key <= first.key || key > last.key {
-        return if key <= first.key { 0 } else { sorted.len() };
-    }
-    let guess = ((key - first.key) as f64 / (last.key - first.key) as f64 * (sorted.len() - 1) as f64) as usize;
-    let (low, high) = (guess.saturating_sub(7), (guess + 7).min(sorted.len() - 1));
-    if sorted[low].key < key && key <= sorted[high].key {
-        low + sorted[low..high].iter().filter(|entry| entry.key < key).count()
-    } else {
-        sorted.partition_point(|entry| entry.key < key)
-    }
 }

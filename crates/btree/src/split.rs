@@ -107,6 +107,7 @@ impl BTree {
         let mut half = Node {
             entries: node.entries.split_off(stay),
             children: node.children.split_off(stay.min(node.children.len())),
+            low: pivot,
             high: node.high.replace(pivot),
             left: block,
             right: node.right,

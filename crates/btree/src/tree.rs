@@ -147,9 +147,7 @@ impl BTree {
     #[inline]
     pub(crate) fn leaf_for(&mut self, entry: Entry) -> BlockNumber {
         let last = self.node(self.last_leaf);
-        let within = last.is_leaf()
-            && last.high.is_none_or(|high| entry < high)
-            && last.entries.first().is_some_and(|first| *first <= entry);
+        let within = last.is_leaf() && last.high.is_none_or(|high| entry < high) && last.low <= entry;
         if !within {
             self.last_leaf = self.descend(entry);
         }

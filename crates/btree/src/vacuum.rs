@@ -163,7 +163,7 @@ impl BTree {
 
     fn vacuum_leaf(&mut self, leaf: BlockNumber, scan: &mut BulkDelete, dead: DeadTids<'_>, io: &mut Io<'_>) {
         let real_pages = self.size_of(leaf);
-        let (weight, node) = (self.weight, self.node_mut(leaf));
+        let (weight, shape, node) = (self.weight, self.shape, self.node_mut(leaf));
         let ((low, high), entries) = (node.heap_blocks, node.entries.len() as f64);
         io.work(weight * entries * dead.outside_ns);
         if node.entries.is_empty() || high < dead.blocks.0 || low > dead.blocks.1 {
@@ -179,7 +179,11 @@ impl BTree {
         dead.set.contains_batch(&scan.tids, &mut scan.found);
         let removed = scan.found.iter().filter(|found| **found).count() as f64;
         let is_listed = |(pair, found): &(&[Entry], &bool)| **found && (pair[0].continues() || pair[1].continues());
-        let listed = node.entries.windows(2).zip(&scan.found).filter(is_listed).count() as f64;
+        let listed = if node.has_lists(&shape) {
+            node.entries.windows(2).zip(&scan.found).filter(is_listed).count() as f64
+        } else {
+            0.0
+        };
         let lookup_ns = if shuffled { dead.shuffled_ns } else { dead.ordered_ns };
         let removing_ns = removed * CpuCosts::REMOVAL + listed * CpuCosts::POSTING_REMOVAL;
         io.work(weight * (entries * within * lookup_ns + removing_ns));

@@ -201,7 +201,10 @@ impl Heap {
             let tuples = || page.items.iter().filter(|item| item.state() == State::Normal);
             let page_live = tuples().filter(|item| item.status(View::reading(horizon)) == Status::Live).count() as u64;
             let page_garbage = count(State::Normal) - page_live + count(State::Dead);
-            assert_eq!(count(State::Unused), u64::from(page.unused), "unused pointers of page {block}");
+            let counts = [State::Normal, State::Dead, State::Unused].map(count);
+            assert_eq!(counts, [page.tuples, page.dead, page.unused].map(u64::from), "pointers of page {block}");
+            let marked = page.unsettled().filter(|at| !page.items[*at].is_settled()).count();
+            assert_eq!(marked, tuples().filter(|item| !item.is_settled()).count(), "marks of page {block}");
             assert_eq!(tuples().map(|item| item.bytes).sum::<u16>(), page.tuple_bytes, "bytes of page {block}");
             assert!(page.content_bytes() <= PAGE_BYTES, "page {block} overflows");
             let bits = self.visibility.get(block);

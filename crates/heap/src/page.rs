@@ -128,7 +128,14 @@ pub(crate) struct Page {
     /// `pd_prune_xid`.
     pub(crate) prune_xid: Xid,
     pub(crate) tuple_bytes: u16,
+    /// Line pointers by state, leaving an extent aside.
+    pub(crate) tuples: u16,
+    pub(crate) dead: u16,
     pub(crate) unused: u16,
+    /// No pointer before this position is unused.
+    first_unused: u16,
+    /// A bit for each position, modulo 64, whose tuple may not be settled. Most need no look, and this saves it.
+    pub(crate) unsettled: u64,
     /// `PD_PAGE_FULL`.
     pub(crate) full: bool,
 }
@@ -139,7 +146,11 @@ impl Page {
         extent: Extent { first_row: 0, tuples: 0 },
         prune_xid: Xid::NEVER,
         tuple_bytes: 0,
+        tuples: 0,
+        dead: 0,
         unused: 0,
+        first_unused: 0,
+        unsettled: 0,
         full: false,
     };
 
@@ -157,6 +168,7 @@ impl Page {
         if self.is_extent() {
             let Extent { first_row, tuples } = std::mem::take(&mut self.extent);
             let bytes = self.tuple_bytes / tuples;
+            self.tuples = tuples;
             self.items.reserve_exact(usize::from(tuples) + 4);
             self.items
                 .extend((0..tuples).map(|n| Item::tuple(first_row.wrapping_add(n.into()), bytes, Stamp::NONE, false)));
@@ -187,11 +199,17 @@ impl Page {
     #[inline]
     pub(crate) fn add(&mut self, item: Item) -> u16 {
         self.unpack().tuple_bytes += item.bytes;
-        let reused = (self.unused > 0).then(|| self.items.iter().position(|old| old.state() == State::Unused));
-        if let Some(Some(position)) = reused {
+        self.tuples += u16::from(item.state() == State::Normal);
+        self.dead += u16::from(item.state() == State::Dead);
+        let first = if self.unused > 0 { usize::from(self.first_unused) } else { self.items.len() };
+        let at =
+            (first..self.items.len()).find(|at| self.items[*at].state() == State::Unused).unwrap_or(self.items.len());
+        self.first_unused = at as u16 + 1;
+        self.unsettled |= u64::from(!item.is_settled()) << (at % 64);
+        if at < self.items.len() {
             self.unused -= 1;
-            self.items[position] = item;
-            return position as u16 + 1;
+            self.items[at] = item;
+            return at as u16 + 1;
         }
         if self.items.len() == self.items.capacity() {
             // Doubling would leave most pages of a big table half empty in memory.
@@ -201,6 +219,33 @@ impl Page {
         }
         self.items.push(item);
         self.items.len() as u16
+    }
+
+    /// Makes a line pointer unused.
+    #[inline]
+    pub(crate) fn release(&mut self, offset: u16) {
+        *self.item(offset) = Item::pointer(State::Unused, 0);
+        (self.unused, self.first_unused) = (self.unused + 1, self.first_unused.min(offset - 1));
+    }
+
+    /// The positions of the tuples that may not be settled, in no particular order.
+    #[inline]
+    pub(crate) fn unsettled(&self) -> impl Iterator<Item = usize> + use<> {
+        let (mask, count) = (self.unsettled, self.items.len());
+        let (mut bits, mut base) = (mask, 0);
+        std::iter::from_fn(move || {
+            if bits == 0 {
+                (bits, base) = (mask, base + 64);
+            }
+            let at = base + bits.trailing_zeros() as usize;
+            bits &= bits.wrapping_sub(1);
+            (mask != 0 && at < count).then_some(at)
+        })
+    }
+
+    /// Its tuples that are not live.
+    pub(crate) fn dead_tuples(&self, view: View) -> u32 {
+        self.unsettled().filter(|at| self.items[*at].status(view) != Status::Live).count() as u32
     }
 
     /// Releases trailing unused pointers, down to `keep`.
@@ -215,7 +260,7 @@ impl Page {
 
     /// Hints every tuple; true if any changed.
     pub(crate) fn hint_all(&mut self, view: View) -> bool {
-        self.items.iter_mut().fold(false, |changed, item| item.hint(view) | changed)
+        self.unsettled().fold(false, |changed, at| self.items[at].hint(view) | changed)
     }
 
     pub(crate) fn has_used_pointer(&self) -> bool {

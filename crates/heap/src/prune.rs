@@ -43,16 +43,17 @@ impl Page {
     pub(crate) fn prune(&mut self, view: View, free_pointers: bool, rules: &Rules) -> Pruned {
         let mut pruned = Pruned::default();
         let mut prune_xid = Xid::NEVER;
-        // By offset. Most pages have few tuples that need a look, so the chains are followed only to these.
+        // By offset. Chains are followed only where a member is dead.
         let (mut is_dead, mut chained) = ([false; MAX_LINE_POINTERS + 2], false);
         let mut roots = [0; MAX_LINE_POINTERS + 1];
         let mut root_count = 0;
-        for (item, offset) in self.items.iter_mut().zip(1u16..) {
-            if item.is_settled() {
-                continue;
-            }
+        let mut unsettled = 0;
+        for at in self.unsettled() {
+            let (item, offset) = (&mut self.items[at], at as u16 + 1);
             pruned.hinted += u32::from(item.hint(view));
-            match item.status(view) {
+            let status = item.status(view);
+            unsettled |= u64::from(status != Status::Dead && !item.is_settled()) << (at % 64);
+            match status {
                 Status::Live => {}
                 Status::RecentlyDead => prune_xid = prune_xid.min(item.xmax.xid()),
                 // The version of an aborted update belongs to no chain.
@@ -68,22 +69,25 @@ impl Page {
                 root_count += usize::from((item.state() == State::Redirect) & is_dead[usize::from(item.link())]);
             }
         }
-        if free_pointers {
+        if free_pointers && self.dead > 0 {
             for offset in 1..=self.items.len() as u16 {
                 if self.item(offset).state() == State::Dead {
                     pruned.freed_dead += 1;
-                    self.release(offset, &mut pruned);
+                    self.free(offset, &mut pruned);
                 }
             }
         }
         for root in roots[..root_count].iter().copied() {
             if self.item(root).is_heap_only() {
                 self.remove_tuple(root, &mut pruned);
-                self.release(root, &mut pruned);
+                self.free(root, &mut pruned);
             } else {
                 self.prune_chain(root, view, free_pointers, &mut pruned);
             }
         }
+        self.unsettled = unsettled;
+        self.tuples -= pruned.removed as u16;
+        self.dead = self.dead + pruned.made_dead as u16 - pruned.freed_dead as u16;
         pruned.header_changed = self.prune_xid != prune_xid || self.full;
         (self.prune_xid, self.full) = (prune_xid, false);
         if pruned.changed() && rules.prune_trims_pointers {
@@ -100,7 +104,7 @@ impl Page {
             survivor = self.item(member).link();
             self.remove_tuple(member, pruned);
             if member != root {
-                self.release(member, pruned);
+                self.free(member, pruned);
             }
         }
         if survivor == start {
@@ -108,7 +112,7 @@ impl Page {
             *self.item(root) = Item::pointer(State::Redirect, survivor);
             pruned.redirected += 1;
         } else if free_pointers {
-            self.release(root, pruned);
+            self.free(root, pruned);
         } else {
             *self.item(root) = Item::pointer(State::Dead, 0);
             pruned.made_dead += 1;
@@ -122,9 +126,8 @@ impl Page {
         pruned.conflicts |= !item.xmin.is_aborted();
     }
 
-    fn release(&mut self, offset: u16, pruned: &mut Pruned) {
-        *self.item(offset) = Item::pointer(State::Unused, 0);
-        self.unused += 1;
+    fn free(&mut self, offset: u16, pruned: &mut Pruned) {
+        self.release(offset);
         pruned.made_unused += 1;
     }
 }

@@ -104,16 +104,14 @@ impl Heap {
         if page.hint_all(view) {
             io.hint(buffer, page.content_bytes());
         }
-        page.items.iter().fold((page.extent.tuples.into(), 0), |(live, dead), item| match item.state() {
-            State::Normal if item.status(view) == Status::Live => (live + 1, dead),
-            State::Normal | State::Dead => (live, dead + 1),
-            State::Unused | State::Redirect => (live, dead),
-        })
+        let dead = page.dead_tuples(view);
+        (u32::from(page.extent.tuples + page.tuples) - dead, dead + u32::from(page.dead))
     }
 
     /// Whether a reader would set hint bits on a page.
     pub fn lacks_hints(&self, block: BlockNumber) -> bool {
-        self.pages[block as usize].items.iter().any(Item::lacks_hints)
+        let page = &self.pages[block as usize];
+        page.unsettled().any(|at| page.items[at].lacks_hints())
     }
 
     #[inline]

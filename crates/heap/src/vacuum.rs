@@ -10,7 +10,7 @@ use vacsim_pg::Xid;
 use vacsim_pg::page::{BlockNumber, PAGE_BYTES};
 use vacsim_xact::{Stamp, View};
 
-use crate::page::{Item, Page, State, Status};
+use crate::page::{Page, State};
 use crate::prune::Pruned;
 use crate::{Heap, Visibility, VisibilityChange};
 
@@ -79,30 +79,26 @@ impl Survey {
 
 impl Page {
     pub(crate) fn survey(&self, view: View, freeze_before: Xid) -> Survey {
-        let live = self.extent.tuples.into();
-        let mut survey = Survey {
-            live,
-            not_removable: 0,
-            dead_items: 0,
-            tuples_visible: true,
-            oldest_xid: Xid::NEVER,
-            freezable: 0,
-        };
+        let not_removable = self.dead_tuples(view);
+        let (mut oldest_xid, mut freezable, mut all_old) = (Xid::NEVER, 0, true);
         for item in &self.items {
-            match item.state() {
-                State::Normal => {
-                    let (is_live, xmin) = (item.status(view) == Status::Live, item.xmin.xid());
-                    survey.live += u32::from(is_live);
-                    survey.not_removable += u32::from(!is_live);
-                    survey.tuples_visible &= is_live && (xmin < view.horizon || item.xmin.is_none());
-                    survey.oldest_xid = survey.oldest_xid.min(xmin).min(item.xmax.xid());
-                    survey.freezable += u32::from(item.is_freezable(freeze_before));
-                }
-                State::Dead => survey.dead_items += 1,
-                State::Unused | State::Redirect => {}
-            }
+            let xmin = item.xmin.xid();
+            oldest_xid = oldest_xid.min(xmin);
+            freezable += u32::from(xmin < freeze_before);
+            all_old &= (xmin < view.horizon) | item.xmin.is_none();
         }
-        survey
+        for item in self.unsettled().map(|at| &self.items[at]) {
+            oldest_xid = oldest_xid.min(item.xmax.xid());
+            freezable += u32::from(item.xmin.xid() >= freeze_before && item.is_freezable(freeze_before));
+        }
+        Survey {
+            live: u32::from(self.extent.tuples + self.tuples) - not_removable,
+            not_removable,
+            dead_items: self.dead.into(),
+            tuples_visible: all_old && not_removable == 0,
+            oldest_xid,
+            freezable,
+        }
     }
 
     fn freeze(&mut self, before: Xid) {
@@ -221,10 +217,8 @@ impl Heap {
     fn free_items(&mut self, block: BlockNumber, offsets: &[u16], view: View, io: &mut Io<'_>) -> VisibilityChange {
         let buffer = self.page_ref(block);
         let page = &mut self.pages[block as usize];
-        for offset in offsets {
-            *page.item(*offset) = Item::pointer(State::Unused, 0);
-        }
-        page.unused += offsets.len() as u16;
+        offsets.iter().for_each(|offset| page.release(*offset));
+        page.dead -= offsets.len() as u16;
         self.garbage -= offsets.len() as u64;
         if self.rules.vacuum_trims_pointers {
             page.trim(1);

@@ -77,6 +77,7 @@ impl Heap {
     fn end_version(&mut self, tid: Tid, writer: Writer, io: &mut Io<'_>) {
         let page = self.pages[tid.block as usize].unpack();
         page.item(tid.offset).xmax = writer.stamp;
+        page.unsettled |= 1 << ((tid.offset - 1) % 64);
         page.prune_xid = page.prune_xid.min(writer.stamp.xid());
         self.log_write(tid.block, 0, io);
     }
