@@ -17,7 +17,7 @@ mod sql;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use vacsim::{RunOptions, Scale, Scenario};
+use vacsim::{RunOptions, Scale, Scenario, SimTime};
 
 use crate::compare::Sample;
 use crate::findings::Held;
@@ -33,6 +33,9 @@ pub use result::{Advice, Confirmation, GoalResult, Tuning};
 const ROUNDS: usize = 6;
 const HEADROOM_ROUNDS: usize = 2;
 const REPAIR_ROUNDS: usize = 2;
+/// With more vacuums than this, even a coarse run is slow, so the search begins on the first of so many parts of it.
+const MANY_VACUUMS: u64 = 100_000;
+const PARTS: u64 = 6;
 const HIGHER_LOAD: f64 = 1.5;
 /// What is added to the seed, and the load, of each confirmation.
 const CONFIRMATIONS: [(u64, f64); 3] = [(1, 1.0), (2, 1.0), (3, HIGHER_LOAD)];
@@ -76,13 +79,24 @@ impl<'a> Tuner<'a> {
         let [mut exact, mut real] = [&calm, &before.scenario].map(|scenario| self.on(scenario, full));
         if is_held { &mut real } else { &mut exact }.tried.push(Arc::clone(before));
 
-        let edits = quick.climb("Searching", Edits::new(), ROUNDS, |_| true)?;
+        let mut opening = self.on(&first_part(&calm), coarse);
+        let is_long = before.report.tables.iter().map(|table| table.autovacuums).sum::<u64>() > MANY_VACUUMS;
+        let start = if is_long {
+            opening.climb("Searching the first part", Edits::new(), ROUNDS, |_| true)?
+        } else {
+            Edits::new()
+        };
+        let edits = quick.climb("Searching", start, ROUNDS, |_| true)?;
         let (needed, reasons) = quick.prune(edits)?;
         self.reasons = reasons;
         let rounds = if needed.is_empty() { 0 } else { HEADROOM_ROUNDS };
         let mut edits =
             busy.climb("Leaving room for more load", needed.clone(), rounds, |it| needed.contains_key(it))?;
-        let mut after = exact.attempt("Running the advice in full", std::slice::from_ref(&edits))?.pop();
+        let in_full =
+            |search: &mut Search<'_>| search.attempt("Running the advice in full", std::slice::from_ref(&edits));
+        // The run with the holders is needed below, and another core is free for it now.
+        let (after, held) = rayon::join(|| in_full(&mut exact), || is_held.then(|| in_full(&mut real)));
+        let mut after = held.transpose().and(after)?.pop();
         let seemed_met = quick.attempt("Searching", std::slice::from_ref(&needed))?.iter().all(|trial| trial.is_met());
         if seemed_met && after.as_ref().is_some_and(|trial| !trial.is_met()) {
             // The coarse runs erred on the kind side.
@@ -98,7 +112,7 @@ impl<'a> Tuner<'a> {
         }
         let so_far = || quick.tried.iter().find(|trial| trial.edits == needed && !needed.is_empty()).cloned();
         let after = after.or_else(so_far).unwrap_or_else(|| Arc::clone(before));
-        for search in [&quick, &busy, &exact, &real] {
+        for search in [&opening, &quick, &busy, &exact, &real] {
             self.runs += search.tried.iter().filter(|trial| !Arc::ptr_eq(trial, before)).count();
             self.stopped |= search.stopped;
         }
@@ -171,6 +185,12 @@ impl<'a> Tuner<'a> {
             scenario: Some(edited(scenario, edits)),
         }
     }
+}
+
+fn first_part(scenario: &Scenario) -> Scenario {
+    let mut scenario = scenario.clone();
+    scenario.duration = scenario.duration.map(|whole| SimTime::from_nanos(whole.as_nanos().div_ceil(PARTS)));
+    scenario
 }
 
 fn loaded(scenario: &Scenario, factor: f64) -> Scenario {

@@ -46,8 +46,11 @@ struct Recorded {
     /// None if the table was not simulated all that time.
     cycle: Option<Cycle>,
     index_pages: f64,
-    report: VacuumReport,
-    ledger: Ledger,
+    /// Boxed, so that a search among many stays in the cache.
+    work: Box<(VacuumReport, Ledger)>,
+    /// Whether it was automatic, aggressive and under the failsafe.
+    kind: (bool, bool, bool),
+    cause: Cause,
     /// The age that it left relfrozenxid with, if it moved it.
     xid_age: Option<u64>,
 }
@@ -89,6 +92,7 @@ struct Closing {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Probe {
     vacuums: VecDeque<Recorded>,
+    longest_cycle: f64,
     /// The recorded vacuum whose cycle a sleeping table is in, and the one that it is repeating.
     turn: usize,
     repeating: usize,
@@ -138,7 +142,7 @@ impl Probe {
 
     /// Forgets every vacuum, after a change that makes them no guide.
     pub(crate) fn forget_vacuums(&mut self) {
-        (self.vacuums, self.analyze) = Default::default();
+        (self.vacuums, self.longest_cycle, self.analyze) = Default::default();
         self.lose_sight();
     }
 
@@ -149,13 +153,14 @@ impl Probe {
 
     /// Prepares for sleep, in which the cycles that ended after `since_s` come round. On a plateau there are none.
     pub(crate) fn settle(&mut self, since_s: f64, on_plateau: bool, traffic: f64) {
-        let is_recent = |vacuum: &Recorded| vacuum.report.start_s + vacuum.report.elapsed_s > since_s;
+        let is_recent = |vacuum: &Recorded| vacuum.work.0.start_s + vacuum.work.0.elapsed_s > since_s;
         if on_plateau || self.vacuums.iter().any(|vacuum| vacuum.cycle.is_some() && is_recent(vacuum)) {
             self.vacuums
                 .iter_mut()
                 .filter(|vacuum| on_plateau || !is_recent(vacuum))
                 .for_each(|vacuum| vacuum.cycle = None);
         }
+        self.find_longest_cycle();
         (self.turn, self.creep_from) = (self.next_turn(self.vacuums.len()), traffic);
     }
 
@@ -172,12 +177,17 @@ impl Probe {
     }
 
     fn cycle(&self) -> Option<(Cycle, Cause)> {
-        self.vacuums.get(self.turn).and_then(|vacuum| Some((vacuum.cycle?, vacuum.report.cause)))
+        self.vacuums.get(self.turn).and_then(|vacuum| Some((vacuum.cycle?, vacuum.cause)))
     }
 
     /// The traffic of the longest cycle; 0 if there is none.
     pub(crate) fn longest_cycle(&self) -> f64 {
-        self.vacuums.iter().filter_map(|vacuum| vacuum.cycle).map(|cycle| cycle.traffic).fold(0.0, f64::max)
+        self.longest_cycle
+    }
+
+    fn find_longest_cycle(&mut self) {
+        let cycles = self.vacuums.iter().filter_map(|vacuum| vacuum.cycle);
+        self.longest_cycle = cycles.map(|cycle| cycle.traffic).fold(0.0, f64::max);
     }
 
     /// The traffic at which a sleeping table is due, and why. None if its counters must tell.
@@ -255,14 +265,13 @@ impl Probe {
         let (traffic, count) = (self.opening.0, self.vacuums.len());
         let least_pages = self.index_pages(relation) / TOLERANCE - 2.0 * relation.weight();
         let fits = |at: &usize| {
-            let Recorded { report, traffic: recorded, index_pages, .. } = &self.vacuums[*at];
-            (report.automatic, report.aggressive, report.failsafe) == (automatic, aggressive, failsafe)
+            let Recorded { kind, traffic: recorded, index_pages, .. } = &self.vacuums[*at];
+            *kind == (automatic, aggressive, failsafe)
                 && (traffic / TOLERANCE..=traffic * TOLERANCE).contains(recorded)
                 && *index_pages >= least_pages
         };
         self.repeating = std::iter::once(self.turn).filter(|turn| *turn < count).chain((0..count).rev()).find(fits)?;
-        let Recorded { report, ledger, .. } = &self.vacuums[self.repeating];
-        Some((report.clone(), ledger.clone()))
+        Some(*self.vacuums[self.repeating].work.clone())
     }
 
     /// The age that the vacuum being repeated left relfrozenxid with, if it moved it.
@@ -285,8 +294,9 @@ impl Probe {
             traffic,
             cycle,
             index_pages: self.index_pages(relation),
-            report: report.clone(),
-            ledger,
+            work: Box::new((report.clone(), ledger)),
+            kind: (report.automatic, report.aggressive, report.failsafe),
+            cause: report.cause,
             xid_age,
         });
         if self.vacuums.len() > MOST_VACUUMS {
@@ -295,6 +305,7 @@ impl Probe {
             let oldest = self.vacuums.iter().position(|vacuum| vacuum.cycle.is_some() == (cycles > MOST_VACUUMS / 2));
             self.vacuums.remove(oldest.unwrap_or(0));
         }
+        self.find_longest_cycle();
     }
 
     /// Notes the end of any vacuum.
