@@ -21,6 +21,8 @@ pub(super) const TELLING_UPDATES: f64 = 500.0;
 const STRETCHES: usize = 12;
 /// A shorter stretch is mostly the delay with which counters are reported.
 const STRETCH_INTERVALS: usize = 4;
+/// Fewer vacuums than this say little.
+const TELLING_VACUUMS: usize = 4;
 /// A change must leave at most this share of the misfit.
 const WORTHWHILE: f64 = 0.7;
 const TINY_PAGES: u32 = 8;
@@ -105,7 +107,8 @@ fn better(best: &Trial, trials: impl IntoIterator<Item = Trial>) -> Trial {
     least(trials).filter(|trial| trial.misfit < WORTHWHILE * best.misfit).unwrap_or_else(|| best.clone())
 }
 
-/// The busiest stretches without a vacuum or a reset; none if most changes fall outside such stretches.
+/// The busiest stretches without a vacuum or a reset; none if most changes fall outside such stretches, or if vacuums
+/// come so often that their number says more.
 fn quiet_stretches(readings: &[Reading]) -> Vec<&[Reading]> {
     let is_quiet = |a: &Reading, b: &Reading| {
         let (before, after) = (&a.state.counters, &b.state.counters);
@@ -114,7 +117,9 @@ fn quiet_stretches(readings: &[Reading]) -> Vec<&[Reading]> {
     let changes = |stretch: &[Reading]| subject::totals(stretch).counts.changes();
     let long = readings.chunk_by(is_quiet).filter(|it| it.len() > STRETCH_INTERVALS || it.len() == readings.len());
     let mut stretches: Vec<_> = long.map(|stretch| (changes(stretch), stretch)).filter(|it| it.0 > 0.0).collect();
-    if stretches.iter().map(|(changes, _)| changes).sum::<f64>() < changes(readings) / 2.0 {
+    let vacuums = subject::totals(readings).counts.autovacuums as usize;
+    let is_frequent = vacuums >= TELLING_VACUUMS && 2 * STRETCH_INTERVALS * vacuums > readings.len();
+    if is_frequent || stretches.iter().map(|(changes, _)| changes).sum::<f64>() < changes(readings) / 2.0 {
         return Vec::new();
     }
     stretches.sort_by(|a, b| b.0.total_cmp(&a.0));
