@@ -52,7 +52,7 @@ fn scenarios_drawn_at_random_are_as_recorded() {
         "running-23: t dead_tuples_mean",
         "running-23: t dead_tuples_peak",
     ];
-    assert_group("random", 93, &known);
+    assert_group("random", 85, &known);
 }
 
 #[test]

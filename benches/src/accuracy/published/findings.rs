@@ -1,7 +1,7 @@
 //! The publications whose findings can be reproduced, but not their figures.
 
-use vacsim::Major;
 use vacsim::report::TableReport;
+use vacsim::{Major, RunOptions, Scale, simulate};
 use vacsim_pg::human;
 
 use super::{Section, example, run};
@@ -23,11 +23,12 @@ const QUEUE_LINES: [(&str, &[&str], f64, f64); 5] = [
 ];
 
 pub(super) fn queue_table() -> Result<Section> {
-    let (scenario, mut changes) = (example("d-queue-table")?, Vec::new());
+    let mut scenario = example("d-queue-table")?;
     let (mut rows, mut walks, mut follows_naptime) = (Vec::new(), Vec::new(), true);
     for (name, more, naptime_s, latency_ms) in QUEUE_LINES {
-        changes.extend(more);
-        let report = run(&scenario, &changes)?;
+        more.iter().try_for_each(|change| scenario.apply(change))?;
+        // The first lines differ by no more than a miniature errs.
+        let report = simulate(&scenario, RunOptions::default().with_scale(Scale::Fixed(1)))?;
         let gaps_s = report.vacuums.windows(2).map(|pair| pair[1].start_s - pair[0].start_s);
         let (period_s, walk) = (quantile(gaps_s.collect(), 0.5), report.tables[0].queue_walk_mean);
         follows_naptime &= (period_s / naptime_s - 1.0).abs() < 0.02;
