@@ -75,9 +75,7 @@ impl Verdict {
 fn number(value: f64) -> String {
     match value.abs() {
         size if size >= 1000.0 || size.fract() == 0.0 => {
-            let digits = format!("{size:.0}").into_bytes();
-            let groups: Vec<_> = digits.rchunks(3).rev().map(String::from_utf8_lossy).collect();
-            format!("{}{}", if value < 0.0 { "-" } else { "" }, groups.join(","))
+            format!("{}{}", if value < 0.0 { "-" } else { "" }, vacsim_pg::human::count(size.round_ties_even() as u64))
         }
         size if size >= 10.0 => format!("{value:.1}"),
         _ => format!("{value:.2}"),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use vacsim::scenario::{Action, Step, TriggerKind};
+use vacsim::scenario::{Step, TriggerKind};
 use vacsim::{Major, Scenario};
 
 use crate::Error;
@@ -96,10 +96,6 @@ pub(crate) fn change(written: &str) -> Option<Change<'_>> {
     first.or(written.rsplit_once('=')).map(|(name, value)| (name.trim(), value.trim()))
 }
 
-pub(crate) fn is_hold(step: &Step) -> bool {
-    matches!(step.action, Action::HoldSnapshot | Action::HoldXid | Action::ReplicationSlot | Action::StandbyFeedback)
-}
-
 pub(crate) fn is_hypothetical(scenario: &Scenario) -> bool {
     scenario.trigger != TriggerKind::DeadRows
 }
@@ -138,8 +134,10 @@ fn steps(steps: &[Step], value: &str) -> Result<Vec<usize>, String> {
     for word in value.to_ascii_lowercase().split('+').map(str::trim) {
         match (word, word.strip_prefix("step").and_then(|number| number.trim().parse::<usize>().ok())) {
             ("nothing", _) => {}
-            ("holds", _) if !steps.iter().any(is_hold) => return Err("no step holds the horizon".to_owned()),
-            ("holds", _) => positions.extend((0..steps.len()).filter(|at| is_hold(&steps[*at]))),
+            ("holds", _) if !steps.iter().any(|step| step.action.is_hold()) => {
+                return Err("no step holds the horizon".to_owned());
+            }
+            ("holds", _) => positions.extend((0..steps.len()).filter(|at| steps[*at].action.is_hold())),
             (_, Some(number)) if (1..=steps.len()).contains(&number) => positions.push(number - 1),
             (_, Some(number)) => return Err(format!("there is no step {number}; the scenario has {}", steps.len())),
             _ => return Err("leave out holds, or steps by their number from 1, as in step2+step3".to_owned()),

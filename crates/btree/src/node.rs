@@ -99,11 +99,11 @@ impl Node {
                 entries[unmoved + before] = entries[unmoved - 1];
                 unmoved -= 1;
             }
-            let place = unmoved;
-            let list = self.entries[place + before + 1..].iter().take_while(|next| next.continues()).count();
+            let place = unmoved + before;
+            let list = self.entries[place + 1..].iter().take_while(|next| next.continues()).count();
             entry.set_continues(list > 0);
-            self.entries[place + before] = entry;
-            self.entries[place + before + list].set_continues(false);
+            self.entries[place] = entry;
+            self.entries[place + list].set_continues(false);
         }
         self.sorted = self.entries.len();
     }

@@ -1,6 +1,6 @@
 //! Numbers, times and sizes as people read them.
 
-const PAGE_BYTES: f64 = 8192.0;
+use crate::page::PAGE_BYTES;
 
 /// Stands for a figure that does not exist.
 pub const NONE: &str = "-";
@@ -60,7 +60,7 @@ pub fn bytes(bytes: f64) -> String {
 
 /// The size of that many pages.
 pub fn pages(pages: u64) -> String {
-    bytes(pages as f64 * PAGE_BYTES)
+    bytes(pages as f64 * f64::from(PAGE_BYTES))
 }
 
 /// `12.5 MB/s`.
@@ -90,6 +90,11 @@ pub fn change(before: f64, after: f64) -> String {
         1.0.. => format!("+{}", percent(ratio - 1.0)),
         _ => percent(ratio - 1.0),
     }
+}
+
+/// Rounded to so many significant digits, for a value that is written into a file or a command.
+pub fn significant(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits.saturating_sub(1)).parse().unwrap_or(value)
 }
 
 fn signed(value: f64, write: impl Fn(f64) -> String) -> String {

@@ -123,7 +123,7 @@ fn measure(scenario: &Scenario, settings: &Settings, report: &Report, trace: &Tr
 
 /// Three significant digits.
 fn rounded(value: f64) -> f64 {
-    format!("{value:.2e}").parse().unwrap_or(value)
+    vacsim_pg::human::significant(value, 3)
 }
 
 /// The next machine to try. Every part grows about in proportion to its figure.

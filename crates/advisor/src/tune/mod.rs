@@ -23,7 +23,7 @@ use crate::compare::Sample;
 use crate::findings::Held;
 use crate::levers::{Edits, Knob, edited};
 use crate::run::Run;
-use crate::variant::{is_hold, multiply_load};
+use crate::variant::multiply_load;
 use crate::{Comparison, Error, Outcome, Runner};
 use search::{Search, Trial};
 
@@ -72,7 +72,7 @@ impl<'a> Tuner<'a> {
     fn search(&mut self, before: &Arc<Trial>) -> Result<Arc<Trial>, Error> {
         let is_held = Held::of(&before.run()).holder.is_some();
         let mut calm = before.scenario.clone();
-        calm.steps.retain(|step| !(is_held && is_hold(step)));
+        calm.steps.retain(|step| !(is_held && step.action.is_hold()));
         let full = self.runner.options;
         let coarse = if full.scale == Scale::Auto { full.with_scale(Scale::Quick) } else { full };
         let [mut quick, mut busy] = [&calm, &loaded(&calm, HIGHER_LOAD)].map(|scenario| self.on(scenario, coarse));

@@ -126,7 +126,7 @@ fn differs(ratio: f64, factor: f64) -> bool {
 
 /// Two significant digits, for a value to try.
 fn rounded(value: f64) -> f64 {
-    format!("{value:.1e}").parse().unwrap_or(value)
+    vacsim_pg::human::significant(value, 2)
 }
 
 impl Gap<'_> {

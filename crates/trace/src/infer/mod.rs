@@ -225,7 +225,7 @@ fn mean_rate(workload: &Workload, end: SimTime) -> f64 {
 
 /// To four digits, which is more than any rate or share here is known to.
 fn rounded(value: f64) -> f64 {
-    if value.is_finite() { format!("{value:.3e}").parse().unwrap_or(value) } else { 0.0 }
+    if value.is_finite() { vacsim_pg::human::significant(value, 4) } else { 0.0 }
 }
 
 fn whole_millis(seconds: f64) -> SimTime {

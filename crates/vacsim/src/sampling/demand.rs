@@ -23,8 +23,7 @@ pub(crate) fn hold_length(step: &Step, start: SimTime) -> SimTime {
 }
 
 pub(super) fn holds_tables(step: &Step) -> bool {
-    matches!(step.action, Action::HoldSnapshot | Action::HoldXid | Action::ReplicationSlot | Action::StandbyFeedback)
-        && !step.logical
+    step.action.is_hold() && !step.logical
 }
 
 /// Times that a step happens before `end`.

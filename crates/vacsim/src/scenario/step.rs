@@ -49,6 +49,13 @@ pub enum Action {
     Set,
 }
 
+impl Action {
+    /// Whether it holds back an xmin horizon.
+    pub fn is_hold(self) -> bool {
+        matches!(self, Self::HoldSnapshot | Self::HoldXid | Self::ReplicationSlot | Self::StandbyFeedback)
+    }
+}
+
 /// Something that happens once, or on a schedule.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

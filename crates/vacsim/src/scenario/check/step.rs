@@ -101,14 +101,13 @@ fn keys(step: &Step) -> Check {
 }
 
 fn schedule(step: &Step, context: &Context<'_>) -> Check {
-    use Action::{HoldSnapshot, HoldXid, ReplicationSlot, StandbyFeedback};
     time("at", step.at)?;
     time("until", step.until)?;
     time("for", step.length)?;
     positive_time("every", step.every)?;
     let first = step.at.or(step.every).unwrap_or(SimTime::ZERO);
     require!(step.until.is_none_or(|until| until > first), at "until", "`until` must come after the start, at {first}");
-    let holds = matches!(step.action, HoldSnapshot | HoldXid | ReplicationSlot | StandbyFeedback);
+    let holds = step.action.is_hold();
     match step.every {
         Some(every) => {
             require!(!holds || step.length.is_some(), at "every", "a hold that recurs needs `for`: how long each lasts");
