@@ -37,7 +37,7 @@ fn toast_partitions_slots_ddl_and_gin_are_as_recorded() {
 
 #[test]
 fn tuned_servers_are_as_recorded() {
-    assert_group("tuned", 2, &["worker-starvation: big dead_tuples_mean"]);
+    assert_group("tuned", 2, &["cannot-keep-up: t dead_tuples_mean"]);
 }
 
 #[test]
