@@ -12,6 +12,7 @@ mod deletion;
 mod entry;
 mod insert;
 mod node;
+mod prefetch;
 mod scan;
 mod split;
 mod tree;

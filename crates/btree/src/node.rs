@@ -11,7 +11,7 @@ pub(crate) const NONE: BlockNumber = 0;
 const FIRST_ITEM_BYTES: u32 = 8 + LINE_POINTER_BYTES;
 
 /// Entries on each side of a guess that a search looks at first.
-const GUESS_REACH: usize = 6;
+pub(crate) const GUESS_REACH: usize = 6;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Node {
@@ -108,12 +108,18 @@ impl Node {
         self.sorted = self.entries.len();
     }
 
+    /// Where a key would be among the sorted entries if they were spread evenly.
+    #[inline]
+    pub(crate) fn guess(&self, key: u64) -> Option<usize> {
+        let span = self.high?.key.checked_sub(self.low.key)?;
+        Some((key.saturating_sub(self.low.key) as f32 / span as f32 * self.sorted as f32) as usize)
+    }
+
     /// The position of the first sorted entry with at least this key. Ids are dense, so a guess saves cache misses.
     #[inline]
     pub(crate) fn first_at_least(&self, key: u64) -> usize {
         let sorted = &self.entries[..self.sorted];
-        if let Some(span) = self.high.and_then(|high| high.key.checked_sub(self.low.key)) {
-            let guess = (key.saturating_sub(self.low.key) as f32 / span as f32 * sorted.len() as f32) as usize;
+        if let Some(guess) = self.guess(key) {
             let (low, high) = (guess.saturating_sub(GUESS_REACH), guess.saturating_add(GUESS_REACH));
             if let Some(near @ [first, .., last]) = sorted.get(low..high)
                 && (first.key < key && key <= last.key)

@@ -42,6 +42,8 @@ pub struct BTree {
     pub(crate) rightmost: BlockNumber,
     /// The leaf that the last descent reached, where the next one often ends too.
     pub(crate) last_leaf: BlockNumber,
+    /// The leaves that the next two rows will probably need, with their keys.
+    pub(crate) coming: [(BlockNumber, u64); 2],
     pub(crate) shape: Shape,
     pub(crate) rules: Rules,
     files: IndexFiles,
@@ -60,6 +62,7 @@ impl BTree {
             root: NONE,
             rightmost: NONE,
             last_leaf: NONE,
+            coming: [(NONE, 0); 2],
             shape,
             rules,
             files,
@@ -146,12 +149,16 @@ impl BTree {
     /// The one leaf on which an entry belongs. The tree has a root.
     #[inline]
     pub(crate) fn leaf_for(&mut self, entry: Entry) -> BlockNumber {
-        let last = self.node(self.last_leaf);
-        let within = last.is_leaf() && last.high.is_none_or(|high| entry < high) && last.low <= entry;
-        if !within {
-            self.last_leaf = self.descend(entry);
-        }
+        self.last_leaf = self.leaf_near(self.last_leaf, entry);
         self.last_leaf
+    }
+
+    /// The same, with no descent if it is the `likely` one.
+    #[inline]
+    pub(crate) fn leaf_near(&self, likely: BlockNumber, entry: Entry) -> BlockNumber {
+        let node = self.node(likely);
+        let within = node.is_leaf() && node.high.is_none_or(|high| entry < high) && node.low <= entry;
+        if within { likely } else { self.descend(entry) }
     }
 
     #[inline]

@@ -4,7 +4,7 @@
 use vacsim_buffers::Io;
 use vacsim_pg::Xid;
 use vacsim_pg::page::{BlockNumber, PAGE_BYTES};
-use vacsim_tidstore::Tid;
+use vacsim_tidstore::{Tid, prefetch_value};
 use vacsim_xact::View;
 
 use crate::page::{Item, State, Status};
@@ -106,6 +106,22 @@ impl Heap {
         }
         let dead = page.dead_tuples(view);
         (u32::from(page.extent.tuples + page.tuples) - dead, dead + u32::from(page.dead))
+    }
+
+    /// Starts to load a page's header into the processor's cache.
+    #[inline]
+    pub fn prefetch_page(&self, block: BlockNumber) {
+        let page = self.pages.as_ptr().wrapping_add(block as usize);
+        prefetch_value(page);
+        prefetch_value(page.wrapping_add(1));
+    }
+
+    /// The same for a tuple, and for the end of its page, where a new version may go.
+    #[inline]
+    pub fn prefetch_tuple(&self, tid: Tid) {
+        let items = &self.pages[tid.block as usize].items;
+        prefetch_value(items.as_ptr().wrapping_add(usize::from(tid.offset) - 1));
+        prefetch_value(items.as_ptr().wrapping_add(items.len()));
     }
 
     /// Whether a reader would set hint bits on a page.

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use vacsim_tidstore::Tid;
+use vacsim_tidstore::{Tid, prefetch_value};
 
 const GONE: Tid = Tid::new(0, 0);
 
@@ -37,6 +37,15 @@ impl Rows {
     #[inline]
     pub(crate) fn place(&self, id: u64) -> Option<Tid> {
         self.places.get(id.checked_sub(self.first)? as usize).copied().filter(|tid| *tid != GONE)
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self, id: u64) {
+        let at = id.wrapping_sub(self.first) as usize;
+        if let Some(place) = self.places.get(at) {
+            prefetch_value(place);
+            self.values.get(at * self.slots).inspect(|value| prefetch_value(*value));
+        }
     }
 
     /// Copies out the stored values of a listed row.

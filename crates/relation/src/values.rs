@@ -73,6 +73,12 @@ impl Source {
         self.value(self.draws)
     }
 
+    /// What `draw_next` will give at the last of so many more calls.
+    #[inline]
+    pub(crate) fn draw_ahead(&self, draws: u64) -> u64 {
+        self.value(self.draws + draws)
+    }
+
     /// A value plus a real amount, which in a miniature passes fewer rows.
     pub(crate) fn shifted(&self, value: u64, amount: i64) -> u64 {
         let steps = (amount.unsigned_abs() as f64 / self.weight).ceil() as i64 * amount.signum();

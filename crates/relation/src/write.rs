@@ -23,10 +23,10 @@ pub struct Session<'a> {
 /// The SET list of an update, as it bears on one table.
 #[derive(Clone, Debug, Default)]
 pub struct Assignment {
-    columns: Vec<usize>,
-    shift: Option<i64>,
+    pub(crate) columns: Vec<usize>,
+    pub(crate) shift: Option<i64>,
     /// Those of the columns whose change forbids a HOT update.
-    blocking: Vec<usize>,
+    pub(crate) blocking: Vec<usize>,
     /// For each index, whether the list names none of its key columns.
     unchanged: Vec<bool>,
     /// Whether it names a column of a BRIN index.

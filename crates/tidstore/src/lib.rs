@@ -22,4 +22,5 @@ mod store;
 
 pub use array::SortedArray;
 pub use set::{Tid, TidSet};
+pub use store::cpu::prefetch_value;
 pub use store::{Iter, TidStore};

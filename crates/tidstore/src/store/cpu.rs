@@ -24,6 +24,13 @@ fn find_portable(keys: Keys, key: u8) -> usize {
 
 pub(super) use arch::{find, prefetch};
 
+/// Asks the processor to start loading the first bytes of `value`. It is here because the simulator has no `unsafe`.
+#[doc(hidden)]
+#[inline(always)]
+pub fn prefetch_value<T>(value: *const T) {
+    prefetch(value.cast());
+}
+
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod arch {
     use std::arch::x86_64::{

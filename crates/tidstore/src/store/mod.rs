@@ -5,7 +5,7 @@
 
 mod arena;
 mod batch;
-mod cpu;
+pub(crate) mod cpu;
 mod iter;
 mod node;
 mod page;

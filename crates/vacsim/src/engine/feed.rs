@@ -8,7 +8,7 @@ use rand_distr::{Distribution, Exp1, Gamma, Zipf};
 use rand_pcg::Pcg64Mcg;
 use vacsim_heap::{Reader, Writer};
 use vacsim_pg::{SimTime, Xid};
-use vacsim_relation::{Assignment, Relation, Session, mix};
+use vacsim_relation::{Assignment, ROWS_AHEAD, Relation, Session, mix};
 use vacsim_vacuum::Server;
 use vacsim_xact::{Stamp, View};
 
@@ -22,6 +22,9 @@ const LONGEST_WHOLE_BATCH: f64 = 128.0;
 const LEAST_WINDOW_ROWS: u64 = 1024;
 const WIDEST_WINDOW_PART: u64 = 16;
 
+/// A smaller table stays in the processor's cache by itself.
+const LEAST_PREFETCHED_BLOCKS: u32 = 256;
+
 /// One statement, ready to run.
 pub(super) struct Prepared {
     pub(super) operation: Operation,
@@ -31,12 +34,14 @@ pub(super) struct Prepared {
     zipf: Option<Zipf<f64>>,
     /// The fraction of a row that shortened batches still owe.
     owed_rows: f64,
+    /// The first ids that the coming transactions will probably pick, if the feed looks ahead.
+    coming: Option<[u64; ROWS_AHEAD]>,
 }
 
 impl Prepared {
     pub(super) fn new(operation: Operation, pick: Pick, rows: u32, set: Assignment, table_rows: f64) -> Self {
         let zipf = if let Pick::Zipf(exponent) = pick { Zipf::new(table_rows.max(1.0), exponent).ok() } else { None };
-        Self { operation, pick, rows: rows.into(), set, zipf, owed_rows: 0.5 }
+        Self { operation, pick, rows: rows.into(), set, zipf, owed_rows: 0.5, coming: None }
     }
 
     #[inline]
@@ -85,6 +90,9 @@ impl Prepared {
             id += self.first_id(relation, random);
         }
         while left > 0 && id <= relation.ids().1 {
+            if let Some(coming) = &self.coming {
+                relation.prefetch(ids_after(id, left, rows, coming), &self.set);
+            }
             let is_live = (self.pick != Pick::Oldest || relation.has_row(id)) && relation.fetch(id, session);
             match self.operation {
                 Operation::Update if is_live => relation.update(id, &self.set, true, session),
@@ -121,6 +129,8 @@ pub(super) struct Feed {
     gaps: Option<Gamma<f64>>,
     arrivals: Pcg64Mcg,
     picks: Pcg64Mcg,
+    /// `picks` as it will be some transactions on.
+    scout: Option<Pcg64Mcg>,
 }
 
 impl Feed {
@@ -150,6 +160,7 @@ impl Feed {
             gaps: None,
             arrivals: Pcg64Mcg::seed_from_u64(seeds.0),
             picks: Pcg64Mcg::seed_from_u64(mix(seeds.0) ^ seeds.1),
+            scout: None,
         }
     }
 
@@ -159,6 +170,8 @@ impl Feed {
 
     /// Adapts to the weight of its table. The first simulated transaction comes in the middle of those it stands for.
     pub(super) fn set_weight(&mut self, weight: f64, now: SimTime) {
+        self.scout = None;
+        self.statements.iter_mut().for_each(|statement| statement.coming = None);
         let longest = self.statements.iter().map(|statement| statement.rows).fold(1.0, f64::max);
         self.shortening = (longest / LONGEST_WHOLE_BATCH).clamp(1.0, weight);
         self.stands_for = weight / self.shortening;
@@ -179,12 +192,33 @@ impl Feed {
         }
     }
 
+    /// Foresees the picks of one more transaction, for the sake of prefetching.
+    #[inline]
+    fn look_ahead(&mut self, clients: usize, relation: &Relation) {
+        let transactions = match self.scout {
+            Some(_) => 1,
+            None if relation.heap.blocks() >= LEAST_PREFETCHED_BLOCKS => 1 + ROWS_AHEAD,
+            None => return,
+        };
+        let scout = self.scout.get_or_insert_with(|| self.picks.clone());
+        for _ in 0..transactions {
+            draw_client(clients, self.rollback, scout);
+            for statement in &mut self.statements {
+                if statement.operation != Operation::Insert && statement.pick != Pick::Oldest {
+                    let [_, second, third] = statement.coming.unwrap_or_default();
+                    statement.coming = Some([second, third, statement.first_id(relation, scout)]);
+                }
+            }
+        }
+    }
+
     /// Runs one transaction, now or with an XID from the `past`, and returns its backend. Its counts are left open.
     #[inline]
     pub(super) fn transact(&mut self, table: &mut Table, server: &mut Server, past: Option<Xid>) -> usize {
         let clients = (self.clients / table.relation.weight()).ceil() as usize;
-        let backend = self.first_backend + if clients > 1 { self.picks.random_range(0..clients) } else { 0 };
-        let aborts = self.rollback > 0.0 && self.picks.random::<f64>() < self.rollback;
+        self.look_ahead(clients, &table.relation);
+        let (client, aborts) = draw_client(clients, self.rollback, &mut self.picks);
+        let backend = self.first_backend + client;
         let (xid, view) = if let Some(xid) = past {
             (xid, View::reading(xid.min(server.transactions.horizon(table.database))))
         } else if self.writes {
@@ -204,5 +238,36 @@ impl Feed {
             table.schedule.spent += rows as f64;
         }
         backend
+    }
+}
+
+/// Which client runs a transaction, and whether it aborts.
+#[inline]
+fn draw_client(clients: usize, rollback: f64, random: &mut Pcg64Mcg) -> (usize, bool) {
+    let client = if clients > 1 { random.random_range(0..clients) } else { 0 };
+    (client, rollback > 0.0 && random.random::<f64>() < rollback)
+}
+
+/// The ids that follow `id`, which is the first of `left` in its statement, when each statement takes `rows`.
+#[inline]
+fn ids_after(id: u64, left: u64, rows: u64, coming: &[u64; ROWS_AHEAD]) -> [u64; ROWS_AHEAD] {
+    std::array::from_fn(|at| match (at as u64 + 1).checked_sub(left) {
+        None => id + at as u64 + 1,
+        Some(beyond) if beyond < rows => coming[0] + beyond,
+        Some(beyond) => coming[if rows == 1 { beyond as usize } else { 1 }],
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ids_after;
+
+    #[test]
+    fn the_ids_ahead_run_on_into_the_coming_statements() {
+        let coming = [100, 200, 300];
+        assert_eq!(ids_after(7, 1, 1, &coming), [100, 200, 300]);
+        assert_eq!(ids_after(7, 1, 2, &coming), [100, 101, 200]);
+        assert_eq!(ids_after(7, 2, 10, &coming), [8, 100, 101]);
+        assert_eq!(ids_after(7, 9, 10, &coming), [8, 9, 10]);
     }
 }
