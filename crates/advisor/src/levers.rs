@@ -201,11 +201,16 @@ impl Run<'_> {
     }
 
     /// The most memory that this version can use for dead TIDs.
-    pub(crate) fn usable_memory_bytes(&self) -> f64 {
+    fn usable_memory_bytes(&self) -> f64 {
         match Rules::of(self.scenario.postgres).dead_items {
             DeadItems::SortedArray => 1024.0 * MIB,
             _ => 65_536.0 * MIB,
         }
+    }
+
+    /// The memory that each worker has for them.
+    pub(crate) fn worker_memory_bytes(&self) -> f64 {
+        (self.settings.autovacuum_work_mem_bytes() as f64).min(self.usable_memory_bytes())
     }
 
     /// Gives each worker the memory for what took that many index passes, up to `most_bytes`.

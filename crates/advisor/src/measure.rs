@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use vacsim::Report;
 use vacsim::report::TableReport;
 
-use crate::run::{PAGE_BYTES, ratio, wasted_pages};
+use crate::run::{PAGE_BYTES, ratio};
 use crate::{Metric, Spread};
 
 /// Every metric of one run, in the order of [`Metric::ALL`].
@@ -52,7 +52,7 @@ fn measure(metric: Metric, report: &Report, tables: &[&TableReport], is_server: 
         Metric::DeadTuplesPeak => most(|table| table.dead_tuples_peak as f64),
         Metric::HeapBytes => sum(|table| table.heap_pages as f64) * PAGE_BYTES,
         Metric::IndexBytes => sum(|table| table.index_pages as f64) * PAGE_BYTES,
-        Metric::BloatBytes => sum(|table| wasted_pages(table) as f64) * PAGE_BYTES,
+        Metric::BloatBytes => sum(|table| table.wasted_pages() as f64) * PAGE_BYTES,
         Metric::AllVisibleShare => {
             ratio(sum(|table| table.all_visible_share_mean * table.heap_pages as f64), sum(|t| t.heap_pages as f64))
         }

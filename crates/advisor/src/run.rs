@@ -200,12 +200,6 @@ fn peak_between_holds(report: &Report, table: &TableReport) -> Option<u64> {
     peaks.filter(|(at, _)| !(at.saturating_sub(AFTERMATH_SAMPLES)..=*at).any(is_held)).map(|(_, peak)| *peak).max()
 }
 
-/// Pages that VACUUM FULL would give back.
-pub(crate) fn wasted_pages(table: &TableReport) -> u64 {
-    table.heap_pages.saturating_sub(table.heap_pages_packed)
-        + table.index_pages.saturating_sub(table.index_pages_packed)
-}
-
 pub(crate) fn whole(time: &TimeSplit) -> f64 {
     time.sleep_s + time.cpu_s + time.io_s + time.lock_s
 }

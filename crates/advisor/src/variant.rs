@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use vacsim::Scenario;
 use vacsim::scenario::{Step, TriggerKind};
-use vacsim::{Major, Scenario};
 
 use crate::Error;
 use crate::levers::handle;
@@ -74,7 +74,7 @@ impl Baseline {
         for (name, value) in changes {
             match name.to_ascii_lowercase().as_str() {
                 "file" => scenario = self.files.get(value).cloned().ok_or(format!("no scenario is named {value:?}"))?,
-                "postgres" => scenario.postgres = major(value)?,
+                "postgres" => scenario.postgres = value.parse()?,
                 "load" => multiply_load(&mut scenario, load(value)?),
                 "trigger" => scenario.trigger = trigger(value)?,
                 "without" => left_out.extend(steps(&scenario.steps, value)?),
@@ -108,11 +108,6 @@ pub(crate) fn multiply_load(scenario: &mut Scenario, factor: f64) {
     }
     scenario.cluster.xid_rate *= factor;
     scenario.cluster.multixact_rate *= factor;
-}
-
-fn major(value: &str) -> Result<Major, String> {
-    let number = value.split('.').next().and_then(|major| major.parse::<i64>().ok());
-    number.ok_or_else(|| format!("give a major version from {} to {}", Major::OLDEST, Major::NEWEST))?.try_into()
 }
 
 fn load(value: &str) -> Result<f64, String> {

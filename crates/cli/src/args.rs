@@ -100,7 +100,7 @@ pub(crate) fn scenario_text(path: &Path) -> Result<String> {
 #[derive(Args, Clone, Debug, Default)]
 pub(crate) struct ServerArgs {
     /// PostgreSQL's major version, 13 to 19
-    #[arg(long, value_name = "N", value_parser = major)]
+    #[arg(long, value_name = "N")]
     pub(crate) postgres: Option<Major>,
     /// Take settings from postgresql.conf, or from any form that `vacsim settings` reads
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
@@ -142,12 +142,6 @@ impl EngineArgs {
     pub(crate) fn options(&self) -> RunOptions {
         RunOptions::default().with_seed(self.seed).with_scale(self.scale)
     }
-}
-
-/// Reads a version such as `17` or `17.2`.
-pub(crate) fn major(text: &str) -> std::result::Result<Major, String> {
-    let number = text.trim().split('.').next().and_then(|major| major.parse::<i64>().ok());
-    number.ok_or_else(|| format!("give a major version from {} to {}", Major::OLDEST, Major::NEWEST))?.try_into()
 }
 
 /// Reads a time that is longer than zero.

@@ -65,7 +65,7 @@ impl DraftArgs {
             }))?,
             (Format::Text, None) => output::print(&text)?,
             (Format::Text, Some(_)) => {
-                let options = vacsim_render::terminal::TextOptions::default().with_color(output::color());
+                let options = output::text_options();
                 output::print(&vacsim_render::trace::draft(&draft, &name, options))?;
             }
         }

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 
 use serde::Serialize;
+use vacsim_render::terminal::TextOptions;
 
 use crate::failure::{About, Result};
 
@@ -29,9 +30,9 @@ pub(crate) fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Re
     }
 }
 
-/// Whether standard output takes colour.
-pub(crate) fn color() -> bool {
-    takes_color(&io::stdout())
+/// How to write text for standard output.
+pub(crate) fn text_options() -> TextOptions {
+    TextOptions::default().with_color(takes_color(&io::stdout()))
 }
 
 fn takes_color(stream: &impl IsTerminal) -> bool {

@@ -1,6 +1,7 @@
 //! Major versions, and the one table of how their behaviour differs. Settings have their own, in `settings`.
 
 use std::fmt;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +42,16 @@ impl TryFrom<i64> for Major {
         Self::all().find(|major| i64::from(major.0) == number).ok_or_else(|| {
             format!("PostgreSQL {number} is not modelled; choose from {} to {}", Self::OLDEST, Self::NEWEST)
         })
+    }
+}
+
+impl FromStr for Major {
+    type Err = String;
+
+    /// Reads a version such as `17` or `17.2`.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number = text.trim().split('.').next().and_then(|major| major.parse::<i64>().ok());
+        number.ok_or_else(|| format!("give a major version from {} to {}", Self::OLDEST, Self::NEWEST))?.try_into()
     }
 }
 

@@ -3,7 +3,7 @@
 use vacsim_pg::human::{number, pages, percent};
 
 use super::{Finding, FindingKind, Inquiry, Severity, and_others};
-use crate::run::{Subject, ratio, wasted_pages};
+use crate::run::{Subject, ratio};
 
 /// Less waste (16 MB) than this is not worth a word.
 const FEW_PAGES: u64 = 2048;
@@ -19,7 +19,7 @@ struct Growth {
 
 pub(super) fn examine(inquiry: &mut Inquiry<'_>) {
     let run = inquiry.run;
-    let tables = inquiry.suspects(|table| growth(table).is_some(), |table| wasted_pages(table.figures) as f64);
+    let tables = inquiry.suspects(|table| growth(table).is_some(), |table| table.figures.wasted_pages() as f64);
     let Some((worst, growth)) = tables.first().and_then(|table| Some((table, growth(table)?))) else { return };
     let (part, cause, remedy) = if growth.is_heap {
         (

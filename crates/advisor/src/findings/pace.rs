@@ -190,7 +190,7 @@ fn index_passes(inquiry: &mut Inquiry<'_>) {
     let passes = tables.iter().map(|table| table.figures.totals.index_scans_most).max().unwrap_or(1);
     let index_share = ratio(totals.phases.vacuum_indexes_s, whole(&totals.time));
     let wasted_share = index_share * (1.0 - ratio(totals.count as f64, totals.index_scans as f64)).max(0.0);
-    let memory = (run.settings.autovacuum_work_mem_bytes() as f64).min(run.usable_memory_bytes());
+    let memory = run.worker_memory_bytes();
     let mut more = run.memory_for(passes, f64::MAX);
     if worst.figures.autovacuums == 0 {
         more =

@@ -5,7 +5,7 @@ use vacsim_pg::Setting;
 use crate::Unit;
 use crate::levers::MIB;
 use crate::measure::io_peak;
-use crate::run::{PAGE_BYTES, Run, Subject, wasted_pages};
+use crate::run::{PAGE_BYTES, Run, Subject};
 
 /// A limit that is a share of a table never falls below these, or every small busy table would miss it.
 const FEW_DEAD: f64 = 10_000.0;
@@ -143,7 +143,7 @@ impl Reading {
 }
 
 fn memory_bytes(run: &Run<'_>) -> f64 {
-    let each = (run.settings.autovacuum_work_mem_bytes() as f64).min(run.usable_memory_bytes());
+    let each = run.worker_memory_bytes();
     each * run.settings.autovacuum_workers() as f64
 }
 
@@ -184,7 +184,7 @@ impl Goals {
             DeadLimit::Tuples(tuples) => tuples,
         };
         // No setting gives back space that was already lost, or that a purge frees.
-        let bloat = wasted_pages(figures).min(table.pages().saturating_sub(table.pages_start())) as f64 * PAGE_BYTES;
+        let bloat = figures.wasted_pages().min(table.pages().saturating_sub(table.pages_start())) as f64 * PAGE_BYTES;
         let needed = (figures.heap_pages_packed + figures.index_pages_packed) as f64 * PAGE_BYTES;
         let ages = &figures.series.xid_age;
         let too_old = ages.first().filter(|age| **age as f64 > self.xid_age);

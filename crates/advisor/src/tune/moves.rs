@@ -120,7 +120,7 @@ fn memory(run: &Run<'_>, goals: &Goals, tables: &[&Subject<'_>]) -> Edits {
 }
 
 fn workers(run: &Run<'_>, goals: &Goals) -> Edits {
-    let each_bytes = (run.settings.autovacuum_work_mem_bytes() as f64).min(run.usable_memory_bytes());
+    let each_bytes = run.worker_memory_bytes();
     let affordable = (goals.memory_bytes.unwrap_or(f64::MAX) / each_bytes) as usize;
     let count = run.doubled_workers().min(affordable).min(goals.workers.unwrap_or(usize::MAX));
     if count > run.settings.autovacuum_workers() { run.workers(count) } else { Edits::new() }

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use clap::ValueHint;
-use vacsim_render::terminal::TextOptions;
 use vacsim_trace::calibrate::calibrate;
 
 use crate::args::Format;
@@ -48,7 +47,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     match args.format {
         Format::Json => output::json(&calibration)?,
         Format::Text => {
-            let options = TextOptions::default().with_color(output::color());
+            let options = output::text_options();
             output::print(&vacsim_render::trace::calibration(&calibration, options))?;
         }
     }

@@ -1,7 +1,6 @@
 //! `vacsim check`.
 
 use vacsim::scenario::Filter;
-use vacsim_render::terminal::TextOptions;
 use vacsim_trace::check::{CheckOptions, check};
 
 use crate::args::{self, Format};
@@ -55,7 +54,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     match args.format {
         Format::Json => output::json(&check)?,
         Format::Text => {
-            let options = TextOptions::default().with_color(output::color()).with_all(args.all);
+            let options = output::text_options().with_all(args.all);
             output::print(&vacsim_render::trace::check(&check, &source, options))?;
         }
     }

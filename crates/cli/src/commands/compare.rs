@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 use vacsim_advisor::{Baseline, compare};
-use vacsim_render::terminal::TextOptions;
 use vacsim_render::{csv, html, text};
 
 use crate::args::{ScenarioArgs, TableFormat};
@@ -68,7 +67,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     args.pages.check(&inputs)?;
     let work = args.batch.run("Comparing", |runner| compare(&baseline, &variants, runner.with_seeds(args.seeds)));
     let Some(comparison) = work? else { return Ok(Status::NotMet) };
-    let options = TextOptions::default().with_color(output::color()).with_all(args.all);
+    let options = output::text_options().with_all(args.all);
     match args.format {
         TableFormat::Text => output::print(&text::compare(&comparison, options))?,
         TableFormat::Json => output::json(&comparison)?,

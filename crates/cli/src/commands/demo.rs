@@ -1,6 +1,6 @@
 //! `vacsim demo`.
 
-use vacsim_render::terminal::{Align::Left, Table, TextOptions, Tone};
+use vacsim_render::terminal::{Align::Left, Table, Tone};
 
 use super::run::{self, Flags, Format};
 use crate::args::{ChangeArgs, ScenarioArgs};
@@ -34,7 +34,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let (demo, options) = (Demo::named(&args.name)?, TextOptions::default().with_color(output::color()));
+    let (demo, options) = (Demo::named(&args.name)?, output::text_options());
     let is_text = args.flags.format == Format::Text;
     if args.list && args.flags.format == Format::Json {
         output::json(

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use clap::ValueHint;
 use vacsim::{Major, Scenario};
-use vacsim_render::terminal::TextOptions;
 use vacsim_trace::log::{Summary, Throttle};
 
 use crate::args::{Format, ServerArgs};
@@ -40,7 +39,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let (files, throttle) = (logs::files(&args.files)?, args.throttle()?);
     if args.format == Format::Text {
         let summary = logs::read(&files, throttle, drop)?;
-        let options = TextOptions::default().with_color(output::color()).with_all(args.all);
+        let options = output::text_options().with_all(args.all);
         output::print(&vacsim_render::trace::log(&summary, options))?;
         return Ok(Status::Done);
     }

@@ -3,7 +3,6 @@
 use serde::Serialize;
 use vacsim::{Report, Simulation};
 use vacsim_advisor::{Finding, findings};
-use vacsim_render::terminal::TextOptions;
 use vacsim_render::{csv, html, human, log, text};
 
 use crate::args::{EngineArgs, ScenarioArgs};
@@ -76,7 +75,7 @@ pub(super) fn simulate(input: &ScenarioArgs, flags: &Flags) -> Result<Status> {
         output::note(format_args!("stopped at {}; this is the result so far", human::duration(report.duration_s)));
     }
     let findings = findings(&scenario, &report);
-    let options = TextOptions::default().with_color(output::color()).with_all(flags.all);
+    let options = output::text_options().with_all(flags.all);
     match flags.format {
         Format::Text => output::print(&text::run(&scenario, &report, &findings, &source, options))?,
         Format::Json => output::json(&Json { findings: &findings, report: &report })?,

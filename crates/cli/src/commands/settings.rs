@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use clap::ValueHint;
-use vacsim_render::terminal::TextOptions;
 use vacsim_trace::settings::SettingsFile;
 
 use crate::args::Format;
@@ -30,9 +29,7 @@ pub(crate) struct Args {
 pub(super) fn run(args: &Args) -> Result<Status> {
     let file = SettingsFile::read(&args.files)?;
     match args.format {
-        Format::Text => {
-            output::print(&vacsim_render::trace::settings(&file, TextOptions::default().with_color(output::color())))?
-        }
+        Format::Text => output::print(&vacsim_render::trace::settings(&file, output::text_options()))?,
         Format::Json => {
             file.notes.iter().for_each(output::note);
             output::json(&file)?;

@@ -1,7 +1,6 @@
 //! `vacsim sweep`.
 
 use vacsim_advisor::{Axis, Grid, Metric, Shard, sweep};
-use vacsim_render::terminal::TextOptions;
 use vacsim_render::{csv, html, text};
 
 use crate::args::{ScenarioArgs, TableFormat};
@@ -62,7 +61,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     args.pages.check(&inputs)?;
     let work = args.batch.run("Sweeping", |runner| sweep(&baseline, &grid, runner.with_seeds(args.seeds)));
     let Some(sweep) = work? else { return Ok(Status::NotMet) };
-    let options = TextOptions::default().with_color(output::color()).with_all(args.all);
+    let options = output::text_options().with_all(args.all);
     match args.format {
         TableFormat::Text => output::print(&text::sweep(&sweep, &args.show, options))?,
         TableFormat::Json => output::json(&sweep)?,

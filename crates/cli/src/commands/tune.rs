@@ -7,7 +7,6 @@ use vacsim::SimTime;
 use vacsim::scenario::Comments;
 use vacsim_advisor::{DeadLimit, Goals, Tuning, tune};
 use vacsim_pg::Unit;
-use vacsim_render::terminal::TextOptions;
 use vacsim_render::{html, text};
 
 use crate::args::{Format, ScenarioArgs, span};
@@ -106,7 +105,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     args.pages.check(&inputs)?;
     let work = args.batch.run("Tuning", |runner| tune(&scenario, args.goals.goals(), runner));
     let Some(tuning) = work? else { return Ok(Status::NotMet) };
-    let options = TextOptions::default().with_color(output::color()).with_all(args.all);
+    let options = output::text_options().with_all(args.all);
     match args.format {
         Format::Text => output::print(&text::tune(&tuning, options))?,
         Format::Json => output::json(&tuning)?,

@@ -9,12 +9,11 @@ use std::path::Path;
 use tokio_postgres::Row;
 use vacsim::scenario::DEFAULT_DATABASE;
 use vacsim_pg::SimTime;
+use vacsim_pg::page::PAGE_BYTES;
 
 use super::observed::{Series, TableCounters, TableObserved};
 use super::stage::{Session, Stage};
 use super::{RecordError, Result};
-
-const PAGE_BYTES: u64 = 8192;
 
 const TABLES: &str = "\
 SELECT c.oid, pg_relation_filepath(c.oid), \
@@ -177,5 +176,8 @@ impl Watched {
 /// Pages in a relation's file and its further segments.
 fn pages(file: &Path) -> u64 {
     let segments = std::iter::once(file.to_owned()).chain((1..).map(|number| file.with_extension(number.to_string())));
-    segments.map_while(|segment| fs::metadata(segment).ok()).map(|metadata| metadata.len() / PAGE_BYTES).sum()
+    segments
+        .map_while(|segment| fs::metadata(segment).ok())
+        .map(|metadata| metadata.len() / u64::from(PAGE_BYTES))
+        .sum()
 }

@@ -59,7 +59,7 @@ fn tiles(report: &Report, views: &[TableView<'_>]) -> Vec<Tile> {
     let dead_mean: f64 = report.tables.iter().map(|table| table.dead_tuples_mean).sum();
     let live: u64 = report.tables.iter().map(|table| table.live_tuples).sum();
     let (size, wasted) =
-        views.iter().fold((0, 0), |(size, wasted), view| (size + view.pages(), wasted + view.wasted_pages()));
+        views.iter().fold((0, 0), |(size, wasted), view| (size + view.pages(), wasted + view.table.wasted_pages()));
     let vacuums: u64 = report.tables.iter().map(|table| table.totals.count).sum();
     let longest = report.tables.iter().map(|table| table.totals.longest_s).fold(0.0, f64::max);
     let moved = (report.io.vacuum_read_bytes + report.io.vacuum_dirtied_bytes) as f64;

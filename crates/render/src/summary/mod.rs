@@ -68,7 +68,7 @@ pub(crate) fn ranked<'a>(report: &'a Report, findings: &[Finding]) -> Vec<TableV
     let mut views: Vec<_> = report.tables.iter().map(view).collect();
     views.sort_by_cached_key(|view| {
         let rank = [&view.name, &view.table.table].into_iter().find_map(|name| blame.get(name.as_str()));
-        let weight = (view.wasted_pages(), view.table.dead_tuples_peak, view.pages());
+        let weight = (view.table.wasted_pages(), view.table.dead_tuples_peak, view.pages());
         (rank.copied().unwrap_or((usize::MAX, 0)), std::cmp::Reverse(weight))
     });
     views
@@ -77,11 +77,6 @@ pub(crate) fn ranked<'a>(report: &'a Report, findings: &[Finding]) -> Vec<TableV
 impl TableView<'_> {
     pub(crate) fn pages(&self) -> u64 {
         self.table.heap_pages + self.table.index_pages
-    }
-
-    pub(crate) fn wasted_pages(&self) -> u64 {
-        let t = self.table;
-        t.heap_pages.saturating_sub(t.heap_pages_packed) + t.index_pages.saturating_sub(t.index_pages_packed)
     }
 
     /// Why its listed vacuums ran, the commonest reason first.

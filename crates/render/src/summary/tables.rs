@@ -16,7 +16,7 @@ pub(crate) fn state_table(views: &[TableView<'_>]) -> Table {
         rows.row([
             view.name.clone(),
             pages(view.pages()),
-            share(view.wasted_pages() as f64, view.pages() as f64),
+            share(view.table.wasted_pages() as f64, view.pages() as f64),
             number(t.dead_tuples_mean.round()),
             amount(t.dead_tuples_peak),
             amount(t.xid_age),

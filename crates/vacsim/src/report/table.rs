@@ -94,6 +94,14 @@ pub struct TableReport {
     pub series: TableSeries,
 }
 
+impl TableReport {
+    /// Pages of the heap and the indexes that VACUUM FULL would give back.
+    pub fn wasted_pages(&self) -> u64 {
+        self.heap_pages.saturating_sub(self.heap_pages_packed)
+            + self.index_pages.saturating_sub(self.index_pages_packed)
+    }
+}
+
 /// The size of one index.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
