@@ -61,7 +61,7 @@ pub(super) fn check(step: &Step, context: &Context<'_>) -> Check {
         let (setting, definition) = Setting::find(name, major)?;
         let is_timed = step.at.is_some() || step.every.is_some();
         if setting == Setting::DataChecksums || (definition.needs_restart && is_timed) {
-            let why = format_args!("a reload cannot change it in PostgreSQL {major}; put it under [settings]");
+            let why = format!("a reload cannot change it in PostgreSQL {major}; put it under [settings]");
             out_of_place(name, why).at("settings")?;
         }
     }
