@@ -13,8 +13,8 @@ use crate::launcher::{Launcher, Urgency};
 
 /// How long a worker takes to connect and read `pg_class`.
 const WORKER_START: SimTime = SimTime::from_millis(30);
-/// While a database is forced and one slot is free, a worker that finds nothing to do is followed at once by the next.
-/// One slow worker stands for a run of those, since statistics change no faster than this.
+/// While a database is forced and every other slot is taken, a worker that finds nothing to do is followed at once by the
+/// next. One slow worker stands for a run of those, since statistics change no faster than this.
 const RACING_START: SimTime = SimTime::from_millis(1000);
 /// With autovacuum off, a worker is asked for whenever so many XIDs or multixact IDs have been used.
 const IDS_PER_SIGNAL: u64 = 65_536;
@@ -47,10 +47,13 @@ pub struct Launch {
     pub database: usize,
     /// When it can list its tables.
     pub ready: SimTime,
+    /// Its start has been put off because the database is quiet.
+    pub looks_ahead: bool,
 }
 
 #[derive(Clone, Debug)]
 struct Worker<T> {
+    ready: SimTime,
     /// None until it has listed its tables.
     list: Option<VecDeque<T>>,
     claim: Option<T>,
@@ -65,8 +68,8 @@ pub struct WorkerPool<T> {
     slots: Vec<Option<Worker<T>>>,
     running: usize,
     launches: u64,
-    /// When the latest worker was ready.
-    latest_ready: SimTime,
+    /// When the latest worker to exit had been ready. If it found nothing to do, that is also when it exited.
+    exited_ready: SimTime,
     /// With autovacuum off, the count of IDs at which a worker was last asked for, in units of [`IDS_PER_SIGNAL`].
     signalled: u64,
     futile_launches: u32,
@@ -79,7 +82,7 @@ impl<T> Default for WorkerPool<T> {
             slots: Vec::new(),
             running: 0,
             launches: 0,
-            latest_ready: SimTime::ZERO,
+            exited_ready: SimTime::ZERO,
             signalled: 0,
             futile_launches: 0,
         }
@@ -151,26 +154,34 @@ impl<T: Copy + PartialEq> WorkerPool<T> {
         if forced.is_some() && self.running == 0 {
             self.futile_launches += 1;
         }
-        let is_racing = forced.is_some() && free_slots == 1 && now == self.latest_ready;
+        let is_racing = forced.is_some() && free_slots == 1 && now == self.exited_ready;
         let racing_starts = ((quiet_until - now).as_nanos() / RACING_START.as_nanos()).max(1);
         let start = if is_racing { SimTime::from_nanos(racing_starts * RACING_START.as_nanos()) } else { WORKER_START };
-        self.latest_ready = now + start;
-        (Some(Launch { slot: self.occupy_slot(), database, ready: self.latest_ready }), next)
+        let ready = now + start;
+        (Some(Launch { slot: self.occupy_slot(ready), database, ready, looks_ahead: start > RACING_START }), next)
+    }
+
+    /// Ends a worker's look ahead, because the database is no longer quiet. Returns when it is ready, if that is sooner.
+    pub fn hurry(&mut self, slot: WorkerSlot, now: SimTime) -> Option<SimTime> {
+        let worker = self.worker(slot);
+        let racing_starts = (worker.ready - now).as_nanos() / RACING_START.as_nanos();
+        worker.ready = worker.ready - SimTime::from_nanos(racing_starts * RACING_START.as_nanos());
+        (racing_starts > 0).then_some(worker.ready)
     }
 
     /// Adds a worker that was at work on a table before the launcher was started, if a slot is free.
     pub fn adopt(&mut self, table: T, settings: &Settings) -> Option<WorkerSlot> {
-        let slot = (self.running < settings.autovacuum_workers()).then(|| self.occupy_slot())?;
+        let slot = (self.running < settings.autovacuum_workers()).then(|| self.occupy_slot(SimTime::ZERO))?;
         self.set_list(slot, VecDeque::from([table]));
         Some(slot)
     }
 
-    fn occupy_slot(&mut self) -> WorkerSlot {
+    fn occupy_slot(&mut self, ready: SimTime) -> WorkerSlot {
         let free = self.slots.iter().position(Option::is_none).unwrap_or(self.slots.len());
         if free == self.slots.len() {
             self.slots.push(None);
         }
-        self.slots[free] = Some(Worker { list: None, claim: None, cost: None });
+        self.slots[free] = Some(Worker { ready, list: None, claim: None, cost: None });
         self.running += 1;
         self.launches += 1;
         WorkerSlot(free as u32)
@@ -220,6 +231,7 @@ impl<T: Copy + PartialEq> WorkerPool<T> {
 
     /// Frees a worker's slot.
     pub fn exit(&mut self, slot: WorkerSlot) {
+        self.exited_ready = self.worker(slot).ready;
         self.slots[slot.0 as usize] = None;
         self.running -= 1;
     }
@@ -235,7 +247,7 @@ mod tests {
     fn one_worker_stands_for_all_that_would_find_nothing_to_do() {
         let (settings, mut pool) = (Settings::new(Major::default()), WorkerPool::<u8>::default());
         pool.reload(&settings, 0..3, SimTime::ZERO);
-        let _busy = [(); 2].map(|()| pool.occupy_slot());
+        let _busy = [(); 2].map(|()| pool.occupy_slot(SimTime::ZERO));
         let mut launch = |now: SimTime, quiet_s: u64| {
             let quiet_until = now + SimTime::from_secs(quiet_s);
             let cluster = ClusterState { forced: Some(0), ids_used: 0, id_rate: 0.0, chance: 1.0, quiet_until };
@@ -249,9 +261,25 @@ mod tests {
     }
 
     #[test]
+    fn two_idle_workers_in_turn_both_look_ahead_until_they_are_hurried() {
+        let (settings, mut pool) = (Settings::new(Major::default()), WorkerPool::<u8>::default());
+        pool.reload(&settings, 0..3, SimTime::ZERO);
+        let times = [0, 20_000, 20_010].map(SimTime::from_millis);
+        let [_busy, first, second] = times.map(|ready| pool.occupy_slot(ready));
+        let launches = [(first, times[1]), (second, times[2])].map(|(slot, now)| {
+            pool.exit(slot);
+            let quiet_until = SimTime::from_secs(45);
+            let cluster = ClusterState { forced: Some(0), ids_used: 0, id_rate: 0.0, chance: 1.0, quiet_until };
+            pool.wake(now, &settings, cluster).0.unwrap()
+        });
+        assert_eq!(launches.map(|launch| launch.ready), [45_000, 44_010].map(SimTime::from_millis));
+        assert_eq!(pool.hurry(launches[1].slot, SimTime::from_millis(30_500)), Some(SimTime::from_millis(31_010)));
+    }
+
+    #[test]
     fn a_worker_passes_over_a_table_that_another_has_claimed() {
         let (settings, mut pool) = (Settings::new(Major::default()), WorkerPool::default());
-        let [first, second] = [(); 2].map(|()| pool.occupy_slot());
+        let [first, second] = [(); 2].map(|()| pool.occupy_slot(SimTime::ZERO));
         pool.set_list(first, ["orders", "items"].into());
         pool.set_list(second, ["orders", "items"].into());
         assert_eq!(pool.next_unclaimed(first), Some("orders"));

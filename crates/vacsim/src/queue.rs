@@ -31,13 +31,13 @@ pub(crate) enum EventKind {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Ticket(u64);
 
-type Events = BinaryHeap<Reverse<(SimTime, Ticket, EventKind)>>;
+type Event = (SimTime, Ticket, EventKind);
 
 #[derive(Default)]
 pub(crate) struct EventQueue {
-    /// The launcher's are apart, since it may wake ten times a second and then asks for the next of the others.
-    of_launcher: Events,
-    others: Events,
+    /// Each wake-up of the launcher calls off the one before. It may be set many times a second, a naptime ahead.
+    of_launcher: Option<Event>,
+    others: BinaryHeap<Reverse<Event>>,
     issued: u64,
 }
 
@@ -45,37 +45,31 @@ impl EventQueue {
     #[inline]
     pub(crate) fn schedule(&mut self, time: SimTime, kind: EventKind) -> Ticket {
         self.issued += 1;
-        if time < SimTime::NEVER {
-            let events = if kind == EventKind::Launcher { &mut self.of_launcher } else { &mut self.others };
-            events.push(Reverse((time, Ticket(self.issued), kind)));
+        let event = (time < SimTime::NEVER).then_some((time, Ticket(self.issued), kind));
+        if kind == EventKind::Launcher {
+            self.of_launcher = event;
+        } else {
+            event.into_iter().for_each(|event| self.others.push(Reverse(event)));
         }
         Ticket(self.issued)
     }
 
     #[inline]
-    pub(crate) fn next_time(&self) -> SimTime {
-        first_time(&self.of_launcher).min(first_time(&self.others))
+    fn peek(&self) -> Option<&Event> {
+        self.of_launcher.iter().chain(self.others.peek().map(|Reverse(event)| event)).min_by_key(|event| (event.0, event.1))
     }
 
-    /// The time of the next event that is not the launcher's.
-    pub(crate) fn next_time_but_launcher(&self) -> SimTime {
-        first_time(&self.others)
+    #[inline]
+    pub(crate) fn next_time(&self) -> SimTime {
+        self.peek().map_or(SimTime::NEVER, |(time, ..)| *time)
     }
 
     /// The next event, unless it comes after `limit`.
     #[inline]
-    pub(crate) fn pop_until(&mut self, limit: SimTime) -> Option<(SimTime, Ticket, EventKind)> {
-        if self.next_time() > limit {
-            return None;
+    pub(crate) fn pop_until(&mut self, limit: SimTime) -> Option<Event> {
+        match self.peek().filter(|(time, ..)| *time <= limit)? {
+            (.., EventKind::Launcher) => self.of_launcher.take(),
+            _ => self.others.pop().map(|Reverse(event)| event),
         }
-        // In reverse order the earlier event is the greater, and any is greater than none.
-        let events =
-            if self.of_launcher.peek() > self.others.peek() { &mut self.of_launcher } else { &mut self.others };
-        events.pop().map(|Reverse(event)| event)
     }
-}
-
-#[inline]
-fn first_time(events: &Events) -> SimTime {
-    events.peek().map_or(SimTime::NEVER, |Reverse((time, ..))| *time)
 }

@@ -133,12 +133,8 @@ impl Tables {
     /// The time before which no worker would find work in a database, as far as a sampled run looks ahead.
     pub(crate) fn quiet_until(&self, database: DatabaseId, world: &World) -> SimTime {
         let (due, to_look_at) = self.due_times.peek(database);
-        let until = due.min(world.now + self.budgets.max_look_ahead);
         let is_taken = |id: &TableId| self.tables[*id].pages.relation_ids().all(|id| world.locks.is_locked(id));
-        if until <= world.now || !to_look_at.iter().all(is_taken) {
-            return world.now;
-        }
-        until.min(world.queue.next_time_but_launcher())
+        if to_look_at.iter().all(is_taken) { due.min(world.now + self.budgets.max_look_ahead) } else { world.now }
     }
 
     pub(crate) fn disturb_all(&mut self, world: &mut World) {

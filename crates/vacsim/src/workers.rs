@@ -5,7 +5,7 @@ use vacsim_pg::{Settings, SimTime};
 
 use crate::flow::Flow;
 use crate::ids::{DatabaseId, RelId};
-use crate::queue::{EventKind, EventQueue, Ticket};
+use crate::queue::{EventKind, EventQueue};
 
 /// What a worker can claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,8 +17,9 @@ pub(crate) enum Claim {
 #[derive(Default)]
 pub(crate) struct Workers {
     pub(crate) pool: WorkerPool<Claim>,
-    /// None before the clock starts.
-    wake_up: Option<Ticket>,
+    has_started: bool,
+    /// The database that idle workers take to be quiet, and until when.
+    pub(crate) look_ahead: Option<(DatabaseId, SimTime)>,
     /// Workers running, as a rate whose total is its integral over time.
     pub(crate) busy: Flow,
     /// Its rate is 1 while no slot is free.
@@ -27,16 +28,13 @@ pub(crate) struct Workers {
 
 impl Workers {
     pub(crate) fn has_started(&self) -> bool {
-        self.wake_up.is_some()
+        self.has_started
     }
 
     /// Sets when the launcher wakes next, and calls off the time that was set before.
     pub(crate) fn wake_at(&mut self, time: SimTime, queue: &mut EventQueue) {
-        self.wake_up = Some(queue.schedule(time, EventKind::Launcher));
-    }
-
-    pub(crate) fn is_woken_by(&self, ticket: Ticket) -> bool {
-        self.wake_up == Some(ticket)
+        queue.schedule(time, EventKind::Launcher);
+        self.has_started = true;
     }
 
     /// Takes note of a change in the number of workers that run, or that may.

@@ -11,7 +11,6 @@ use super::parts::Parts;
 use super::wraparound::{update_frozen, watch_limits};
 use crate::ids::{DatabaseId, JobId, RelId, RelKind};
 use crate::jobs::{Role, Task};
-use crate::queue::Ticket;
 use crate::report::Cause;
 use crate::table::Need;
 use crate::workers::Claim;
@@ -46,10 +45,7 @@ pub(super) fn resume_vacuums(Parts { plan, world, tables, jobs, .. }: &mut Parts
 }
 
 /// Breaks if a scenario without a duration has ended.
-pub(super) fn wake_launcher(parts: &mut Parts, ticket: Ticket) -> ControlFlow<()> {
-    if !parts.world.workers.is_woken_by(ticket) {
-        return ControlFlow::Continue(());
-    }
+pub(super) fn wake_launcher(parts: &mut Parts) -> ControlFlow<()> {
     watch_limits(parts);
     if parts.plan.duration.is_none() && has_nothing_left(parts) {
         return ControlFlow::Break(());
@@ -66,11 +62,33 @@ pub(super) fn wake_launcher(parts: &mut Parts, ticket: Ticket) -> ControlFlow<()
     let (launch, next) = world.workers.pool.wake(world.now, &world.server.settings, cluster);
     world.workers.wake_at(next, &mut world.queue);
     if let Some(launch) = launch {
-        let role = Role::Worker { database: DatabaseId::new(launch.database), slot: launch.slot };
-        jobs.add(role, VecDeque::new(), launch.ready, world);
+        let database = DatabaseId::new(launch.database);
+        jobs.add(Role::Worker { database, slot: launch.slot }, VecDeque::new(), launch.ready, world);
         world.workers.count(&world.server.settings, world.now);
+        if launch.looks_ahead {
+            world.workers.look_ahead = Some((database, launch.ready));
+        }
     }
     ControlFlow::Continue(())
+}
+
+/// Hurries the workers that look ahead, if an event has ended the quiet that they counted on.
+#[inline]
+pub(super) fn check_look_ahead(Parts { world, jobs, tables, .. }: &mut Parts) {
+    let Some((database, until)) = world.workers.look_ahead else { return };
+    let is_quiet = world.now < until && tables.quiet_until(database, world) >= until;
+    if is_quiet && world.databases.forced(&world.server) == Some(database) {
+        return;
+    }
+    world.workers.look_ahead = None;
+    for job in jobs.ids() {
+        if let Role::Worker { slot, .. } = jobs[job].role
+            && let Some(ready) = world.workers.pool.hurry(slot, world.now)
+        {
+            jobs[job].backend.clock = ready;
+            jobs.resume(job, world);
+        }
+    }
 }
 
 /// XIDs and multixact IDs, either of which asks for workers while autovacuum is off.

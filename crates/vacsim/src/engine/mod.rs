@@ -59,12 +59,13 @@ impl Engine {
             EventKind::RateChange(workload) => traffic::change_rate(parts, workload),
             EventKind::JobReady(job) => jobs::run(parts, job, ticket, limit),
             EventKind::DeadlockTimeout(job) => jobs::check_deadlock(parts, job, ticket),
-            EventKind::Launcher => self.is_finished = autovacuum::wake_launcher(parts, ticket).is_break(),
+            EventKind::Launcher => self.is_finished = autovacuum::wake_launcher(parts).is_break(),
             EventKind::Step(step) => steps::run_timed(parts, step),
             EventKind::HoldEnd(step) => steps::end_hold(parts, step),
             EventKind::Routing(family) => partitions::roll(parts, family),
             EventKind::Sample => samples::take(parts),
         }
+        autovacuum::check_look_ahead(parts);
         true
     }
 
