@@ -315,6 +315,19 @@ mod tests {
     }
 
     #[test]
+    fn a_reserved_file_keeps_its_buffers_but_cannot_fill_the_pool() {
+        for (pages, is_kept) in [(1000, true), (16_000, false)] {
+            let ((mut storage, page), mut process) = (storage(), Process::default());
+            (0..pages).for_each(|block| storage.warm(page(block)));
+            storage.set_reserved(page(0).file, true);
+            let (file, mut io) = (storage.create_file(), process.io(&mut storage));
+            (0..50_000).for_each(|block| io.read(PageRef { file, ..page(block) }));
+            io.read(page(0));
+            assert_eq!(process.meter.hits == 1.0, is_kept);
+        }
+    }
+
+    #[test]
     fn the_clock_sweep_spares_pages_in_use() {
         let ((mut storage, page), mut process) = (storage(), Process::default());
         let mut io = process.io(&mut storage);

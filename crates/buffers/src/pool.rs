@@ -6,6 +6,8 @@ use vacsim_pg::page::BlockNumber;
 
 const MAX_USAGE: u8 = 5;
 const MIN_FRAMES_TO_COMPACT: usize = 16;
+/// Beyond this share of the pool, reserved buffers are swept like any other. It leaves room for the heaviest page.
+const MAX_RESERVED_SHARE: f64 = 0.7;
 const ABSENT: u32 = u32::MAX;
 
 /// One fork of one relation.
@@ -73,6 +75,8 @@ impl Slot {
 #[derive(Clone, Debug, Default)]
 struct File {
     slots: Vec<Slot>,
+    /// The clock sweep passes its buffers by.
+    is_reserved: bool,
     /// The blocks that workloads last paid a read for, and an image, newest first.
     last_paid: [[Option<BlockNumber>; 3]; 2],
 }
@@ -99,13 +103,15 @@ pub(crate) struct Pool {
     hand: usize,
     capacity: f64,
     used: f64,
+    /// Those of the used buffers that are reserved.
+    reserved: f64,
     dirtied: Vec<PageKey>,
 }
 
 impl Pool {
     pub(crate) fn new(capacity: f64) -> Self {
         let (files, frames, free_frames, dirtied) = Default::default();
-        Self { files, frames, free_frames, hand: 0, capacity, used: 0.0, dirtied }
+        Self { files, frames, free_frames, hand: 0, capacity, used: 0.0, reserved: 0.0, dirtied }
     }
 
     pub(crate) fn create_file(&mut self) -> FileId {
@@ -120,6 +126,19 @@ impl Pool {
             slots.resize(block as usize + 1, Slot::NEW);
         }
         &mut slots[block as usize]
+    }
+
+    fn is_reserved(&self, file: FileId) -> bool {
+        self.files[file.0 as usize].is_reserved
+    }
+
+    pub(crate) fn set_reserved(&mut self, file: FileId, is_reserved: bool) {
+        let file = &mut self.files[file.0 as usize];
+        if std::mem::replace(&mut file.is_reserved, is_reserved) != is_reserved {
+            let resident = file.slots.iter().filter(|slot| slot.is_resident());
+            let buffers: f64 = resident.map(|slot| self.frames[slot.frame as usize].buffers).sum();
+            self.reserved += if is_reserved { buffers } else { -buffers };
+        }
     }
 
     pub(crate) fn has_room(&self, buffers: f64) -> bool {
@@ -161,7 +180,8 @@ impl Pool {
         while !self.has_room(buffers) && self.free_frames.len() < self.frames.len() {
             let frame = self.frames[self.hand];
             self.hand = if self.hand + 1 < self.frames.len() { self.hand + 1 } else { 0 };
-            if frame.buffers > 0.0 {
+            let is_spared = self.is_reserved(frame.page.file) && self.reserved < MAX_RESERVED_SHARE * self.capacity;
+            if frame.buffers > 0.0 && !is_spared {
                 match &mut self.slot(frame.page.key()).usage {
                     0 => written += self.evict(frame.page.key()),
                     usage => *usage -= 1,
@@ -175,6 +195,7 @@ impl Pool {
         });
         self.frames[position as usize] = frame;
         self.used += buffers;
+        self.reserved += if self.is_reserved(page.file) { buffers } else { 0.0 };
         let slot = self.slot(page.key());
         (slot.frame, slot.usage) = (position, 1);
         written
@@ -200,10 +221,11 @@ impl Pool {
         if position == ABSENT {
             return 0.0;
         }
-        let frame = &mut self.frames[position as usize];
-        self.used -= std::mem::take(&mut frame.buffers);
+        let buffers = std::mem::take(&mut self.frames[position as usize].buffers);
+        self.used -= buffers;
+        self.reserved -= if self.is_reserved(key.0) { buffers } else { 0.0 };
         self.free_frames.push(position);
-        if dirty { frame.page.weight } else { 0.0 }
+        if dirty { self.frames[position as usize].page.weight } else { 0.0 }
     }
 
     /// Forgets the pages of a file from a block on, unwritten.
@@ -221,7 +243,7 @@ impl Pool {
             slot.clean();
         }
         self.free_frames.clear();
-        (self.hand, self.used) = (0, 0.0);
+        (self.hand, self.used, self.reserved) = (0, 0.0, 0.0);
     }
 
     /// The dirty pages in file order, each marked as awaiting the checkpoint.

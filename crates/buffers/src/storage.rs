@@ -91,6 +91,11 @@ impl Storage {
         self.pool.truncate(file, from);
     }
 
+    /// Lets a file keep the buffers that it has while its traffic is not simulated, or ends that.
+    pub fn set_reserved(&mut self, file: FileId, is_reserved: bool) {
+        self.pool.set_reserved(file, is_reserved);
+    }
+
     /// Lets the background processes work until `now`.
     #[inline]
     pub fn advance(&mut self, now: SimTime) {

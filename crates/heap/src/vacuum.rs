@@ -10,7 +10,7 @@ use vacsim_pg::Xid;
 use vacsim_pg::page::{BlockNumber, PAGE_BYTES};
 use vacsim_xact::{Stamp, View};
 
-use crate::page::{Page, State};
+use crate::page::{Item, Page, State};
 use crate::prune::Pruned;
 use crate::{Heap, Visibility, VisibilityChange};
 
@@ -139,9 +139,14 @@ impl Heap {
         let mut summary = page.summarize(view, freeze_before);
         let opportune = rules.page_level_freezing && imaged && summary.tuples_visible;
         let frozen = if opportune || summary.oldest_xid < cutoffs.freeze_limit { summary.freezable } else { 0 };
+        let mut oldest_left = Xid::NEVER;
         if frozen > 0 {
+            // Of the real pages behind one that was written on both sides of the limit, some are just too young to freeze.
+            let is_young = |item: &Item| (cutoffs.freeze_limit..freeze_before).contains(&item.xmin.xid());
+            let leaves_some = buffer.weight > 1.0 && !opportune && page.items.iter().any(is_young);
             page.freeze(freeze_before);
             summary = page.summarize(view, freeze_before);
+            oldest_left = if leaves_some { cutoffs.freeze_limit } else { Xid::NEVER };
         }
         let has_tuples = summary.live + summary.not_removable > 0;
         let judging_ns = f64::from(summary.live + summary.not_removable + pruned.removed) * io.costs().heap_tuple_ns;
@@ -175,7 +180,7 @@ impl Heap {
             not_removable,
             frozen,
             dead_items,
-            oldest_xid,
+            oldest_xid: oldest_xid.min(oldest_left),
             has_tuples,
             visibility,
         }

@@ -27,7 +27,7 @@ pub(crate) enum Body {
 pub struct Index {
     pub(crate) definition: IndexDef,
     pub(crate) body: Body,
-    files: IndexFiles,
+    pub(crate) files: IndexFiles,
     shape: Shape,
     /// The key columns that fit into a key, each with its bits.
     parts: Vec<(usize, u32)>,

@@ -254,6 +254,12 @@ impl Relation {
         (0..self.heap.blocks()).map(|block| self.heap.page_ref(block)).chain(self.indexes.iter().flat_map(Index::pages))
     }
 
+    /// Lets the heap and the indexes keep their buffers while their traffic is not simulated, or ends that.
+    pub fn set_buffers_reserved(&self, is_reserved: bool, storage: &mut Storage) {
+        storage.set_reserved(self.heap.page_ref(0).file, is_reserved);
+        self.indexes.iter().for_each(|index| storage.set_reserved(index.files.main, is_reserved));
+    }
+
     /// Makes the transactions from `since` on `count` younger, after time has been skipped.
     pub fn shift_xids(&mut self, since: Xid, count: u64) {
         self.heap.shift_xids(since, count);

@@ -56,7 +56,10 @@ impl EventQueue {
 
     #[inline]
     fn peek(&self) -> Option<&Event> {
-        self.of_launcher.iter().chain(self.others.peek().map(|Reverse(event)| event)).min_by_key(|event| (event.0, event.1))
+        self.of_launcher
+            .iter()
+            .chain(self.others.peek().map(|Reverse(event)| event))
+            .min_by_key(|event| (event.0, event.1))
     }
 
     #[inline]

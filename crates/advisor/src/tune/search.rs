@@ -69,7 +69,12 @@ impl<'a> Search<'a> {
     }
 
     /// The trials of these edits, less those that were stopped.
-    fn attempt_each(&mut self, stage: &str, cases: &[CaseId], candidates: &[Edits]) -> Result<Vec<Trial>, Error> {
+    pub(super) fn attempt_each(
+        &mut self,
+        stage: &str,
+        cases: &[CaseId],
+        candidates: &[Edits],
+    ) -> Result<Vec<Trial>, Error> {
         let mut new = Vec::new();
         for job in candidates.iter().flat_map(|edits| cases.iter().map(move |case| (*case, edits))) {
             if self.simulated(job.0, job.1).is_none() && !new.contains(&job) {

@@ -82,10 +82,11 @@ impl<'a> Tuner<'a> {
         let coarse = self.search.case(self.unheld).coarse();
         if self.has_many_vacuums {
             let opening = [self.search.add(coarse.first_part(PARTS))];
-            self.edits = self.search.climb("Searching the first part", &opening, Edits::new(), ROUNDS, |_| true)?;
+            let edits = self.search.climb("Searching the first part", &opening, Edits::new(), ROUNDS, |_| true)?;
+            (self.edits, _) = self.search.prune(&opening, edits)?;
         }
         self.shaping = vec![self.search.add(coarse)];
-        self.search.attempt("Searching", &self.shaping, &Edits::new())?;
+        self.search.attempt_each("Searching", &self.shaping, &[self.edits.clone(), Edits::new()])?;
         self.improve("Searching", ROUNDS)?;
         let others: Vec<_> = self.other_states.iter().map(|case| self.search.add(case.coarse())).collect();
         self.repair("Trying other states", &others)

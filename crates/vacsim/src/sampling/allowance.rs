@@ -58,6 +58,8 @@ pub(super) struct Allowance {
     /// The most real rows that its workloads may work on at one instant.
     pub(super) burst_rows: f64,
     pub(super) grows: bool,
+    /// Its rows are deleted as fast as they are inserted, and in the same order.
+    pub(super) is_renewed_in_order: bool,
     /// A routine step deletes as many rows as have been inserted.
     pub(super) is_purged: bool,
     /// Any step deletes.
@@ -79,6 +81,12 @@ impl Allowance {
         let piled = pile / (self.pile_rows / thrift).max(min_rows);
         let fitting = ((size.live + pile) / self.max_rows).max(size.pages / (self.max_pages / thrift).max(min_rows));
         (self.wanted_weight * thrift).min(faithful.max(piled)).max(fitting).floor().max(1.0)
+    }
+
+    /// Whether a probe at a weight has learnt all that it can once it has replaced its rows. A longer one would only mix
+    /// old rows with new at the edges of pages, of which a miniature has too large a share.
+    pub(super) fn converges_at(&self, weight: f64) -> bool {
+        self.is_renewed_in_order && weight >= SamplingPolicy::MIN_CONVERGING_WEIGHT
     }
 
     /// The live rows that a miniature keeps. How the leaves of a queue split depends on its real length, and among
@@ -104,6 +112,7 @@ mod tests {
         coarsest_weight: f64::INFINITY,
         burst_rows: 0.0,
         grows: false,
+        is_renewed_in_order: false,
         is_purged: false,
         has_purges: false,
         window_rows: 0.0,

@@ -164,13 +164,19 @@ impl Budgets {
         let cycle_rows = demand.policy.vacuum_threshold((demand.rows + demand.growth()) / demand.tables_at_once);
 
         let effort = shares.effort / demand.active_tables();
-        let min_tuples = (effort / SamplingPolicy::EFFORT_PER_TUPLE)
+        let grows = (demand.inserted - demand.deleted).abs() > 0.02 * demand.operations && !routine().any(is_purge);
+        let is_renewed_in_order = demand.changes_in_order() && !grows;
+        let per_tuple = if is_renewed_in_order {
+            SamplingPolicy::EFFORT_PER_ORDERED_TUPLE
+        } else {
+            SamplingPolicy::EFFORT_PER_TUPLE
+        };
+        let min_tuples = (effort / per_tuple)
             .clamp(SamplingPolicy::MIN_SMALLEST_TUPLES, SamplingPolicy::MAX_SMALLEST_TUPLES)
             .max(if demand.window.is_finite() { SamplingPolicy::WINDOWED_TUPLES.min(effort) } else { 0.0 });
         let at_once = if demand.has_cold_partitions() { 1.0 } else { demand.tables_at_once };
         let max_tuples = (shares.max_tuples / at_once).max(2.0 * SamplingPolicy::MIN_SMALLEST_TUPLES);
         let rows = |tuples: f64| (tuples / demand.tuples_per_row).max(SamplingPolicy::MIN_FIXED_ROWS);
-        let grows = (demand.inserted - demand.deleted).abs() > 0.02 * demand.operations && !routine().any(is_purge);
         let probes_long = !grows && demand.policy.enabled && piles == 0.0;
         let fitting_weight = demand.usual_tuples() / demand.tables_at_once / max_tuples;
         Allowance {
@@ -191,6 +197,7 @@ impl Budgets {
             burst_rows: (demand.operations / demand.active_tables() / SamplingPolicy::MIN_BURSTS)
                 .min(self.shared_buffers / SamplingPolicy::BUFFERS_PER_BURST_ROW),
             grows,
+            is_renewed_in_order,
             is_purged: routine().any(is_purge),
             has_purges: steps
                 .iter()
@@ -231,7 +238,8 @@ impl Shares {
         let busy = || demands.iter().filter(|demand| demand.is_busy());
         // A light table counts for as much of a share as it can use.
         let needy: f64 = busy().map(|demand| (demand.warm_effort() / SamplingPolicy::TABLE_EFFORT).min(1.0)).sum();
-        let needy = needy.max(1.0);
+        // Rounded, so that a variant leaves the tables that it does not change the miniatures of its baseline.
+        let needy = ((4.0 * needy.max(1.0).log2()).round() / 4.0).exp2();
         let total = (SamplingPolicy::TABLE_EFFORT * needy.powf(SamplingPolicy::SHARING_EXPONENT))
             .min(SamplingPolicy::MAX_EFFORT);
         let idle = demands.iter().filter(|demand| !demand.is_busy() || demand.has_cold_partitions());

@@ -53,6 +53,8 @@ pub(super) struct Demand {
     futile_vacuums: f64,
     /// A statement picks other rows than the newest.
     picks_old_rows: bool,
+    /// Something changes other rows than the oldest.
+    changes_out_of_order: bool,
     pub(super) policy: Policy,
     pub(super) has_steps: bool,
 }
@@ -94,6 +96,8 @@ impl Demand {
                 let table_rows = demand.rows / demand.tables_at_once;
                 let picks_newest = matches!(statement.pick, Pick::Newest(ids) if ids as f64 <= table_rows);
                 demand.picks_old_rows |= statement.operation != Operation::Insert && !picks_newest;
+                let is_harmless = matches!(statement.operation, Operation::Insert | Operation::Select);
+                demand.changes_out_of_order |= !is_harmless && statement.pick != Pick::Oldest;
             }
         }
         for (demand, table) in demands.iter_mut().zip(&plan.tables) {
@@ -148,6 +152,7 @@ impl Demand {
             tuples_per_row: 1.0 + layout.chunks_per_row() as f64,
             indexes: table.definition.indexes.len() as f64,
             window: f64::INFINITY,
+            changes_out_of_order: !table.life.is_empty(),
             policy: Policy::new(&plan.settings, &table.parameters.main, false),
             ..Self::default()
         }
@@ -187,6 +192,7 @@ impl Demand {
                     self.step_effort += times * rows as f64 * SamplingPolicy::STEP_EFFORT;
                 }
                 RowChange::Update { .. } | RowChange::Delete => {
+                    self.changes_out_of_order = true;
                     let portion = write.batches.map_or(1.0, |batches| batches.share());
                     let chosen = chosen_rows(write.filter, rows, times) * portion;
                     let is_delete = matches!(write.change, RowChange::Delete);
@@ -211,6 +217,11 @@ impl Demand {
 
     pub(super) fn window_rows(&self) -> f64 {
         if self.window.is_finite() { self.window } else { 0.0 }
+    }
+
+    /// Whether its rows are inserted, and then changed only in that order, as in a queue or a log.
+    pub(super) fn changes_in_order(&self) -> bool {
+        self.inserted > 0.0 && !self.changes_out_of_order
     }
 
     pub(super) fn is_busy(&self) -> bool {

@@ -55,6 +55,8 @@ impl Table {
         };
         // Whether the last vacuum ends within the run is a matter of chance.
         let one_vacuum = (report.totals.count.max(1) as f64).recip();
+        // A repeat behind a hold meets shared buffers as the vacuum that it repeats did, and takes no room there.
+        let futile_share = (self.futile_repeats as f64 * one_vacuum).min(1.0);
         let (heap_pages, index_pages) = (report.heap_pages as f64, report.index_pages as f64);
         // A narrow window on the newest rows cannot shrink, so the dead tuples in it count too often.
         let window = self.probes.allowance.window_rows.min(MIN_WINDOW_ROWS as f64) * (weight - 1.0);
@@ -69,7 +71,9 @@ impl Table {
             heap_pages: error(HEAP_PAGES, heap_pages),
             index_pages: error(INDEX_PAGES, index_pages / report.indexes.len().max(1) as f64),
             vacuums: error(VACUUMS, report.dead_tuples_mean.max(heap_pages)).hypot(one_vacuum),
-            vacuum_seconds: error(VACUUM_SECONDS, heap_pages).hypot(one_vacuum / 2.0),
+            vacuum_seconds: error(VACUUM_SECONDS, heap_pages)
+                .hypot(one_vacuum / 2.0)
+                .hypot(VACUUM_SECONDS.extrapolation * futile_share),
             all_visible_share: error(ALL_VISIBLE, heap_pages),
         };
         Sampling { error, ..shortcuts }

@@ -73,7 +73,8 @@ impl Table {
                 let phase = ((now - skip.began).as_secs_f64() / periods.routine.as_secs_f64()).fract();
                 let is_in_phase = !self.probes.allowance.is_purged || !(0.1..0.9).contains(&phase);
                 let is_between_cycles = is_in_phase && (after_vacuum || main.due_at().is_none());
-                if is_between_cycles && (self.probes.is_probe_due(now) || is_near_end || self.has_drifted()) {
+                let weight = self.pages.relation.weight();
+                if is_between_cycles && (self.probes.is_probe_due(now, weight) || is_near_end || self.has_drifted()) {
                     self.resume(world);
                     self.begin_probe(false, world);
                 }
@@ -159,6 +160,7 @@ impl Table {
             wal_rate: 0.0,
         });
         self.skipped.set_rate(1.0, now);
+        self.pages.relations().for_each(|relation| relation.set_buffers_reserved(true, &mut world.server.storage));
         self.update_traffic(world);
     }
 
@@ -169,6 +171,7 @@ impl Table {
         self.model = TableModel::Detailed(Purpose::Probe);
         self.skipped.set_rate(0.0, world.now);
         self.probes.count += 1;
+        self.pages.relations().for_each(|relation| relation.set_buffers_reserved(false, &mut world.server.storage));
         world.server.storage.add_skipped_wal_rate(-skip.wal_rate);
 
         let (behind, transactions) = (self.traffic_to_catch_up(skip), &world.server.transactions);

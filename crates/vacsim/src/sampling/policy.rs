@@ -28,7 +28,7 @@ impl SamplingPolicy {
     /// Otherwise n tables that need all they can get share `TABLE_EFFORT * n ^ SHARING_EXPONENT`, up to `MAX_EFFORT`.
     pub(super) const TABLE_EFFORT: f64 = 600e3;
     pub(super) const SHARING_EXPONENT: f64 = 0.75;
-    pub(super) const MAX_EFFORT: f64 = 8e6;
+    pub(super) const MAX_EFFORT: f64 = 5e6;
     /// With fewer such tables than this, the shares left over go to longer probes, up to a factor. What a vacuum
     /// dirties depends on where it falls between two checkpoints, and only a long probe sees many such places.
     pub(super) const PROBING_SHARES: f64 = 6.0;
@@ -44,12 +44,14 @@ impl SamplingPolicy {
     pub(super) const MIN_IDLE_TUPLES: f64 = 500.0;
     /// Simulated pages of one table, however empty they are, for each tuple of its smallest miniature.
     pub(super) const MAX_PAGES_PER_TUPLE: f64 = 2.0;
-    /// The effort that each tuple of the smallest miniature should get, and the bounds on its tuples.
+    /// The effort that each tuple of the smallest miniature should get, the same in a table that is renewed in order, and
+    /// the bounds on its tuples.
     pub(super) const EFFORT_PER_TUPLE: f64 = 20.0;
+    pub(super) const EFFORT_PER_ORDERED_TUPLE: f64 = 12.0;
     pub(super) const MIN_SMALLEST_TUPLES: f64 = 400.0;
     pub(super) const MAX_SMALLEST_TUPLES: f64 = 24_000.0;
     /// The smallest miniature of a table with a window on its newest rows, which must stay a small part of it.
-    pub(super) const WINDOWED_TUPLES: f64 = 16_000.0;
+    pub(super) const WINDOWED_TUPLES: f64 = 8000.0;
     /// The part of its effort that a table spends on piling up dead rows behind holds, or with autovacuum off.
     pub(super) const PILE_PART: f64 = 0.3;
     /// Simulated rows that should die between two vacuums, and that a fixed scale leaves a table.
@@ -84,6 +86,8 @@ impl SamplingPolicy {
     /// that a hold has bloated is cut short only when its rows have all moved.
     pub(super) const SETTLING_TURNOVERS: f64 = 10.0;
     pub(super) const MIN_SETTLING_TURNOVERS: f64 = 4.0;
+    /// From this weight on, the lower of those does for a table that is renewed in order, and its effort is not used up.
+    pub(super) const MIN_CONVERGING_WEIGHT: f64 = 8.0;
     /// Vacuum may yet truncate a heap whose rows would fit in this share of its pages, once the last row has moved
     /// forward. Its probe goes on for so many operations for each live row, within a part of the table's effort.
     pub(super) const SPARSE_SHARE: f64 = 0.5;

@@ -175,7 +175,9 @@ impl Probes {
         let (stretch, periods) = (self.stretch, self.allowance.periods);
         let (elapsed, is_overspent) = (now - stretch.began, self.is_overspent(now));
         let spans_routine = elapsed.as_secs_f64() >= SamplingPolicy::PROBE_PERIODS * periods.routine.as_secs_f64();
-        if self.credit(now) >= 0.0 || self.marks.len() < 2 || !spans_routine || self.can_afford_the_rest(now) {
+        let converges = self.allowance.converges_at(heap.weight());
+        let has_credit = self.credit(now) >= 0.0 && !converges;
+        if has_credit || self.marks.len() < 2 || !spans_routine || self.can_afford_the_rest(now) {
             return None;
         }
         let quiet_naptimes = (now - stretch.last_vacuum).as_secs_f64() / periods.naptime.as_secs_f64();
@@ -195,8 +197,11 @@ impl Probes {
         let spans_checkpoints = elapsed >= periods.checkpoints + periods.naptime + periods.naptime
             || stretch.vacuums >= SamplingPolicy::MANY_VACUUMS
             || self.spent - stretch.spent_before >= self.allowance.effort;
-        let turnovers =
-            if is_overspent { SamplingPolicy::MIN_SETTLING_TURNOVERS } else { SamplingPolicy::SETTLING_TURNOVERS };
+        let turnovers = if is_overspent || converges {
+            SamplingPolicy::MIN_SETTLING_TURNOVERS
+        } else {
+            SamplingPolicy::SETTLING_TURNOVERS
+        };
         let has_settled =
             self.is_settled || self.allowance.grows || stretch.rows >= turnovers * heap.live_tuples() as f64;
         let may_shrink = !self.is_settled
@@ -226,10 +231,10 @@ impl Probes {
     }
 
     /// Whether an extrapolated table should be probed again.
-    pub(super) fn is_probe_due(&self, now: SimTime) -> bool {
+    pub(super) fn is_probe_due(&self, now: SimTime, weight: f64) -> bool {
         let probed_s =
             (self.stretch.last_vacuum.max(self.stretch.began) - self.changed + SimTime::from_secs(600)).as_secs_f64();
-        self.credit(now) >= self.last_probe_effort
+        (self.credit(now) >= self.last_probe_effort && !self.allowance.converges_at(weight))
             || (now - self.changed).as_secs_f64() >= SamplingPolicy::SKIP_GROWTH * probed_s
     }
 

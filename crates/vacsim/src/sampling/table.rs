@@ -63,6 +63,8 @@ pub(crate) struct Table {
     /// By [`RelKind`], the real pages of the heap and then of each index when the clock started.
     start_sizes: Vec<Vec<f64>>,
     pub(super) rebuilds: u32,
+    /// Vacuums that achieved nothing, and repeated a simulated one although the table was detailed.
+    pub(super) futile_repeats: u64,
     /// With those of its TOAST table.
     pub(super) tuples_per_row: f64,
 }
@@ -98,6 +100,7 @@ impl Table {
             counts: FixedCounts::of(given, plan),
             start_sizes: Vec::new(),
             rebuilds: 0,
+            futile_repeats: 0,
             tuples_per_row: 1.0 + Layout::new(&given.definition).chunks_per_row() as f64,
             pages,
         };
@@ -131,9 +134,9 @@ impl Table {
         &self.start_sizes[kind.index()]
     }
 
-    /// Whether it has been a miniature, or extrapolated.
+    /// Whether it has been a miniature, or it or a vacuum of it has been extrapolated.
     pub(super) fn is_sampled(&self) -> bool {
-        self.max_weight > 1.0 || self.probes.count > 1 || self.is_extrapolated()
+        self.max_weight > 1.0 || self.probes.count > 1 || self.futile_repeats > 0 || self.is_extrapolated()
     }
 
     /// The shortcuts that it has got so far, without their error.

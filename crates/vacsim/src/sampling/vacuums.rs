@@ -60,6 +60,7 @@ impl Table {
                 return None;
             };
             (work.report.horizon_age, work.report.removable_cutoff_age) = (horizon.age(next), horizon.age(next));
+            self.futile_repeats += 1;
             work
         };
         report.extrapolated = true;
@@ -81,7 +82,7 @@ impl Table {
             self.cycles.relations[kind.index()].close(self.pages.get(kind).0, traffic, world.now, is_watched);
         }
         let (writes, live) = (self.writes(kind, world.now), self.pages.get(kind).0.live_rows());
-        if self.is_sampled() || report.extrapolated {
+        if self.is_sampled() {
             make_possible(report, writes.inserts + writes.updates - live - self.cycles.relations[kind.index()].removed);
         }
         self.cycles.relations[kind.index()].removed += report.tuples_removed as f64;

@@ -8,9 +8,9 @@ use vacsim_relation::{Access, Relation, scatter};
 use crate::plan::StatementPlan;
 use crate::scenario::Pick;
 
-/// A window on the newest rows keeps at least so many, so that it still spans several leaves, unless that would make it
-/// more than this part of the table.
-pub(crate) const MIN_WINDOW_ROWS: u64 = 1024;
+/// A window on the newest rows keeps at least so many, so that it still spans a few pages, unless that
+/// would make it more than this part of the table. A wider one has too many pages to vacuum.
+pub(crate) const MIN_WINDOW_ROWS: u64 = 256;
 const MAX_WINDOW_PART: u64 = 16;
 /// Ids that a pick among the live rows tries before it takes the next live one.
 const MAX_TRIES: u32 = 32;
