@@ -25,7 +25,10 @@ fn block() -> impl Strategy<Value = u32> {
 /// Offsets on either side of each change of form, and the highest that the type allows.
 fn offsets() -> impl Strategy<Value = Vec<u16>> {
     let edges = prop::sample::select(vec![0, 1, 62, 63, 64, 127, 128, 291, 2048, u16::MAX - 1, u16::MAX]);
-    prop_oneof![btree_set(0u16..66, 0..8), btree_set(1u16..292, 0..20), btree_set(edges, 0..6)].prop_map(Vec::from_iter)
+    let run = (prop_oneof![0u16..292, 65_300u16..], 0u16..292)
+        .prop_map(|(first, more)| (first..=first.saturating_add(more)).collect());
+    prop_oneof![btree_set(0u16..66, 0..8), btree_set(1u16..292, 0..20), btree_set(edges, 0..6), run]
+        .prop_map(Vec::from_iter)
 }
 
 fn tids_of(pages: &Pages) -> impl Iterator<Item = Tid> {

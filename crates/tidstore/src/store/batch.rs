@@ -10,7 +10,7 @@ use std::hint::select_unpredictable;
 
 use super::node::Node;
 use super::page::Page;
-use super::{TidStore, bottom_node, cpu};
+use super::{TidStore, cpu};
 use crate::set::Tid;
 
 /// Enough lookups to keep memory busy, and few enough for their cache lines to stay in the first-level cache.
@@ -63,11 +63,13 @@ impl TidStore {
     fn look_up_in_passes(&self, tids: &[Tid], found: &mut [bool]) {
         let words = &*self.arena;
         let mut nodes = [Node::NONE; GROUP];
-        match self.top_shift {
-            0 => self.find_nodes::<0>(tids, &mut nodes),
-            8 => self.find_nodes::<8>(tids, &mut nodes),
-            16 => self.find_nodes::<16>(tids, &mut nodes),
-            _ => self.find_nodes::<24>(tids, &mut nodes),
+        for (tid, node) in tids.iter().zip(&mut nodes) {
+            *node = match self.directory.get(tid.block) {
+                Some(node) => node,
+                None if self.spans(tid.block) => self.descend(tid.block),
+                None => Node::NONE,
+            };
+            cpu::prefetch(words.as_ptr().wrapping_add(node.first_read(tid.block as u8)));
         }
 
         let (mut pages, mut all_bits) = ([Page::EMPTY; GROUP], 0);
@@ -87,15 +89,6 @@ impl TidStore {
         }
         for (((tid, page), &leaf_word), found) in tids.iter().zip(&pages).zip(&leaf_words).zip(found) {
             *found = select_unpredictable(page.is_inline(), *found, page.tagged_contains(words[leaf_word], tid.offset));
-        }
-    }
-
-    /// There is a loop for each height of tree, so that its shifts are constants.
-    fn find_nodes<const TOP_SHIFT: u32>(&self, tids: &[Tid], nodes: &mut [Node]) {
-        let (words, blocks) = (&*self.arena, self.first_block..=self.last_block);
-        for (tid, node) in tids.iter().zip(nodes) {
-            *node = if blocks.contains(&tid.block) { bottom_node(words, TOP_SHIFT, tid.block) } else { Node::NONE };
-            cpu::prefetch(words.as_ptr().wrapping_add(node.first_read(tid.block as u8)));
         }
     }
 }

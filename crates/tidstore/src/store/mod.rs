@@ -6,13 +6,16 @@
 mod arena;
 mod batch;
 pub(crate) mod cpu;
+mod directory;
 mod iter;
 mod node;
 mod page;
 
 use std::fmt;
+use std::mem::take;
 
 use arena::{Arena, NOTHING, ROOT};
+use directory::Directory;
 pub use iter::Iter;
 use node::{Node, slot_for_insert};
 use page::Page;
@@ -22,7 +25,7 @@ use crate::set::{Tid, TidSet, assert_ascending, assert_one_answer_each};
 /// A set of TIDs in an adaptive radix tree. Most of its methods are those of [`TidSet`].
 ///
 /// A lookup takes at most four steps and a bit test, whatever the size of the set. A page takes 8 bytes if it has at
-/// most three TIDs or no offset above 62, and otherwise 8 more for every 64 offsets up to its highest.
+/// most three TIDs, one unbroken run of them, or no offset above 62, and otherwise 8 more for every 64 offsets up to its highest.
 ///
 /// ```
 /// use vacsim_tidstore::{Tid, TidSet, TidStore};
@@ -35,6 +38,7 @@ use crate::set::{Tid, TidSet, assert_ascending, assert_one_answer_each};
 #[derive(Clone)]
 pub struct TidStore {
     arena: Arena,
+    directory: Directory,
     /// How far to shift a block number for the root's byte.
     top_shift: u32,
     /// Above `last_block` in an empty set.
@@ -46,7 +50,14 @@ pub struct TidStore {
 impl TidStore {
     /// An empty set, which allocates nothing.
     pub const fn new() -> Self {
-        Self { arena: Arena::new(), top_shift: 0, first_block: u32::MAX, last_block: 0, len: 0 }
+        Self {
+            arena: Arena::new(),
+            directory: Directory::new(),
+            top_shift: 0,
+            first_block: u32::MAX,
+            last_block: 0,
+            len: 0,
+        }
     }
 
     /// Adds one TID, and returns whether it is new. [`insert_page`](TidSet::insert_page) is faster for several.
@@ -64,6 +75,7 @@ impl TidStore {
     /// Gives back the memory that is held for future TIDs.
     pub fn shrink_to_fit(&mut self) {
         self.arena.shrink_to_fit();
+        self.directory.shrink_to_fit();
     }
 
     #[inline(always)]
@@ -73,11 +85,17 @@ impl TidStore {
 
     #[inline(always)]
     fn page(&self, block: u32) -> Page {
-        if self.spans(block) {
-            bottom_node(&self.arena, self.top_shift, block).page(&self.arena, block)
-        } else {
-            Page::EMPTY
+        match self.directory.get(block) {
+            Some(node) => node.page(&self.arena, block),
+            None if self.spans(block) => self.descend(block).page(&self.arena, block),
+            None => Page::EMPTY,
         }
+    }
+
+    /// The bottom node for a block that the tree spans and the directory lacks.
+    #[cold]
+    fn descend(&self, block: u32) -> Node {
+        bottom_node(&self.arena, self.top_shift, block)
     }
 
     /// Makes the tree high enough for `block`.
@@ -85,10 +103,12 @@ impl TidStore {
         let shift = (block | 1).ilog2() / 8 * 8;
         if self.len == 0 {
             self.arena.open();
+            self.directory.restart_at(block);
             self.top_shift = shift;
         }
         while self.top_shift < shift {
             node::push_root_down(&mut self.arena);
+            self.directory.restart_at(self.first_block);
             self.top_shift += 8;
         }
     }
@@ -119,10 +139,13 @@ impl TidSet for TidStore {
             return;
         }
         self.reach(block);
-        let mut slot = ROOT + (block >> self.top_shift) as usize;
+        let (mut node, mut slot) = (Node::ROOT, ROOT + (block >> self.top_shift) as usize);
         for level in (0..self.top_shift / 8).rev() {
-            slot = slot_for_insert(&mut self.arena, slot, (block >> (8 * level)) as u8);
+            let parent_slot = slot;
+            slot = slot_for_insert(&mut self.arena, parent_slot, (block >> (8 * level)) as u8);
+            node = Node(self.arena[parent_slot]);
         }
+        self.directory.set(block, node, self.arena.len(), |block| bottom_node(&self.arena, self.top_shift, block));
         debug_assert_ne!(slot, NOTHING);
         let (page, added) = Page(self.arena[slot]).with(&mut self.arena, offsets);
         self.arena[slot] = page.0;
@@ -147,7 +170,8 @@ impl TidSet for TidStore {
 
     fn clear(&mut self) {
         self.arena.clear();
-        *self = Self { arena: std::mem::take(&mut self.arena), ..Self::new() };
+        self.directory.restart_at(0);
+        *self = Self { arena: take(&mut self.arena), directory: take(&mut self.directory), ..Self::new() };
     }
 
     fn block_range(&self) -> Option<(u32, u32)> {
@@ -162,7 +186,7 @@ impl TidSet for TidStore {
     }
 
     fn heap_bytes(&self) -> usize {
-        self.arena.heap_bytes()
+        self.arena.heap_bytes() + self.directory.heap_bytes()
     }
 }
 

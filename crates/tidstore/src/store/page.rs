@@ -3,19 +3,21 @@
 //! ```text
 //! bit 63 62
 //!      0     a bitmap of the offsets 0 to 62; zero is a page without TIDs
-//!      1  0  three 16-bit offsets; the last is repeated if the page has fewer
+//!      1  0  three 16-bit offsets, the last repeated if the page has fewer; and how many directly follow the first
 //!      1  1  a bitmap leaf in the arena: its length in words (bits 0 to 15) and its place (16 to 61)
 //! ```
 //!
 //! PostgreSQL's `BlocktableEntry` has the last two forms. The first saves the leaf, and its cache miss, for any table
-//! whose rows are wider than about 128 bytes.
+//! whose rows are wider than about 128 bytes. The count in the second does the same for a page that a purge has emptied.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use super::arena::{Arena, NOTHING};
 
 const MAX_INLINE_OFFSET: u16 = 62;
 const MAX_EMBEDDED: usize = 3;
+const MAX_FOLLOWING: u16 = (1 << 14) - 1;
 const EMBEDDED_TAG: u64 = 0b10 << 62;
 const LEAF_TAG: u64 = 0b11 << 62;
 
@@ -56,6 +58,11 @@ impl Page {
     }
 
     #[inline(always)]
+    fn following(self) -> u16 {
+        (self.0 >> 48) as u16 & MAX_FOLLOWING
+    }
+
+    #[inline(always)]
     pub(super) fn contains(self, words: &[u64], offset: u16) -> bool {
         if self.is_inline() {
             self.inline_contains(offset)
@@ -88,16 +95,19 @@ impl Page {
     #[inline(always)]
     fn embeds(self, offset: u16) -> bool {
         let [a, b, c] = self.embedded();
-        (a == offset) | (b == offset) | (c == offset)
+        (offset.wrapping_sub(a) <= self.following()) | (b == offset) | (c == offset)
     }
 
     /// The page with `offsets` added, and how many of them are new. `offsets` is ascending and not empty.
     #[inline]
     pub(super) fn with(self, arena: &mut Arena, offsets: &[u16]) -> (Self, usize) {
         let highest = offsets[offsets.len() - 1];
+        let span = highest - offsets[0];
         if self.is_inline() && highest <= MAX_INLINE_OFFSET {
             let bits = offsets.iter().fold(self.0, |bits, offset| bits | 1 << offset);
             (Self(bits), if self.0 == 0 { offsets.len() } else { (bits ^ self.0).count_ones() as usize })
+        } else if self.0 == 0 && usize::from(span) + 1 == offsets.len() && span <= MAX_FOLLOWING {
+            (Self(Self::tagged(arena, &offsets[..1]).0 | u64::from(span) << 48), offsets.len())
         } else if self.0 == 0 {
             (Self::tagged(arena, offsets), offsets.len())
         } else if self.leaf_word(highest) != NOTHING {
@@ -135,14 +145,15 @@ impl Page {
 
     #[inline]
     pub(super) fn offsets(self, words: &[u64]) -> Offsets<'_> {
-        let mut offsets = Offsets { bits: 0, base: 0, later_words: &[], later_embedded: 0 };
+        let mut offsets = Offsets { bits: 0, base: 0, later_words: &[], run: 0..0, later_embedded: 0 };
         if self.is_inline() {
             offsets.bits = self.0;
         } else if self.is_leaf() {
             offsets.bits = words[self.leaf_start()];
             offsets.later_words = &words[self.leaf_start()..][1..self.leaf_words()];
         } else {
-            (offsets.bits, offsets.base) = (1, self.0 as u16);
+            let first = u32::from(self.0 as u16);
+            offsets.run = first..first + u32::from(self.following()) + 1;
             offsets.later_embedded = (self.0 >> 16) as u32;
         }
         offsets
@@ -162,12 +173,13 @@ fn set_bits(leaf: &mut [u64], offsets: &[u16]) {
     leaf[word] |= bits;
 }
 
-/// A page's offsets in ascending order. An embedded offset is read as a bitmap of one bit that starts at it.
+/// A page's offsets in ascending order. Embedded ones are read as bitmaps that start at them.
 #[derive(Clone, Debug)]
 pub(super) struct Offsets<'a> {
     bits: u64,
     base: u16,
     later_words: &'a [u64],
+    run: Range<u32>,
     later_embedded: u32,
 }
 
@@ -179,6 +191,9 @@ impl Iterator for Offsets<'_> {
         while self.bits == 0 {
             if let Some((&word, later_words)) = self.later_words.split_first() {
                 (self.bits, self.base, self.later_words) = (word, self.base + 64, later_words);
+            } else if !self.run.is_empty() {
+                (self.bits, self.base) = (u64::MAX >> (64 - self.run.len().min(64)), self.run.start as u16);
+                self.run.start += 64;
             } else if self.later_embedded as u16 > self.base {
                 (self.bits, self.base) = (1, self.later_embedded as u16);
                 self.later_embedded >>= 16;
