@@ -133,13 +133,26 @@ impl<'a> Search<'a> {
         offer: fn(&Verdict) -> Vec<Edits>,
         allows: impl Fn(&Knob) -> bool,
     ) -> Result<Option<Trial>, Error> {
+        let before = Arc::clone(&self.before);
         let after = |more: Edits| {
             let mut edits = from.edits.clone();
             edits.extend(more.into_iter().filter(|(knob, _)| allows(knob)));
-            edits.retain(|knob, value| knob.written(&self.before.scenario) != value.as_ref());
+            edits.retain(|knob, value| knob.written(&before.scenario) != value.as_ref());
             edits
         };
-        let candidates: Vec<_> = from.verdicts.iter().flat_map(offer).map(after).collect();
+        // A move is tried in every case only if it helps in the one that called for it.
+        let mut candidates = Vec::new();
+        for (at, verdict) in from.verdicts.iter().enumerate() {
+            let is_as_fine =
+                |earlier: &usize| self.case(cases[*earlier]).options.scale == self.case(cases[at]).options.scale;
+            if (0..at).filter(is_as_fine).any(|earlier| from.verdicts[earlier].has_the_troubles_of(verdict)) {
+                continue;
+            }
+            let offered: Vec<_> = offer(verdict).into_iter().map(after).collect();
+            let here = Trial { edits: from.edits.clone(), verdicts: vec![verdict.clone()] };
+            let trials = self.attempt_each(stage, &cases[at..=at], &offered)?;
+            candidates.extend(trials.into_iter().filter(|trial| trial.beats(&here)).map(|trial| trial.edits));
+        }
         let mut trials = self.attempt_each(stage, cases, &candidates)?;
         trials.retain(|trial| trial.beats(from));
         Ok(cheapest_of_the_best(&trials).cloned())

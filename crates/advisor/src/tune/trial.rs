@@ -115,6 +115,13 @@ impl Verdict {
         self.readings.iter().find(|reading| reading.aim == aim).map(|reading| reading.limit)
     }
 
+    /// Whether all that is wrong in another case is wrong here too, by as much as far as sampling can tell.
+    pub(super) fn has_the_troubles_of(&self, other: &Self) -> bool {
+        let is_shared =
+            |trouble: &Reading| self.readings.iter().any(|own| own.is_tight() && own.is_within_error_of(trouble));
+        other.dangers.is_empty() && other.readings.iter().filter(|reading| reading.is_tight()).all(is_shared)
+    }
+
     /// Whether something goes wrong here that `expected` does not have.
     pub(super) fn is_worse_than(&self, expected: &Trial) -> bool {
         let is_known = |miss: &Reading| expected.readings().any(|it| !it.is_met() && it.is_same_figure(miss));
