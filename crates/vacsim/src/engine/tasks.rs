@@ -191,9 +191,9 @@ pub(super) fn end(parts: &mut Parts, job: JobId) {
     }
 }
 
-fn end_vacuum(parts: &mut Parts, relation: RelId, cause: Cause, role: Role, running: RunningTask) {
+fn end_vacuum(parts: &mut Parts, relation: RelId, cause: Cause, role: Role, mut running: RunningTask) {
     let (now, table) = (parts.world.now, parts.tables.change(relation.table));
-    let (mut report, ledger) = match running.work {
+    let (mut report, ledger) = match &mut running.work {
         Work::Vacuum(vacuum) => {
             if vacuum.truncation_lock_s > 0.0 && table.pages.busy > 0.0 {
                 let since = now - SimTime::from_secs_f64(vacuum.truncation_lock_s);
@@ -201,11 +201,12 @@ fn end_vacuum(parts: &mut Parts, relation: RelId, cause: Cause, role: Role, runn
                     LockStall { relation, kind: StallKind::Truncation, since, until: now, blocks_queries: true };
                 parts.recorder.record(Observation::Stalled(stall));
             }
-            (vacuum.report, vacuum.ledger)
+            (Box::new(std::mem::take(&mut vacuum.report)), &vacuum.ledger)
         }
-        Work::Replay(replay, Some(mut report)) => {
+        Work::Replay(replay, report @ Some(_)) => {
+            let mut report = report.take().unwrap_or_default();
             replay.ledger.fill(&mut report);
-            (*report, replay.ledger)
+            (report, &replay.ledger)
         }
         _ => unreachable!("a vacuum is simulated or repeated"),
     };

@@ -7,15 +7,15 @@ const MAX_STALLS: usize = 1000;
 /// One table's vacuums: every n-th from the first on, and the latest. Each has its number among all that ended.
 #[derive(Debug, Default)]
 pub(super) struct VacuumList {
-    sample: Vec<(u64, VacuumReport)>,
-    latest: Option<(u64, VacuumReport)>,
+    sample: Vec<(u64, Box<VacuumReport>)>,
+    latest: Option<(u64, Box<VacuumReport>)>,
     seen: u64,
     /// n is 2 to this power.
     halvings: u32,
 }
 
 impl VacuumList {
-    pub(super) fn add(&mut self, number: u64, report: VacuumReport, max_listed: usize) {
+    pub(super) fn add(&mut self, number: u64, report: Box<VacuumReport>, max_listed: usize) {
         self.latest = Some((number, report));
         if self.seen.is_multiple_of(1 << self.halvings) {
             self.sample.extend(self.latest.take());
@@ -29,7 +29,7 @@ impl VacuumList {
         }
     }
 
-    pub(super) fn entries(&self) -> impl Iterator<Item = &(u64, VacuumReport)> {
+    pub(super) fn entries(&self) -> impl Iterator<Item = &(u64, Box<VacuumReport>)> {
         self.sample.iter().chain(&self.latest)
     }
 }

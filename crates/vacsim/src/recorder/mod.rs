@@ -26,11 +26,10 @@ const VACUUMS_LISTED: usize = 10_000;
 const REWRITES_LISTED: usize = 10_000;
 
 /// Something that the report, or a caller who steps through the run, must know of.
-#[expect(clippy::large_enum_variant, reason = "each is taken apart at once, and never stored")]
 pub(crate) enum Observation<'a> {
     Step(StepId),
     VacuumStarted(RelId, VacuumWait),
-    VacuumEnded(RelId, VacuumReport),
+    VacuumEnded(RelId, Box<VacuumReport>),
     VacuumCancelled(RelId),
     Analyzed {
         relation: RelId,
@@ -163,10 +162,10 @@ impl Recorder {
         }
     }
 
-    fn add_vacuum(&mut self, id: RelId, mut vacuum: VacuumReport) {
-        let names = &self.record_of(id).report;
-        (vacuum.database, vacuum.table) = (names.database.clone(), names.table.clone());
-        self.announce(id, |_| Event::VacuumEnded(Box::new(vacuum.clone())));
+    fn add_vacuum(&mut self, id: RelId, vacuum: Box<VacuumReport>) {
+        if let Some(events) = &mut self.events {
+            events.push_back(Event::VacuumEnded(Box::new(self.tables[id.table][id.kind.index()].named(&vacuum))));
+        }
         self.vacuums_ended += 1;
         let (number, max_listed) = (self.vacuums_ended, self.max_listed);
         let record = self.record_of(id);
@@ -207,9 +206,12 @@ impl Recorder {
 
     /// The listed vacuums in the order of their ends.
     pub(crate) fn vacuums(&self) -> Vec<VacuumReport> {
-        let mut listed: Vec<_> = self.tables.iter().flatten().flat_map(|record| record.vacuums.entries()).collect();
+        let mut listed = Vec::new();
+        for record in self.tables.iter().flatten() {
+            listed.extend(record.vacuums.entries().map(|(number, vacuum)| (*number, record.named(vacuum))));
+        }
         listed.sort_by_key(|(number, _)| *number);
-        listed.into_iter().map(|(_, vacuum)| vacuum.clone()).collect()
+        listed.into_iter().map(|(_, vacuum)| vacuum).collect()
     }
 
     /// The longest stalls, those that are still `open` among them, and how many are left out.
@@ -253,6 +255,13 @@ impl RelationRecord {
     fn new(TableReport { database, table, source, is_toast, .. }: TableReport) -> Self {
         let report = TableReport { database, table, source, is_toast, ..TableReport::default() };
         Self { report, vacuums: VacuumList::default() }
+    }
+
+    /// Most vacuums are never listed, so one gets its names only as it leaves the recorder.
+    fn named(&self, vacuum: &VacuumReport) -> VacuumReport {
+        let mut vacuum = vacuum.clone();
+        (vacuum.database, vacuum.table) = (self.report.database.clone(), self.report.table.clone());
+        vacuum
     }
 }
 

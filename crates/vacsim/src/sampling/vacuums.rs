@@ -22,6 +22,11 @@ impl Table {
         cause: Cause,
         world: &mut World,
     ) -> Option<(VacuumReport, Ledger)> {
+        let main = &self.pages.relation;
+        if kind == RelKind::Main && main.weight() > 1.0 {
+            let rows_per_cycle = main.statistics.counts().inserted / main.weight();
+            self.pages.streams.iter_mut().for_each(|stream| stream.fit_windows(rows_per_cycle));
+        }
         if !self.probes.adapts() {
             return None;
         }
@@ -69,7 +74,7 @@ impl Table {
     }
 
     /// Called as a vacuum ends: records a simulated one, and gives a repeated one its effect.
-    pub(crate) fn end_vacuum(&mut self, kind: RelKind, report: &mut VacuumReport, ledger: Ledger, world: &World) {
+    pub(crate) fn end_vacuum(&mut self, kind: RelKind, report: &mut VacuumReport, ledger: &Ledger, world: &World) {
         if self.probes.adapts() {
             self.extrapolate(world.now);
             if report.extrapolated {
@@ -107,7 +112,7 @@ impl Table {
         matches!(self.model, TableModel::Detailed(Purpose::Probe))
     }
 
-    fn record_vacuum(&mut self, kind: RelKind, report: &VacuumReport, ledger: Ledger, world: &World) {
+    fn record_vacuum(&mut self, kind: RelKind, report: &VacuumReport, ledger: &Ledger, world: &World) {
         self.probes.spent += ledger.total.accesses() / self.pages.relation.weight() * SamplingPolicy::ACCESS_EFFORT;
         self.probes.spent += f64::from(self.pages.get(kind).0.heap.blocks()) * SamplingPolicy::MAP_EFFORT;
         if self.is_probing() && kind == RelKind::Main {
@@ -123,7 +128,8 @@ impl Table {
             state.forced_cause(&standing).or(triggered_cause(&standing, world.trigger.as_deref())).is_some();
         let futility = futility.filter(|_| is_still_due);
         let (relation, cycles) = (self.pages.get(kind).0, &mut self.cycles.relations[kind.index()]);
-        let (transactions, work) = (&world.server.transactions, VacuumWork { report: report.clone(), ledger });
+        let (transactions, work) =
+            (&world.server.transactions, VacuumWork { report: report.clone(), ledger: ledger.clone() });
         cycles.futile =
             futility.map(|reason| FutileVacuums::after(cycles.futile.take(), &work, reason, relation, world.now));
         cycles.estimate_bias =

@@ -8,10 +8,13 @@ use vacsim_relation::{Access, Relation, scatter};
 use crate::plan::StatementPlan;
 use crate::scenario::Pick;
 
-/// A window on the newest rows keeps at least so many, so that it still spans a few pages, unless that
-/// would make it more than this part of the table. A wider one has too many pages to vacuum.
-pub(crate) const MIN_WINDOW_ROWS: u64 = 256;
+/// A window on the newest rows keeps at least so many, so that it still spans several leaves, unless that would make it
+/// more than this part of the table.
+pub(crate) const MIN_WINDOW_ROWS: u64 = 1024;
 const MAX_WINDOW_PART: u64 = 16;
+/// Every vacuum scans the window. So it is widened only to this part of the rows inserted between two, or else to a few pages.
+const MAX_CYCLE_PART: f64 = 8.0;
+const FEW_PAGES_ROWS: u64 = 256;
 /// Ids that a pick among the live rows tries before it takes the next live one.
 const MAX_TRIES: u32 = 32;
 
@@ -24,6 +27,7 @@ pub(super) struct Picker {
     /// Picks range over the live rows, and are drawn again if they miss.
     pub(super) among_live: bool,
     keys: f64,
+    min_window_rows: u64,
 }
 
 impl Picker {
@@ -37,7 +41,13 @@ impl Picker {
             scattered_by: plan.scattered_by.unwrap_or(1).into(),
             among_live,
             keys: ranks,
+            min_window_rows: MIN_WINDOW_ROWS,
         }
+    }
+
+    /// Fits its window to a table that gains so many simulated rows between two vacuums.
+    pub(super) fn fit_window(&mut self, rows_per_cycle: f64) {
+        self.min_window_rows = ((rows_per_cycle / MAX_CYCLE_PART) as u64).clamp(FEW_PAGES_ROWS, MIN_WINDOW_ROWS);
     }
 
     #[inline]
@@ -62,7 +72,7 @@ impl Picker {
         let ids = last + 1 - first;
         let (low, high) = match self.pick {
             Pick::Newest(window) => {
-                let least = window.min(MIN_WINDOW_ROWS).min(ids / MAX_WINDOW_PART);
+                let least = window.min(self.min_window_rows).min(ids / MAX_WINDOW_PART);
                 (first.max(last.saturating_sub(((window as f64 / weight).ceil() as u64).max(least)) + 1), last)
             }
             Pick::Hot { hot, share } => {

@@ -156,6 +156,11 @@ impl WorkloadStream {
         }
     }
 
+    /// Fits its windows on the newest rows to a table that gains so many simulated rows between two vacuums.
+    pub(crate) fn fit_windows(&mut self, rows_per_cycle: f64) {
+        self.statements.iter_mut().for_each(|statement| statement.picker.fit_window(rows_per_cycle));
+    }
+
     /// Takes the real transactions up to `now` off those that are ahead of the next simulated one.
     pub(crate) fn count_down(&mut self, now: SimTime) {
         self.ahead = (self.ahead - self.rate * (now - self.counted_at).as_secs_f64()).max(0.0);

@@ -86,6 +86,46 @@ fn each_of_a_dozen_tables_is_within_its_stated_error() {
 }
 
 #[test]
+fn a_miniature_is_forced_as_often_as_the_real_table() {
+    for scale in [200, 2000] {
+        assert_eq!(run_text(&text("forced-log"), Scale::Fixed(scale)).tables[0].totals.forced, 86, "{scale}");
+    }
+}
+
+#[test]
+fn a_window_on_the_newest_rows_keeps_its_share_of_the_table() {
+    let report = run_text(&text("wide-window"), Scale::Fixed(500));
+    assert_near(report.tables[0].dead_tuples_mean, 15_140.0, 0.1);
+    assert_near(report.tables[0].vacuum_seconds, 128.0, 0.1);
+}
+
+#[test]
+fn the_probe_of_a_large_queue_ends_once_its_rows_have_been_replaced() {
+    let report = run_text(&text("retention"), Scale::Quick);
+    assert!(effort(&report) < 50_000, "{}", effort(&report));
+    assert_near(report.tables[0].vacuum_seconds, 230.0, 0.1);
+}
+
+#[test]
+fn a_change_to_one_table_leaves_the_others_their_miniatures() {
+    let scales = |text: &str| -> Vec<f64> {
+        let report =
+            vacsim::Simulation::new(&Scenario::from_toml(text).unwrap(), RunOptions::default()).unwrap().report();
+        report.tables.iter().filter(|table| table.table != "public.u").map(|table| table.sampling.scale).collect()
+    };
+    let with_rate = |rate: f64| {
+        format!(
+            "{}\n[[table]]\nname = 'u'\nrows = 1000\ncolumns = [{{ name = 'id', type = 'int8', values = 'serial' }}]\n\
+             [[workload]]\nrate = {rate}\ntransaction = [{{ do = 'insert', table = 'u' }}]",
+            text("fleet-month")
+        )
+    };
+    let baseline = scales(&with_rate(0.01));
+    assert!(baseline.iter().any(|scale| *scale > 1000.0));
+    assert_eq!(scales(&with_rate(0.1)), baseline);
+}
+
+#[test]
 fn light_traffic_on_a_huge_table_is_counted_exactly_at_any_scale() {
     for scale in [Scale::Quick, Scale::Fixed(100_000)] {
         let report = run_text(&text("light-traffic"), scale);
