@@ -316,13 +316,14 @@ mod tests {
 
     #[test]
     fn a_reserved_file_keeps_its_buffers_but_cannot_fill_the_pool() {
-        for (pages, is_kept) in [(1000, true), (16_000, false)] {
+        for (block, is_released, is_kept) in [(0, false, true), (15_000, false, false), (0, true, false)] {
             let ((mut storage, page), mut process) = (storage(), Process::default());
-            (0..pages).for_each(|block| storage.warm(page(block)));
+            (0..16_000).for_each(|block| storage.warm(page(block)));
             storage.set_reserved(page(0).file, true);
+            storage.set_reserved(page(0).file, !is_released);
             let (file, mut io) = (storage.create_file(), process.io(&mut storage));
             (0..50_000).for_each(|block| io.read(PageRef { file, ..page(block) }));
-            io.read(page(0));
+            io.read(page(block));
             assert_eq!(process.meter.hits == 1.0, is_kept);
         }
     }

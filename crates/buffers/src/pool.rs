@@ -6,9 +6,11 @@ use vacsim_pg::page::BlockNumber;
 
 const MAX_USAGE: u8 = 5;
 const MIN_FRAMES_TO_COMPACT: usize = 16;
-/// Beyond this share of the pool, reserved buffers are swept like any other. It leaves room for the heaviest page.
+/// The most of the pool that can be reserved. It leaves room for the heaviest page.
 const MAX_RESERVED_SHARE: f64 = 0.7;
+/// In the place of a frame's position: the page is not resident, or its frame is reserved.
 const ABSENT: u32 = u32::MAX;
+const RESERVED: u32 = u32::MAX - 1;
 
 /// One fork of one relation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,8 +77,8 @@ impl Slot {
 #[derive(Clone, Debug, Default)]
 struct File {
     slots: Vec<Slot>,
-    /// The clock sweep passes its buffers by.
-    is_reserved: bool,
+    /// Frames that have been taken out of the clock sweep.
+    reserved: Vec<Frame>,
     /// The blocks that workloads last paid a read for, and an image, newest first.
     last_paid: [[Option<BlockNumber>; 3]; 2],
 }
@@ -128,19 +130,6 @@ impl Pool {
         &mut slots[block as usize]
     }
 
-    fn is_reserved(&self, file: FileId) -> bool {
-        self.files[file.0 as usize].is_reserved
-    }
-
-    pub(crate) fn set_reserved(&mut self, file: FileId, is_reserved: bool) {
-        let file = &mut self.files[file.0 as usize];
-        if std::mem::replace(&mut file.is_reserved, is_reserved) != is_reserved {
-            let resident = file.slots.iter().filter(|slot| slot.is_resident());
-            let buffers: f64 = resident.map(|slot| self.frames[slot.frame as usize].buffers).sum();
-            self.reserved += if is_reserved { buffers } else { -buffers };
-        }
-    }
-
     pub(crate) fn has_room(&self, buffers: f64) -> bool {
         self.used + buffers <= self.capacity
     }
@@ -180,25 +169,48 @@ impl Pool {
         while !self.has_room(buffers) && self.free_frames.len() < self.frames.len() {
             let frame = self.frames[self.hand];
             self.hand = if self.hand + 1 < self.frames.len() { self.hand + 1 } else { 0 };
-            let is_spared = self.is_reserved(frame.page.file) && self.reserved < MAX_RESERVED_SHARE * self.capacity;
-            if frame.buffers > 0.0 && !is_spared {
+            if frame.buffers > 0.0 {
                 match &mut self.slot(frame.page.key()).usage {
                     0 => written += self.evict(frame.page.key()),
                     usage => *usage -= 1,
                 }
             }
         }
-        let frame = Frame { page, buffers };
+        self.used += buffers;
+        self.add_frame(Frame { page, buffers }).usage = 1;
+        written
+    }
+
+    fn add_frame(&mut self, frame: Frame) -> &mut Slot {
         let position = self.free_frames.pop().unwrap_or_else(|| {
             self.frames.push(frame);
             self.frames.len() as u32 - 1
         });
         self.frames[position as usize] = frame;
-        self.used += buffers;
-        self.reserved += if self.is_reserved(page.file) { buffers } else { 0.0 };
-        let slot = self.slot(page.key());
-        (slot.frame, slot.usage) = (position, 1);
-        written
+        let slot = self.slot(frame.page.key());
+        slot.frame = position;
+        slot
+    }
+
+    /// Takes the frames of a file out of the clock sweep, as far as there is room for that.
+    pub(crate) fn reserve(&mut self, file: FileId) {
+        let File { slots, reserved, .. } = &mut self.files[file.0 as usize];
+        for slot in slots.iter_mut().filter(|slot| slot.frame < RESERVED) {
+            let frame = &mut self.frames[slot.frame as usize];
+            if self.reserved + frame.buffers <= MAX_RESERVED_SHARE * self.capacity {
+                reserved.push(*frame);
+                self.reserved += std::mem::take(&mut frame.buffers);
+                self.free_frames.push(std::mem::replace(&mut slot.frame, RESERVED));
+            }
+        }
+    }
+
+    /// Gives them back to it.
+    pub(crate) fn release(&mut self, file: FileId) {
+        for frame in std::mem::take(&mut self.files[file.0 as usize].reserved) {
+            self.reserved -= frame.buffers;
+            self.add_frame(frame);
+        }
     }
 
     /// Closes the gaps that many light pages leave when a few heavy ones replace them, so that the hand need not pass
@@ -215,17 +227,19 @@ impl Pool {
 
     /// Removes a page, and returns its weight if it was dirty.
     pub(crate) fn evict(&mut self, key: PageKey) -> f64 {
+        if self.slot(key).frame == RESERVED {
+            self.release(key.0);
+        }
         let slot = self.slot(key);
         let (position, dirty) = (std::mem::replace(&mut slot.frame, ABSENT), slot.dirty);
         slot.clean();
         if position == ABSENT {
             return 0.0;
         }
-        let buffers = std::mem::take(&mut self.frames[position as usize].buffers);
-        self.used -= buffers;
-        self.reserved -= if self.is_reserved(key.0) { buffers } else { 0.0 };
+        let frame = &mut self.frames[position as usize];
+        self.used -= std::mem::take(&mut frame.buffers);
         self.free_frames.push(position);
-        if dirty { self.frames[position as usize].page.weight } else { 0.0 }
+        if dirty { frame.page.weight } else { 0.0 }
     }
 
     /// Forgets the pages of a file from a block on, unwritten.
@@ -237,16 +251,17 @@ impl Pool {
     }
 
     pub(crate) fn evict_all(&mut self) {
+        (0..self.files.len() as u32).for_each(|file| self.release(FileId(file)));
         for frame in std::mem::take(&mut self.frames).into_iter().filter(|frame| frame.buffers > 0.0) {
             let slot = self.slot(frame.page.key());
             slot.frame = ABSENT;
             slot.clean();
         }
         self.free_frames.clear();
-        (self.hand, self.used, self.reserved) = (0, 0.0, 0.0);
+        (self.hand, self.used) = (0, 0.0);
     }
 
-    /// The dirty pages in file order, each marked as awaiting the checkpoint.
+    /// The dirty pages in file order, each marked as awaiting the checkpoint. Reserved ones are written at once.
     pub(crate) fn take_dirty(&mut self) -> Vec<PageRef> {
         let mut keys = std::mem::take(&mut self.dirtied);
         keys.sort_unstable();
@@ -254,6 +269,9 @@ impl Pool {
         let mut pages = Vec::new();
         for key in keys {
             let slot = self.slot(key);
+            if slot.frame == RESERVED {
+                slot.clean();
+            }
             (slot.listed, slot.awaits_checkpoint) = (false, slot.dirty);
             if slot.dirty {
                 let position = slot.frame as usize;

@@ -93,7 +93,7 @@ impl Storage {
 
     /// Lets a file keep the buffers that it has while its traffic is not simulated, or ends that.
     pub fn set_reserved(&mut self, file: FileId, is_reserved: bool) {
-        self.pool.set_reserved(file, is_reserved);
+        if is_reserved { self.pool.reserve(file) } else { self.pool.release(file) }
     }
 
     /// Lets the background processes work until `now`.
