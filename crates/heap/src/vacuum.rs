@@ -10,7 +10,7 @@ use vacsim_pg::Xid;
 use vacsim_pg::page::{BlockNumber, PAGE_BYTES};
 use vacsim_xact::{Stamp, View};
 
-use crate::page::{Item, Page, State};
+use crate::page::{Page, State};
 use crate::prune::Pruned;
 use crate::{Heap, Visibility, VisibilityChange};
 
@@ -41,6 +41,8 @@ pub struct PageScan {
     pub not_removable: u32,
     /// Tuples frozen.
     pub frozen: u32,
+    /// They were frozen only because the page had an XID past the freeze limit.
+    pub was_past_limit: bool,
     /// Dead line pointers, also those freed at once for want of indexes.
     pub dead_items: u32,
     /// The oldest XID left on the page.
@@ -139,14 +141,9 @@ impl Heap {
         let mut summary = page.summarize(view, freeze_before);
         let opportune = rules.page_level_freezing && imaged && summary.tuples_visible;
         let frozen = if opportune || summary.oldest_xid < cutoffs.freeze_limit { summary.freezable } else { 0 };
-        let mut oldest_left = Xid::NEVER;
         if frozen > 0 {
-            // Of the real pages behind one that was written on both sides of the limit, some are just too young to freeze.
-            let is_young = |item: &Item| (cutoffs.freeze_limit..freeze_before).contains(&item.xmin.xid());
-            let leaves_some = buffer.weight > 1.0 && !opportune && page.items.iter().any(is_young);
             page.freeze(freeze_before);
             summary = page.summarize(view, freeze_before);
-            oldest_left = if leaves_some { cutoffs.freeze_limit } else { Xid::NEVER };
         }
         let has_tuples = summary.live + summary.not_removable > 0;
         let judging_ns = f64::from(summary.live + summary.not_removable + pruned.removed) * io.costs().heap_tuple_ns;
@@ -179,8 +176,9 @@ impl Heap {
             live,
             not_removable,
             frozen,
+            was_past_limit: frozen > 0 && !opportune,
             dead_items,
-            oldest_xid: oldest_xid.min(oldest_left),
+            oldest_xid,
             has_tuples,
             visibility,
         }

@@ -99,7 +99,15 @@ impl Vacuum {
             estimate_reltuples(&old, counts.pages, counts.scanned, live, server.rules.keeps_reltuples).max(0.0);
         let pages_remain = (counts.pages.round() - self.report.pages_removed as f64).max(0.0);
         if !self.skipper.skipped_unfrozen {
-            let seen = if server.rules.tracks_oldest_xid { counts.oldest_xid } else { self.cutoffs.freeze_limit };
+            let limit = self.cutoffs.freeze_limit;
+            // Where writes went on across the limit, the real pages behind a miniature have an XID that much nearer to it.
+            let is_sample = weight > 1.0 && counts.met_limit && context.conditions.table_busy > 0.0;
+            let oldest = if is_sample {
+                limit.after((limit.age(counts.oldest_xid) as f64 / weight) as u64)
+            } else {
+                counts.oldest_xid
+            };
+            let seen = if server.rules.tracks_oldest_xid { oldest } else { limit };
             relation.class.relfrozenxid = old.relfrozenxid.max(seen);
             relation.class.relminmxid = old.relminmxid.max(self.multixact_cutoff);
         }

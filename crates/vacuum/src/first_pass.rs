@@ -78,6 +78,7 @@ impl Vacuum {
         counts.scanned += real_pages;
         counts.live += real(scan.live) as f64;
         counts.oldest_xid = counts.oldest_xid.min(scan.oldest_xid);
+        counts.met_limit |= scan.was_past_limit;
         counts.frozen_pages += if scan.frozen > 0 { real_pages } else { 0.0 };
         counts.lp_dead_pages += if scan.dead_items > 0 { real_pages } else { 0.0 };
         counts.count_visibility(scan.visibility, real_pages);

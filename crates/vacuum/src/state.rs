@@ -116,6 +116,8 @@ pub(crate) struct ScanCounts {
     pub(crate) catalog_hits: f64,
     /// The oldest XID left on a scanned page.
     pub(crate) oldest_xid: Xid,
+    /// A page has been frozen only because of the freeze limit.
+    pub(crate) met_limit: bool,
     /// The block after the last scanned one that has a tuple.
     pub(crate) nonempty_blocks: BlockNumber,
 }
@@ -134,6 +136,7 @@ impl ScanCounts {
             live: 0.0,
             catalog_hits: 0.0,
             oldest_xid,
+            met_limit: false,
             nonempty_blocks: 0,
         }
     }

@@ -90,6 +90,9 @@ fn a_miniature_is_forced_as_often_as_the_real_table() {
     for scale in [200, 2000] {
         assert_eq!(run_text(&text("forced-log"), Scale::Fixed(scale)).tables[0].totals.forced, 86, "{scale}");
     }
+    let with_updates =
+        text("wide-window").replace("\"10d\"", "\"3d\"\ncluster.xid_rate = 20000").replace("0.02", "0.2");
+    assert_eq!(run_text(&with_updates, Scale::Fixed(300)).tables[0].totals.forced, 34);
 }
 
 #[test]
