@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::case::{Case, CaseKind};
 use super::goals::Goals;
+use super::reading::Reading;
 use super::search::{CaseId, Reasons, Search};
 use super::trial::{Simulated, Trial, Verdict};
 use crate::error::Error;
@@ -72,6 +73,11 @@ impl<'a> Tuner<'a> {
 
     pub(super) fn is_held(&self) -> bool {
         self.unheld != self.given
+    }
+
+    /// Whether a miss starts no further search. Where each run is long, one must exceed the error of sampling.
+    pub(super) fn lets_pass(&self, miss: &Reading) -> bool {
+        self.has_many_vacuums && miss.is_doubtful_miss() && !self.expected.misses_too(miss)
     }
 
     /// Finds the changes on coarse runs, and makes them hold in the other states too.
@@ -156,7 +162,7 @@ impl<'a> Tuner<'a> {
     }
 
     fn surprising(&self, cases: &[CaseId]) -> Vec<CaseId> {
-        let is_worse = |verdict: Verdict| verdict.is_worse_than(&self.expected);
+        let is_worse = |verdict: Verdict| verdict.is_worse_than(&self.expected, |miss| self.lets_pass(miss));
         cases.iter().copied().filter(|case| self.search.verdict(*case, &self.edits).is_some_and(is_worse)).collect()
     }
 

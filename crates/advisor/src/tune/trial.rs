@@ -122,9 +122,9 @@ impl Verdict {
         other.dangers.is_empty() && other.readings.iter().filter(|reading| reading.is_tight()).all(is_shared)
     }
 
-    /// Whether something goes wrong here that `expected` does not have.
-    pub(super) fn is_worse_than(&self, expected: &Trial) -> bool {
-        let is_known = |miss: &Reading| expected.readings().any(|it| !it.is_met() && it.is_same_figure(miss));
+    /// Whether something goes wrong here that `expected` does not have, other than a miss that is `let_pass`.
+    pub(super) fn is_worse_than(&self, expected: &Trial, let_pass: impl Fn(&Reading) -> bool) -> bool {
+        let is_known = |miss: &Reading| expected.misses_too(miss) || let_pass(miss);
         let known_dangers = || expected.verdicts.iter().flat_map(|verdict| &verdict.dangers);
         !self.harms.is_empty()
             || !self.misses().all(is_known)
@@ -180,6 +180,10 @@ impl Trial {
 
     pub(super) fn harms(&self) -> impl Iterator<Item = &String> {
         self.verdicts.iter().flat_map(|verdict| &verdict.harms)
+    }
+
+    pub(super) fn misses_too(&self, miss: &Reading) -> bool {
+        self.readings().any(|own| !own.is_met() && own.is_same_figure(miss))
     }
 
     /// How far it is over the budget.
