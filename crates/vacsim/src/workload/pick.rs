@@ -41,7 +41,8 @@ impl Picker {
             scattered_by: plan.scattered_by.unwrap_or(1).into(),
             among_live,
             keys: ranks,
-            min_window_rows: MIN_WINDOW_ROWS,
+            // Narrowing it later would strand moved rows among the ones that still change.
+            min_window_rows: FEW_PAGES_ROWS,
         }
     }
 
