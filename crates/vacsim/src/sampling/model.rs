@@ -32,6 +32,11 @@ impl Table {
         if let TableModel::Extrapolated(skip) = &mut self.model {
             let wal_rate = self.cycles.meter.wal_bytes * self.pages.traffic.rate;
             world.server.storage.add_skipped_wal_rate(wal_rate - std::mem::replace(&mut skip.wal_rate, wal_rate));
+            // Without traffic its pages grow cold like any others.
+            let has_traffic = self.pages.traffic.rate > 0.0;
+            self.pages
+                .relations()
+                .for_each(|relation| relation.set_buffers_reserved(has_traffic, &mut world.server.storage));
         }
         if let Some(mix) = unknown_mix {
             let earlier_mixes = std::mem::take(&mut self.earlier_mixes);
@@ -160,7 +165,6 @@ impl Table {
             wal_rate: 0.0,
         });
         self.skipped.set_rate(1.0, now);
-        self.pages.relations().for_each(|relation| relation.set_buffers_reserved(true, &mut world.server.storage));
         self.update_traffic(world);
     }
 
