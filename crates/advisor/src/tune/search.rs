@@ -64,8 +64,16 @@ impl<'a> Search<'a> {
 
     /// `None` if that has not been simulated.
     pub(super) fn verdict(&self, case: CaseId, edits: &Edits) -> Option<Verdict> {
-        let before = self.simulated(case, &Edits::new()).unwrap_or(&self.before);
-        Some(Verdict::new(Arc::clone(self.simulated(case, edits)?), before, &self.case(case).kind, &self.goals))
+        let simulated = Arc::clone(self.simulated(case, edits)?);
+        Some(Verdict::new(simulated, self.baseline(case), &self.case(case).kind, &self.goals))
+    }
+
+    /// A case without edits, or else the nearest that has been run: its scenario on another seed or scale, if possible.
+    fn baseline(&self, id: CaseId) -> &Simulated {
+        let unedited = self.known.iter().filter(|(_, edits, _)| edits.is_empty()).map(|(.., simulated)| simulated);
+        let mut all = std::iter::once(&self.before).chain(unedited);
+        let alike = || all.find(|simulated| simulated.scenario == self.case(id).scenario);
+        self.simulated(id, &Edits::new()).or_else(alike).unwrap_or(&self.before)
     }
 
     /// The trials of these edits, less those that were stopped.

@@ -82,6 +82,7 @@ impl<'a> Tuner<'a> {
 
     /// Finds the changes on coarse runs, and makes them hold in the other states too.
     pub(super) fn search_coarsely(&mut self) -> Result<(), Error> {
+        const STATES: &str = "Trying other states";
         if self.expected.verdicts.iter().all(Verdict::is_met) {
             return Ok(());
         }
@@ -95,7 +96,12 @@ impl<'a> Tuner<'a> {
         self.search.attempt_each("Searching", &self.shaping, &[self.edits.clone(), Edits::new()])?;
         self.improve("Searching", ROUNDS)?;
         let others: Vec<_> = self.other_states.iter().map(|case| self.search.add(case.coarse())).collect();
-        self.repair("Trying other states", &others)
+        if !others.is_empty() && !self.edits.is_empty() {
+            // The next stage begins with this run, unless a repair is needed. Here it keeps another core busy.
+            let all = [&[self.coarse_at_higher_load()][..], &others].concat();
+            self.search.attempt(STATES, &all, &self.edits)?;
+        }
+        self.repair(STATES, &others)
     }
 
     /// Moves the same levers further if a higher load needs that, unless the present load suffers.
@@ -104,13 +110,17 @@ impl<'a> Tuner<'a> {
         if self.edits.is_empty() {
             return Ok(());
         }
-        let busy = [self.search.add(self.search.case(self.unheld).coarse().at_higher_load())];
+        let busy = [self.coarse_at_higher_load()];
         let is_set = |knob: &_| self.edits.get(knob).is_some_and(Option::is_some);
         let roomy = self.search.climb(STAGE, &busy, self.edits.clone(), HEADROOM_ROUNDS, is_set)?;
         if let Some(trial) = self.search.attempt(STAGE, &self.shaping, &roomy)?.filter(|it| !self.expected.beats(it)) {
             (self.edits, self.expected) = (roomy, trial);
         }
         Ok(())
+    }
+
+    fn coarse_at_higher_load(&mut self) -> CaseId {
+        self.search.add(self.search.case(self.unheld).coarse().at_higher_load())
     }
 
     /// Runs the advice in full and on fresh seeds, and mends what the coarse runs had not shown.
