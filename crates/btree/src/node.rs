@@ -88,6 +88,9 @@ impl Node {
 
     /// Puts the recent entries in their places. One that falls inside a posting list pushes the list's last TID out.
     pub(crate) fn settle(&mut self) {
+        if self.sorted == self.entries.len() {
+            return;
+        }
         self.recent_keys = 0;
         let mut recent = self.entries.split_off(self.sorted);
         recent.sort_unstable();
@@ -172,15 +175,18 @@ impl Node {
     /// The same on a leaf with posting lists.
     fn compact_lists(&mut self, deletable: &[bool], shape: &Shape) -> (usize, u32) {
         let (mut kept, mut start, mut payload_bytes) = (0, 0, 0);
-        while start < self.entries.len() {
-            let tids = 1 + self.entries[start + 1..].iter().take_while(|next| next.continues()).count();
-            let first_kept = kept;
-            for from in (start..start + tids).filter(|from| !deletable[*from]) {
-                self.entries[kept] = self.entries[from];
-                self.entries[kept].set_continues(kept > first_kept);
-                kept += 1;
+        let entries = &mut self.entries[..deletable.len()];
+        while start < entries.len() {
+            let (first_kept, mut end) = (kept, start);
+            while end == start || entries.get(end).is_some_and(|next| next.continues()) {
+                entries[kept] = entries[end];
+                kept += usize::from(!deletable[end]);
+                end += 1;
             }
-            let left = kept - first_kept;
+            let (tids, left) = (end - start, kept - first_kept);
+            if left > 0 {
+                entries[first_kept].set_continues(false);
+            }
             if left == 0 {
                 payload_bytes += 2;
                 self.used_bytes -= shape.posting_bytes(tids) + LINE_POINTER_BYTES;

@@ -112,9 +112,7 @@ impl BTree {
         while leaf != NONE {
             io.read(self.page_ref(leaf));
             let node = self.node_mut(leaf);
-            if node.sorted < node.entries.len() {
-                node.settle();
-            }
+            node.settle();
             let first = node.first_at_least(from);
             let (mut killed, mut stopped) = (false, None);
             for entry in node.entries[first..].iter_mut().take_while(|entry| entry.key < to) {

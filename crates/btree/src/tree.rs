@@ -81,6 +81,9 @@ impl BTree {
 
     /// Real pages.
     pub fn real_pages(&self) -> f64 {
+        if self.weight == 1.0 {
+            return self.blocks().into();
+        }
         let special = [self.root, if self.root == self.rightmost { NONE } else { self.rightmost }];
         let short = special.iter().filter(|block| **block != NONE).map(|block| self.weight - self.size_of(*block));
         1.0 + f64::from(self.blocks() - 1) * self.weight - short.sum::<f64>()

@@ -264,7 +264,7 @@ impl Pool {
     /// The dirty pages in file order, each marked as awaiting the checkpoint. Reserved ones are written at once.
     pub(crate) fn take_dirty(&mut self) -> Vec<PageRef> {
         let mut keys = std::mem::take(&mut self.dirtied);
-        keys.sort_unstable();
+        keys.sort_unstable_by_key(|(file, block)| u64::from(file.0) << 32 | u64::from(*block));
         keys.dedup();
         let mut pages = Vec::new();
         for key in keys {

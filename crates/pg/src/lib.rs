@@ -1,6 +1,7 @@
 //! PostgreSQL's vocabulary for vacsim: pages, XIDs, time, settings and what differs by version.
 
 mod configurable;
+mod count;
 pub mod human;
 pub mod page;
 mod parameter;
@@ -11,6 +12,7 @@ mod version;
 mod xid;
 
 pub use configurable::Configurable;
+pub use count::nearest_count;
 pub use parameter::{Definition, Kind, ParameterError, Unit, Value, closest};
 pub use settings::{Setting, Settings};
 pub use table_options::{TableOption, TableOptions};

@@ -37,7 +37,7 @@ pub(crate) enum Work {
     Vacuum(Box<Vacuum>),
     Analyze(Box<Analyze>),
     /// An amount of work; for an extrapolated vacuum, with the log entry of the one that it repeats.
-    Replay(Box<Replay>, Option<Box<VacuumReport>>),
+    Replay(Replay, Option<Box<VacuumReport>>),
 }
 
 pub(crate) struct RunningTask {

@@ -1,7 +1,7 @@
 //! What a vacuum has done and how long that took, by phase; and doing the same amount of work again.
 
 use vacsim_buffers::Meter;
-use vacsim_pg::SimTime;
+use vacsim_pg::{SimTime, nearest_count};
 
 use crate::{Backend, Conditions, PhaseTimes, Server, TimeSplit, VacuumReport};
 
@@ -103,9 +103,9 @@ impl Ledger {
         report.elapsed_s = self.elapsed_s();
         let total = self.total;
         [report.buffer_hits, report.buffer_reads, report.buffer_dirtied, report.buffer_written] =
-            [total.hits, total.reads, total.dirtied, total.written].map(|count| count.round() as u64);
+            [total.hits, total.reads, total.dirtied, total.written].map(nearest_count);
         [report.wal_records, report.wal_fpi, report.wal_fpi_bytes, report.wal_bytes] =
-            [total.wal_records, total.wal_fpi, total.wal_fpi_bytes, total.wal_bytes].map(|count| count.round() as u64);
+            [total.wal_records, total.wal_fpi, total.wal_fpi_bytes, total.wal_bytes].map(nearest_count);
     }
 }
 
@@ -113,7 +113,7 @@ impl Ledger {
 #[derive(Clone, Debug)]
 pub struct Replay {
     /// The work, and the time that it has taken so far.
-    pub ledger: Ledger,
+    pub ledger: Box<Ledger>,
     /// For each phase. Each step meets the conditions anew.
     steps: [f64; 5],
     phase: usize,
@@ -122,7 +122,7 @@ pub struct Replay {
 
 impl Replay {
     /// Starts on the work of a ledger.
-    pub fn new(mut ledger: Ledger) -> Self {
+    pub fn new(mut ledger: Box<Ledger>) -> Self {
         let steps = ledger.phases.each_ref().map(|phase| {
             let by_time = if phase.time.total_s() > 0.0 { phase.time.total_s() / MIN_STEP_S } else { MAX_STEPS };
             f64::from((phase.points / POINTS_PER_STEP).min(by_time).min(MAX_STEPS - 1.0) as u32 + 1)
@@ -146,7 +146,9 @@ impl Replay {
         let steps = self.steps[self.phase];
         let work = phase.work * steps.recip();
         phase.time += backend.pay(&work, phase.points / steps, server, conditions);
-        backend.clock += SimTime::from_secs_f64(phase.time.lock_s / steps);
+        if phase.time.lock_s > 0.0 {
+            backend.clock += SimTime::from_secs_f64(phase.time.lock_s / steps);
+        }
         backend.used += work;
         server.storage.add_skipped_work(&work);
         self.steps_done += 1.0;

@@ -25,7 +25,7 @@ use vacsim_autovacuum::Trigger;
 use vacsim_pg::{Settings, SimTime};
 
 use crate::plan::Plan;
-use crate::queue::EventKind;
+use crate::queue::{EventKind, Scheduled};
 use crate::{Error, Event, Report, RunOptions};
 use parts::Parts;
 
@@ -48,7 +48,7 @@ impl Engine {
         let parts = &mut self.parts;
         let end = parts.plan.duration.unwrap_or(SimTime::LIMIT);
         let limit = until.min(end);
-        let Some((time, ticket, kind)) = parts.world.queue.pop_until(limit) else {
+        let Some(Scheduled { time, ticket, kind }) = parts.world.queue.pop_until(limit) else {
             parts.world.advance_to(limit);
             self.is_finished = limit == end;
             return false;

@@ -19,7 +19,7 @@ const MAX_STEPS: u32 = 256;
 
 pub(super) fn begin(parts: &mut Parts, job: JobId, task: Task) {
     let (started, mut waited_s) = (parts.world.now, 0.0);
-    let replay = |ledger| Work::Replay(Box::new(Replay::new(ledger)), None);
+    let replay = |ledger| Work::Replay(Replay::new(ledger), None);
     parts.jobs.tasks_begun += 1;
     let seed = mix(mix(parts.world.seed) ^ parts.jobs.tasks_begun);
     let work = match task {
@@ -38,8 +38,8 @@ pub(super) fn begin(parts: &mut Parts, job: JobId, task: Task) {
                 Work::Analyze(Box::new(Analyze::begin(database, seed, &mut context(parts, job, relation))))
             }
         },
-        Task::Utility(relation) => replay(begin_utility(parts, job, relation)),
-        Task::Catalogs(_) => replay(catalog_work()),
+        Task::Utility(relation) => replay(Box::new(begin_utility(parts, job, relation))),
+        Task::Catalogs(_) => replay(Box::new(catalog_work())),
     };
     parts.jobs[job].running = Some(RunningTask { task, work, started, waited_s });
 }
@@ -63,7 +63,7 @@ fn begin_vacuum(parts: &mut Parts, job: JobId, relation: RelId, cause: Cause, se
         request = Request { automatic: false, freeze, index_cleanup, parallel, ..request };
     }
     match table.begin_vacuum(relation.kind, &request, cause, &mut parts.world) {
-        Some((report, ledger)) => Work::Replay(Box::new(Replay::new(ledger)), Some(Box::new(report))),
+        Some((report, ledger)) => Work::Replay(Replay::new(ledger), Some(report)),
         None => {
             let position = resumed_at(parts, parts.jobs[job].role, relation, parts.world.now);
             let context = &mut context(parts, job, relation);
@@ -206,7 +206,7 @@ fn end_vacuum(parts: &mut Parts, relation: RelId, cause: Cause, role: Role, mut 
         Work::Replay(replay, report @ Some(_)) => {
             let mut report = report.take().unwrap_or_default();
             replay.ledger.fill(&mut report);
-            (report, &replay.ledger)
+            (report, &*replay.ledger)
         }
         _ => unreachable!("a vacuum is simulated or repeated"),
     };
@@ -225,7 +225,7 @@ fn end_vacuum(parts: &mut Parts, relation: RelId, cause: Cause, role: Role, mut 
 fn end_analyze(parts: &mut Parts, relation: RelId, role: Role, work: &Work) {
     let (ledger, is_repeated) = match work {
         Work::Analyze(analyze) => (&analyze.ledger, false),
-        Work::Replay(replay, _) => (&replay.ledger, true),
+        Work::Replay(replay, _) => (&*replay.ledger, true),
         Work::Vacuum(_) => unreachable!("an ANALYZE is simulated or repeated"),
     };
     parts.tables.change(relation.table).end_analyze(relation.kind, ledger, is_repeated, &mut parts.world);

@@ -8,8 +8,8 @@ use std::collections::VecDeque;
 
 use index_vec::IndexVec;
 use vacsim_buffers::Meter;
-use vacsim_pg::SimTime;
 use vacsim_pg::page::PAGE_BYTES;
+use vacsim_pg::{SimTime, nearest_count};
 use vacsim_vacuum::Ledger;
 
 use crate::Event;
@@ -140,7 +140,7 @@ impl Recorder {
                 let report = &mut self.record_of(relation).report;
                 report.autoanalyzes += u64::from(automatic);
                 report.analyze_seconds += ledger.elapsed_s();
-                report.analyze_accesses += ledger.total.accesses().round() as u64;
+                report.analyze_accesses += nearest_count(ledger.total.accesses());
                 self.announce(relation, |table| Event::Analyzed { table });
             }
             Observation::Stalled(stall) if stall.until > stall.since => self.stalls.add(self.stall(stall)),

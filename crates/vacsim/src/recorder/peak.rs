@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use vacsim_pg::SimTime;
+use vacsim_pg::{SimTime, nearest_count};
 
 const WINDOW: SimTime = SimTime::from_secs(10);
 const MIN_SPAN: SimTime = SimTime::from_millis(1);
@@ -33,7 +33,7 @@ impl PeakRate {
         }
         self.advance_to(from);
         let (from, length) = (from.max(self.at), (until.max(from) - from).max(MIN_SPAN));
-        let (until, rate) = (from + length, (bytes / length.as_secs_f64()).round() as i64);
+        let (until, rate) = (from + length, nearest_count(bytes / length.as_secs_f64()) as i64);
         self.enter(from, rate);
         self.ends.push(Reverse((until, -rate)));
     }

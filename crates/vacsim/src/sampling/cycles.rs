@@ -67,22 +67,23 @@ struct Cycle {
 
 impl Cycle {
     /// Past its end, `lasting` of each unit of traffic is added.
-    fn dead(&self, traffic: f64, lasting: f64) -> f64 {
-        let share = traffic / self.traffic;
-        self.base
-            + if share < 1.0 {
-                self.rise * share.powf(self.power)
-            } else {
-                self.rise + lasting * (traffic - self.traffic)
-            }
+    fn at(&self, traffic: f64, lasting: f64) -> CyclePoint {
+        let (within, beyond) = (traffic.min(self.traffic), (traffic - self.traffic).max(0.0));
+        let share = within / self.traffic;
+        let risen = self.rise * if share > 0.0 && share < 1.0 { share.powf(self.power) } else { share };
+        let of_rise = risen * within / (self.power + 1.0);
+        CyclePoint {
+            dead: self.base + risen + lasting * beyond,
+            integral: self.base * traffic + of_rise + beyond * (self.rise + lasting * beyond / 2.0),
+        }
     }
+}
 
-    /// The integral of that from the cycle's start.
-    fn dead_integral(&self, traffic: f64, lasting: f64) -> f64 {
-        let (share, beyond) = ((traffic / self.traffic).min(1.0), (traffic - self.traffic).max(0.0));
-        let within = self.rise * self.traffic * share.powf(self.power + 1.0) / (self.power + 1.0);
-        self.base * traffic + within + beyond * (self.rise + lasting * beyond / 2.0)
-    }
+/// The dead tuples after some traffic of a cycle, and their integral over that traffic.
+#[derive(Clone, Copy, Debug)]
+struct CyclePoint {
+    dead: f64,
+    integral: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -93,8 +94,7 @@ struct Recorded {
     cycle: Option<Cycle>,
     heap_pages: f64,
     index_pages: f64,
-    /// Boxed, so that a search among many stays in the cache.
-    work: Box<VacuumWork>,
+    work: VacuumWork,
     kind: VacuumKind,
     cause: Cause,
     /// The age that it left relfrozenxid with, if it moved it.
@@ -135,7 +135,7 @@ pub(super) struct Cycles {
     opening: Opening,
     /// The dead rows that the latest simulated vacuum left in the miniature.
     leftover: f64,
-    pub(super) analyze: Option<Ledger>,
+    pub(super) analyze: Option<Box<Ledger>>,
     pub(super) rates: Rates,
     /// The traffic from which the dead tuples creep up.
     pub(super) creep_from: f64,
@@ -321,18 +321,19 @@ impl Cycles {
 
     fn dead_at(&self, traffic: f64) -> f64 {
         match self.cycle() {
-            Some((cycle, _)) => cycle.dead(traffic - self.closing.traffic, self.lasting_dead()),
+            Some((cycle, _)) => cycle.at(traffic - self.closing.traffic, self.lasting_dead()).dead,
             None => self.rates.dead_level + self.rates.dead_slope * (traffic - self.creep_from),
         }
     }
 
-    fn mean_dead(&self, from: f64, to: f64) -> f64 {
+    /// The mean of the dead tuples from one traffic to another, and their number then.
+    fn dead_between(&self, from: f64, to: f64) -> (f64, f64) {
         match self.cycle().filter(|_| to - from >= 1.0) {
             Some((cycle, _)) => {
-                let integral = |traffic: f64| cycle.dead_integral(traffic - self.closing.traffic, self.lasting_dead());
-                (integral(to) - integral(from)) / (to - from)
+                let [start, end] = [from, to].map(|at| cycle.at(at - self.closing.traffic, self.lasting_dead()));
+                ((end.integral - start.integral) / (to - from), end.dead)
             }
-            None => self.dead_at((from + to) / 2.0),
+            None => (self.dead_at((from + to) / 2.0), self.dead_at(to)),
         }
     }
 
@@ -361,9 +362,9 @@ impl Cycles {
             .iter_mut()
             .zip(&self.rates.growth)
             .for_each(|(pages, growth)| *pages += growth * growing_traffic);
-        let (mut counts, dead) = (relation.statistics.counts(), self.dead_at(to));
+        let (mut counts, (mean_dead, dead)) = (relation.statistics.counts(), self.dead_between(from, to));
         // The mean first, so that the integral over time comes out right.
-        counts.dead = self.mean_dead(from, to);
+        counts.dead = mean_dead;
         relation.statistics.set(counts, then);
         counts += Counts {
             live: rows,
@@ -442,7 +443,7 @@ impl Cycles {
             index_pages: self.index_pages(relation),
             kind: work.kind(),
             cause: report.cause,
-            work: Box::new(work),
+            work,
             xid_age,
         });
         if self.vacuums.len() > max_recorded {

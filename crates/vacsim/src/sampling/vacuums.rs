@@ -1,5 +1,6 @@
 //! Vacuums and ANALYZEs under either model. A simulated one is recorded, and an extrapolated table repeats its work.
 
+use vacsim_pg::nearest_count;
 use vacsim_relation::Counts;
 use vacsim_vacuum::{Ledger, Request};
 use vacsim_xact::View;
@@ -21,7 +22,7 @@ impl Table {
         request: &Request,
         cause: Cause,
         world: &mut World,
-    ) -> Option<(VacuumReport, Ledger)> {
+    ) -> Option<(Box<VacuumReport>, Box<Ledger>)> {
         let main = &self.pages.relation;
         if kind == RelKind::Main && main.weight() > 1.0 {
             let rows_per_cycle = main.statistics.counts().inserted / main.weight();
@@ -128,8 +129,10 @@ impl Table {
             state.forced_cause(&standing).or(triggered_cause(&standing, world.trigger.as_deref())).is_some();
         let futility = futility.filter(|_| is_still_due);
         let (relation, cycles) = (self.pages.get(kind).0, &mut self.cycles.relations[kind.index()]);
-        let (transactions, work) =
-            (&world.server.transactions, VacuumWork { report: report.clone(), ledger: ledger.clone() });
+        let (transactions, work) = (
+            &world.server.transactions,
+            VacuumWork { report: Box::new(report.clone()), ledger: Box::new(ledger.clone()) },
+        );
         cycles.futile =
             futility.map(|reason| FutileVacuums::after(cycles.futile.take(), &work, reason, relation, world.now));
         cycles.estimate_bias =
@@ -145,7 +148,7 @@ impl Table {
         if let TableModel::Extrapolated(skip) = &mut self.model {
             skip.vacuumed_traffic[kind.index()] = Some(self.pages.traffic.at(world.now));
         }
-        report.pages_remain = self.sizes(kind).next().unwrap_or(0.0).round() as u64;
+        report.pages_remain = nearest_count(self.sizes(kind).next().unwrap_or(0.0));
         let (relation, transactions) = (self.pages.get_mut(kind).0, &world.server.transactions);
         let old = relation.class.relfrozenxid;
         if let Some(age) = self.cycles.relations[kind.index()].repeated_xid_age() {
@@ -157,13 +160,13 @@ impl Table {
         // Vacuum's estimate of the live rows is as far off as that of the latest simulated one.
         let bias = self.cycles.relations[kind.index()].estimate_bias;
         let (live, dead) = (relation.live_rows() * (1.0 + bias), report.tuples_not_removable as f64);
-        report.tuples_remain = (live + dead).round() as u64;
+        report.tuples_remain = nearest_count(live + dead);
         relation.class.reltuples = live as f32;
         relation.statistics.set(Counts { live, dead, inserted: 0.0, ..relation.statistics.counts() }, world.now);
     }
 
     /// Called as an ANALYZE starts. Returns the work that it repeats, if the table is extrapolated and has had one.
-    pub(crate) fn begin_analyze(&self, kind: RelKind) -> Option<Ledger> {
+    pub(crate) fn begin_analyze(&self, kind: RelKind) -> Option<Box<Ledger>> {
         self.cycles.relations[kind.index()].analyze.as_ref().filter(|_| self.is_extrapolated()).cloned()
     }
 
@@ -177,7 +180,7 @@ impl Table {
             relation.statistics.set(Counts { modified: 0.0, ..relation.statistics.counts() }, world.now);
             world.server.transactions.consume(1);
         } else {
-            self.cycles.relations[kind.index()].analyze = Some(ledger.clone());
+            self.cycles.relations[kind.index()].analyze = Some(Box::new(ledger.clone()));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What a vacuum did, and what a like one does in a table of another size.
 
+use vacsim_pg::nearest_count;
 use vacsim_pg::page::MAX_LINE_POINTERS;
 use vacsim_vacuum::Ledger;
 
@@ -13,10 +14,11 @@ pub(super) struct VacuumKind {
     pub(super) failsafe: bool,
 }
 
+/// Its parts are large, and are handed on many times.
 #[derive(Clone, Debug)]
 pub(super) struct VacuumWork {
-    pub(super) report: VacuumReport,
-    pub(super) ledger: Ledger,
+    pub(super) report: Box<VacuumReport>,
+    pub(super) ledger: Box<Ledger>,
 }
 
 /// How one vacuum compares with another.
@@ -29,14 +31,14 @@ pub(super) struct Factors {
 
 impl VacuumWork {
     pub(super) fn kind(&self) -> VacuumKind {
-        let VacuumReport { automatic, aggressive, failsafe, .. } = self.report;
+        let VacuumReport { automatic, aggressive, failsafe, .. } = *self.report;
         VacuumKind { automatic, aggressive, failsafe }
     }
 
     pub(super) fn scaled(&self, factors: Factors) -> Self {
         let Self { mut report, mut ledger } = self.clone();
         ledger.scale(factors.heap_pages, factors.index_pages);
-        let scale = |count: &mut u64, factor: f64| *count = (*count as f64 * factor).round() as u64;
+        let scale = |count: &mut u64, factor: f64| *count = nearest_count(*count as f64 * factor);
         for tuples in [&mut report.tuples_removed, &mut report.lp_dead_items, &mut report.tuples_frozen] {
             scale(tuples, factors.tuples);
         }
