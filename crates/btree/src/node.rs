@@ -129,6 +129,9 @@ impl Node {
             {
                 return low + near.iter().filter(|entry| entry.key < key).count();
             }
+        } else if sorted.last().is_some_and(|last| last.key < key) {
+            // The unique check of a new id.
+            return sorted.len();
         }
         sorted.partition_point(|entry| entry.key < key)
     }

@@ -178,8 +178,8 @@ impl BTree {
         scan.found.resize(scan.tids.len(), false);
         dead.set.contains_batch(&scan.tids, &mut scan.found);
         let removed = scan.found.iter().filter(|found| **found).count() as f64;
-        let is_listed = |(pair, found): &(&[Entry], &bool)| **found && (pair[0].continues() || pair[1].continues());
-        let listed = if node.has_lists(&shape) {
+        let is_listed = |(pair, found): &(&[Entry], &bool)| **found & (pair[0].continues() | pair[1].continues());
+        let listed = if removed > 0.0 && node.has_lists(&shape) {
             node.entries.windows(2).zip(&scan.found).filter(is_listed).count() as f64
         } else {
             0.0

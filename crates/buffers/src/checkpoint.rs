@@ -8,6 +8,10 @@ use crate::pool::{PageRef, Pool};
 
 const SEGMENT_BYTES: f64 = (16 << 20) as f64;
 
+fn segment_of(wal_bytes: f64) -> i64 {
+    (wal_bytes / SEGMENT_BYTES) as i64
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Checkpointer {
     timeout: SimTime,
@@ -44,7 +48,7 @@ impl Checkpointer {
             if !self.to_write.is_empty() {
                 return;
             }
-            let segments = (wal_bytes / SEGMENT_BYTES).floor() - (self.redo_bytes / SEGMENT_BYTES).floor();
+            let segments = (segment_of(wal_bytes) - segment_of(self.redo_bytes)) as f64;
             if segments >= self.segments {
                 self.requested += (segments / self.segments) as u64;
                 self.start(pool, now, wal_bytes);

@@ -176,17 +176,19 @@ impl Io<'_> {
     /// Dirties a page without logging it; true if it was clean.
     #[inline]
     pub fn dirty(&mut self, page: PageRef) -> bool {
-        if !self.storage.pool.slot(page.key()).is_resident() {
+        let slot = self.storage.pool.slot(page.key());
+        if slot.dirty {
+            return false;
+        }
+        if !slot.is_resident() {
             if self.process.samples && page.weight > 1.0 {
                 return false;
             }
             self.load(page, page.weight);
         }
-        let was_clean = self.storage.pool.mark_dirty(page.key());
-        if was_clean {
-            self.process.meter.dirtied += page.weight;
-        }
-        was_clean
+        self.storage.pool.mark_dirty(page.key());
+        self.process.meter.dirtied += page.weight;
+        true
     }
 
     /// Sets hint bits on a page with `content_bytes` in use; true if that logged an image.
@@ -220,6 +222,16 @@ impl Io<'_> {
     /// Dirties a page and logs `payload_bytes` for it, or else its image of `content_bytes`; true for an image.
     #[inline]
     pub fn change(&mut self, page: PageRef, payload_bytes: u32, content_bytes: u32) -> bool {
+        let (slot, is_unlogged) = (self.storage.pool.slot(page.key()), self.process.is_unlogged);
+        // The usual case: it has been changed already, since the checkpoint began.
+        if slot.has_wal && slot.logged_in == self.storage.checkpointer.cycle && !is_unlogged {
+            self.add_wal(page.weight * f64::from(payload_bytes));
+            return false;
+        }
+        self.change_first(page, payload_bytes, content_bytes)
+    }
+
+    fn change_first(&mut self, page: PageRef, payload_bytes: u32, content_bytes: u32) -> bool {
         if self.process.is_unlogged {
             self.dirty(page);
             return false;

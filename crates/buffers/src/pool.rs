@@ -74,6 +74,11 @@ impl Slot {
     }
 }
 
+#[cold]
+fn extend(slots: &mut Vec<Slot>, last: BlockNumber) {
+    slots.resize(last as usize + 1, Slot::NEW);
+}
+
 #[derive(Clone, Debug, Default)]
 struct File {
     slots: Vec<Slot>,
@@ -125,7 +130,7 @@ impl Pool {
     pub(crate) fn slot(&mut self, (file, block): PageKey) -> &mut Slot {
         let slots = &mut self.files[file.0 as usize].slots;
         if block as usize >= slots.len() {
-            slots.resize(block as usize + 1, Slot::NEW);
+            extend(slots, block);
         }
         &mut slots[block as usize]
     }
@@ -145,17 +150,14 @@ impl Pool {
         found.is_some()
     }
 
-    /// Marks a resident page dirty; true if it was clean.
+    /// Marks a resident page dirty.
     #[inline]
-    pub(crate) fn mark_dirty(&mut self, key: PageKey) -> bool {
+    pub(crate) fn mark_dirty(&mut self, key: PageKey) {
         let slot = self.slot(key);
-        if std::mem::replace(&mut slot.dirty, true) {
-            return false;
-        }
+        slot.dirty = true;
         if !std::mem::replace(&mut slot.listed, true) {
             self.dirtied.push(key);
         }
-        true
     }
 
     /// Makes a page resident in `buffers` buffers, and returns the dirty real pages that had to be written for it.

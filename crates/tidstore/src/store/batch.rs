@@ -18,13 +18,19 @@ const GROUP: usize = 128;
 /// If so many TIDs in a row are within the tree's range, the rest of their group is taken to be.
 const SAMPLE: usize = 16;
 
+/// Whether a group seems to have several TIDs in a row on each page. In a small table even random ones are near each other.
+fn are_neighbours(tids: &[Tid]) -> bool {
+    let blocks = [0, 1, 2, 3, 4].map(|quarter| tids[(tids.len() - 1) * quarter / 4].block);
+    blocks[0].abs_diff(blocks[4]) as usize <= tids.len() / 2 && blocks.is_sorted()
+}
+
 impl TidStore {
     pub(super) fn look_up(&self, tids: &[Tid], found: &mut [bool]) {
         if self.len == 0 {
             return found.fill(false);
         }
         for (tids, found) in tids.chunks(GROUP).zip(found.chunks_mut(GROUP)) {
-            if tids[0].block.abs_diff(tids[tids.len() - 1].block) as usize <= tids.len() / 2 {
+            if are_neighbours(tids) {
                 self.look_up_neighbours(tids, found);
             } else if tids.iter().take(SAMPLE).all(|tid| self.spans(tid.block)) {
                 self.look_up_in_passes(tids, found);

@@ -64,6 +64,7 @@ pub(crate) struct WorkloadStream {
     /// The first of its backends among those of the table, and how many it has at real size.
     first_backend: usize,
     clients: f64,
+    simulated_clients: usize,
     rollback: f64,
     is_foreseeable: bool,
     /// What batches are divided by.
@@ -104,6 +105,7 @@ impl WorkloadStream {
             counted_at: SimTime::ZERO,
             first_backend,
             clients: plan.given.clients.unwrap_or(1).into(),
+            simulated_clients: 1,
             rollback: plan.given.rollback,
             shortening: 1.0,
             gaps: None,
@@ -144,6 +146,7 @@ impl WorkloadStream {
 
     /// Adapts to the weight of its table. The first simulated transaction comes in the middle of those it stands for.
     pub(crate) fn set_weight(&mut self, weight: f64, now: SimTime) {
+        self.simulated_clients = (self.clients / weight).ceil() as usize;
         self.picks_ahead = None;
         self.statements.iter_mut().for_each(|statement| statement.coming = None);
         let longest = self.statements.iter().map(|statement| statement.rows).fold(1.0, f64::max);
@@ -218,7 +221,7 @@ impl WorkloadStream {
     #[inline]
     pub(crate) fn transact(&mut self, target: StreamTarget<'_>, server: &mut Server, past: Option<Xid>) -> Transacted {
         let StreamTarget { database, relation, process, walks } = target;
-        let clients = (self.clients / relation.weight()).ceil() as usize;
+        let clients = self.simulated_clients;
         self.look_ahead(clients, relation);
         let (client, aborts) = draw_client(clients, self.rollback, &mut self.picks);
         let (xid, view) = begin(&mut server.transactions, database, self.writes, past);
