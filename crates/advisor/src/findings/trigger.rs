@@ -111,11 +111,14 @@ pub(super) fn late(inquiry: &mut Inquiry<'_>) {
 fn waits_for_dead_rows(table: &Subject<'_>) -> bool {
     // A purge that jumps over the line did not wait for the trigger.
     let series = &table.figures.series;
-    let not_due = series.dead_tuples.iter().zip(&series.vacuum_threshold).filter(|(dead, line)| dead <= line);
-    let below_line = not_due.map(|(dead, _)| *dead).max().unwrap_or(0) as f64;
+    let samples = series.dead_tuples.iter().zip(&series.vacuum_threshold).zip(&series.live_tuples);
+    let mut not_due = samples.filter(|((dead, line), _)| dead <= line);
     let is_lax = table.threshold >= 0.04 * table.rows;
     let hides_pages = unmarked_pages(table) >= MANY_UNMARKED_PAGES && table.figures.all_visible_share_mean < 0.5;
-    rules::is_late(below_line, table.rows, table.threshold) || (is_lax && hides_pages && below_line >= FEW_DEAD)
+    // A table that grows is judged by the rows that it has at the time.
+    not_due.any(|((dead, line), rows)| {
+        rules::is_late(*dead as f64, *rows as f64, *line as f64) || (is_lax && hides_pages && *dead as f64 >= FEW_DEAD)
+    })
 }
 
 fn min_visible(table: &Subject<'_>) -> f64 {

@@ -86,6 +86,22 @@ fn what_a_passing_hold_piles_up_is_blamed_on_nothing_else() {
 }
 
 #[test]
+fn a_young_partition_is_judged_by_its_own_rows_and_time() {
+    let traffic = "[[workload]]\nrate = 100\ntransaction = [{ do = 'insert', table = 't' }, \
+                   { do = 'update', table = 't', set = ['k'], pick = { newest = 100 } }]\n";
+    let scenario = small("partitions = { count = 1, every = '22min' }", traffic);
+    let report = simulate(&scenario, RunOptions::default()).unwrap();
+    let youngest = report.tables.iter().rfind(|table| table.live_tuples > 0).unwrap();
+    assert!(youngest.dead_tuples_peak > 10_000, "{}", youngest.dead_tuples_peak);
+    let samples = youngest.series.all_visible_share.iter().zip(&youngest.series.live_tuples);
+    let shares: Vec<_> = samples.filter(|(_, rows)| **rows > 0).map(|(share, _)| f64::from(*share)).collect();
+    let mean = shares.iter().sum::<f64>() / shares.len() as f64;
+    assert!((youngest.all_visible_share_mean - mean).abs() < 0.03, "{} {mean}", youngest.all_visible_share_mean);
+    let found = findings(&scenario, &report);
+    assert!(found.iter().all(|finding| finding.kind != LateTrigger), "{found:?}");
+}
+
+#[test]
 fn a_late_trigger_hides_no_held_horizon_and_is_not_hidden_by_it() {
     let hold = "[[step]]\ndo = 'hold_snapshot'\nat = '35min'\nfor = '20min'\n";
     let late = small("options = { autovacuum_vacuum_scale_factor = 3.0 }", &(updates("k", 20.0) + hold));

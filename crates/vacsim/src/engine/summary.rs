@@ -1,6 +1,7 @@
 //! Putting the report together, from what has been recorded and the present state.
 
 use vacsim_autovacuum::TableState;
+use vacsim_pg::SimTime;
 use vacsim_pg::page::PAGE_BYTES;
 use vacsim_relation::Index;
 
@@ -77,7 +78,7 @@ fn table_report(Parts { world, tables, jobs, recorder, .. }: &mut Parts, id: Rel
     let (point, need) = (relation_point(id, tables, world), tables.refresh(id, world));
     let table = &tables[id.table];
     let (relation, standing) = table.pages.get(id.kind);
-    let mean = |total: f64, present: f64| if duration_s > 0.0 { total / duration_s } else { present };
+    let mean = |total: f64, since: SimTime| (now > since).then(|| total / (now - since).as_secs_f64());
     let (writes, walks) = (table.writes(id.kind, now), table.pages.walks);
     let vacuum = jobs.running().find(|running| matches!(running.task, Task::Vacuum(relation, _) if relation == id));
     let mut report = TableReport {
@@ -88,9 +89,9 @@ fn table_report(Parts { world, tables, jobs, recorder, .. }: &mut Parts, id: Rel
         index_pages: point.index_pages,
         xid_age: point.xid_age,
         xid_age_peak: standing.xid_age_peak,
-        dead_tuples_mean: mean(relation.statistics.dead_seconds(now), need.state.dead_tuples),
+        dead_tuples_mean: mean(relation.statistics.dead_seconds(now), SimTime::ZERO).unwrap_or(need.state.dead_tuples),
         all_visible_share: standing.visible.rate,
-        all_visible_share_mean: mean(standing.visible.at(now), standing.visible.rate),
+        all_visible_share_mean: mean(standing.visible.at(now), table.pages.created).unwrap_or(standing.visible.rate),
         inserts: writes.inserts.round() as u64,
         updates: writes.updates.round() as u64,
         hot_updates: writes.hot_updates.round() as u64,

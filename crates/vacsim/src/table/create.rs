@@ -69,6 +69,7 @@ impl NewTable {
             traffic: Default::default(),
             busy: 0.0,
             walks: Default::default(),
+            created: world.now,
             is_dropped: false,
         };
         pages.process.is_unlogged = pages.relation.is_unlogged();

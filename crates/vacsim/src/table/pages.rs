@@ -37,6 +37,7 @@ pub(crate) struct PageModel {
     /// Share of the time during which a statement has it locked.
     pub(crate) busy: f64,
     pub(crate) walks: QueueWalks,
+    pub(crate) created: SimTime,
     pub(crate) is_dropped: bool,
 }
 
