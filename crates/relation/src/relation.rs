@@ -2,6 +2,7 @@
 
 use vacsim_buffers::{PageRef, Storage};
 use vacsim_heap::{Heap, HeapFiles};
+use vacsim_pg::page::MAX_LINE_POINTERS;
 use vacsim_pg::{Rules, Xid};
 use vacsim_xact::Transactions;
 
@@ -208,6 +209,11 @@ impl Relation {
             _ => self.layout.rows_per_page(fillfactor),
         };
         (self.live_rows() / rows_per_page).ceil()
+    }
+
+    /// The most rows that a heap page can hold, on average.
+    pub fn max_rows_per_page(&self) -> f64 {
+        if self.layout.changes_lengths() { MAX_LINE_POINTERS as f64 } else { self.layout.rows_per_page(100) }
     }
 
     /// Applies a new fillfactor to later writes.

@@ -33,11 +33,11 @@ impl FixedCounts {
             |operation| of_kind(operation).map(|(statement, rate)| rate * f64::from(statement.rows)).sum::<f64>();
         let writes = || {
             table.steps.iter().filter_map(|id| match &plan.steps[*id].action {
-                StepAction::Write(write) => Some((write, plan.steps[*id].every.is_some())),
+                StepAction::Write(write) => Some(write),
                 _ => None,
             })
         };
-        let step_deletes = || writes().filter(|(write, _)| matches!(write.change, RowChange::Delete));
+        let step_deletes = || writes().filter(|write| matches!(write.change, RowChange::Delete));
 
         let has_life = !table.definition.life.stages.is_empty();
         let has_gaps = has_life || !is_steady || of_kind(Operation::Delete).count() + step_deletes().count() > 0;
@@ -45,7 +45,7 @@ impl FixedCounts {
         let is_unbroken = is_steady
             && !has_life
             && of_kind(Operation::Delete).all(|(statement, _)| statement.pick == Pick::Oldest)
-            && step_deletes().all(|(write, _)| matches!(write.filter, Filter::Keep(ids) if ids >= table.rows))
+            && step_deletes().all(|write| matches!(write.filter, Filter::Keep(ids) if ids >= table.rows))
             && rows_per_s(Operation::Delete) <= rows_per_s(Operation::Insert);
         let finds_its_rows = |(statement, _): &(&StatementPlan, f64)| {
             let range = if let Pick::Newest(ids) = statement.pick { ids.min(table.rows) } else { table.rows };
@@ -55,13 +55,11 @@ impl FixedCounts {
                 statement.rows == 1 || statement.pick == Pick::Oldest || range / 500 >= statement.rows.into();
             table.rows >= statement.rows.into() && is_whole && (!has_gaps || (is_unbroken && is_live))
         };
-        let has_step_updates = writes().any(|(write, _)| matches!(write.change, RowChange::Update { .. }));
-        let has_recurring_inserts =
-            writes().any(|(write, recurs)| recurs && matches!(write.change, RowChange::Insert { .. }));
+        let has_step_updates = writes().any(|write| matches!(write.change, RowChange::Update { .. }));
         let is_plain = of_kind(Operation::Upsert).chain(of_kind(Operation::Replace)).count() == 0;
         let fixed = |is_fixed: bool| (is_plain && is_fixed).then(Flow::default);
         Self {
-            inserts: fixed(!has_recurring_inserts),
+            inserts: fixed(true),
             updates: fixed(!has_life && !has_step_updates && of_kind(Operation::Update).all(finds_its_rows)),
             deletes: fixed(
                 is_unbroken && step_deletes().count() == 0 && of_kind(Operation::Delete).all(finds_its_rows),

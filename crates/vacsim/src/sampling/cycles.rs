@@ -146,6 +146,8 @@ pub(super) struct Cycles {
     counted_pages: f64,
     /// Real pages by which the miniature missed the sizes that it was built for, since it has only whole pages.
     rounding: Vec<f64>,
+    /// The least share of a heap page that a miniature's live row takes; 0 if the table is no miniature.
+    min_pages_per_row: f64,
     pub(super) futile: Option<FutileVacuums>,
     /// Tuples that vacuums have reported as removed, less all those that it started with.
     pub(super) removed: f64,
@@ -159,14 +161,22 @@ impl Cycles {
         simulated_sizes(relation).enumerate().map(|(at, pages)| {
             // A miniature that has shrunk has lost the pages that it had too many.
             let rounding = self.rounding.get(at).copied().filter(|rounding| pages + rounding > 0.0);
-            pages + rounding.unwrap_or(0.0) + self.extra_pages.get(at).unwrap_or(&0.0)
+            let pages = pages + rounding.unwrap_or(0.0) + self.extra_pages.get(at).unwrap_or(&0.0);
+            // In a miniature of a page or two, the rounding can outweigh the rows.
+            if at == 0 { pages.max(self.min_heap_pages(relation)) } else { pages }
         })
+    }
+
+    fn min_heap_pages(&self, relation: &Relation) -> f64 {
+        (relation.live_rows().round() * self.min_pages_per_row).ceil()
     }
 
     /// Notes that a miniature has been built for some contents.
     pub(super) fn note_build(&mut self, relation: &Relation, contents: &Contents) {
         self.forget_growth();
+        self.min_pages_per_row = 0.0;
         if relation.weight() > 1.0 {
+            self.min_pages_per_row = relation.max_rows_per_page().recip();
             let wanted = std::iter::once(contents.heap_pages).chain(contents.index_pages.iter().copied());
             let missed = |(wanted, built): (Option<f64>, f64)| wanted.map_or(0.0, |wanted| wanted - built);
             self.rounding = wanted.zip(simulated_sizes(relation)).map(missed).collect();

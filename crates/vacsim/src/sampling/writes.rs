@@ -40,14 +40,14 @@ impl Table {
     /// Runs such a step, unless the table is extrapolated, whose cycles include it. Returns its I/O if it `disturbs`.
     /// That of a routine step counts as traffic, and so is extrapolated with it.
     pub(crate) fn write(&mut self, plan: &WritePlan, ids: IdRange, disturbs: bool, world: &mut World) -> Option<Meter> {
+        if let RowChange::Insert { rows } = plan.change {
+            self.counts.add_step_inserts(rows);
+        }
         if self.is_extrapolated() {
             return None;
         }
         let work = self.pages.write(plan, ids, world);
         self.probes.spent += work.accesses() / self.pages.relation.weight() * SamplingPolicy::STEP_EFFORT;
-        if let RowChange::Insert { rows } = plan.change {
-            self.counts.add_step_inserts(rows);
-        }
         for kind in self.pages.kinds() {
             self.pages.get_mut(kind).0.statistics.end_session(world.now);
         }

@@ -137,6 +137,33 @@ fn light_traffic_on_a_huge_table_is_counted_exactly_at_any_scale() {
     }
 }
 
+const NARROW_TABLE: &str = "[[table]]\nname = 't'\ncolumns = [{ name = 'id', type = 'int8', values = 'serial' }]\n";
+
+#[test]
+fn the_rows_of_a_recurring_insert_are_counted_exactly() {
+    let text = format!(
+        "format = 1\nduration = '1d'\n{NARROW_TABLE}rows = 1_000_000_000\n\
+         [[workload]]\nrate = 200\ntransaction = [{{ do = 'insert', table = 't' }}]\n\
+         [[step]]\ndo = 'insert'\ntable = 't'\nat = '1min'\nevery = '1h'\nrows = 123_457\n"
+    );
+    assert_eq!(run_text(&text, Scale::Quick).tables[0].inserts, 200 * 86_400 + 24 * 123_457);
+}
+
+#[test]
+fn a_heap_has_pages_for_all_its_live_rows() {
+    const ROWS_PER_PAGE: u64 = 226;
+    let text = format!(
+        "format = 1\nduration = '30d'\n{NARROW_TABLE}rows = 1_300_000\n\
+         indexes = [{{ columns = ['id'], unique = true }}]\npartitions = {{ count = 15, every = '56h' }}\n\
+         [[workload]]\nrate = 320\ntransaction = [{{ do = 'insert', table = 't', rows = 10 }}, \
+         {{ do = 'delete', table = 't', rows = 10, pick = 'live' }}]\n"
+    );
+    for table in run_text(&text, Scale::Auto).tables {
+        let (rows, pages) = (table.true_live_tuples, table.heap_pages);
+        assert!(rows <= ROWS_PER_PAGE * pages, "{}: {rows} rows on {pages} pages", table.table);
+    }
+}
+
 #[test]
 fn no_more_tuples_are_removed_than_existed() {
     let removed = run_text(&text("draining"), Scale::Quick).tables[0].totals.tuples_removed;
