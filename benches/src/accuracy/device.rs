@@ -3,9 +3,9 @@
 use serde_json::Value;
 use vacsim::scenario::Machine;
 use vacsim::{RunOptions, simulate};
-use vacsim_trace::calibrate::calibrate;
-use vacsim_trace::check::Trace;
-use vacsim_trace::log::LogReader;
+use vacsim_check::Trace;
+use vacsim_check::calibrate::calibrate;
+use vacsim_ingest::log::LogReader;
 
 use super::figures::{figure, items};
 use super::{Tolerance, Verdict, number, quantile, verdict_table};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use vacsim_trace::check::Figure;
+use vacsim_check::Figure;
 
 use super::Tolerance::{self, Sum};
 

@@ -1,7 +1,7 @@
 //! The tolerances of `vacsim check`, as its page lists them.
 
+use vacsim_check::{Figure, Tolerance};
 use vacsim_pg::human::{bytes, count};
-use vacsim_trace::check::{Figure, Tolerance};
 
 use super::table;
 

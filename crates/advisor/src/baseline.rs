@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use vacsim::Scenario;
 use vacsim::scenario::TriggerKind;
+use vacsim_change::{Change, ChangeError, LeftOut, Variant, handle, keywords_before_names, name_and_value};
 
-use crate::change::{Change, LeftOut, Variant, keywords_before_names, name_and_value};
-use crate::error::{ChangeError, Error};
-use crate::names::handle;
+use crate::error::Error;
 
 /// A scenario, and the others that its variants can name.
 ///

@@ -39,14 +39,3 @@ impl Error {
         if asked > most { Err(Self::TooMany { what, asked, most }) } else { Ok(()) }
     }
 }
-
-/// Why a change cannot be read or made.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ChangeError(String);
-
-impl ChangeError {
-    pub(crate) fn new(reason: impl ToString) -> Self {
-        Self(reason.to_string())
-    }
-}

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use vacsim::{Report, Scenario};
+use vacsim_change::Variant;
 
 use crate::baseline::Baseline;
-use crate::change::Variant;
 use crate::compare::{Comparison, Outcome, Sample};
 use crate::error::Error;
 use crate::measure::Figures;

@@ -3,38 +3,29 @@
 //! Nothing here does I/O or reads a clock, and every result is the same on any number of threads.
 
 mod baseline;
-mod change;
 mod compare;
 mod error;
 mod evaluation;
 mod findings;
 mod levers;
 mod maintenance;
-mod managed;
 mod measure;
 mod metric;
-mod names;
 mod ranges;
 mod run;
 mod runner;
-mod script;
-mod shell;
 mod sweep;
 mod tune;
 
 pub use baseline::Baseline;
-pub use change::{Change, LeftOut, Variant};
 pub use compare::{Comparison, Difference, Outcome, compare};
-pub use error::{ChangeError, Error};
+pub use error::Error;
 pub use evaluation::Evaluation;
 pub use findings::{Finding, FindingKind, Severity, also_affected, dead_among, findings, rules, sql};
-pub use maintenance::{Account, Disk, Maintenance, Schedule, Task};
-pub use managed::ManagedService;
+pub use maintenance::{Account, Disk};
 pub use metric::{Metric, Spread, Unit};
 pub use ranges::add_ranges;
 pub use run::Names;
 pub use runner::{Progress, Runner};
-pub use script::{Scripts, Target};
-pub use shell::shell_quote;
 pub use sweep::{Axis, Grid, Point, Shard, Sweep, sweep};
 pub use tune::{Advice, Confirmation, DeadLimit, GoalResult, Goals, Tuning, tune};

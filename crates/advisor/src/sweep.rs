@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use serde::Serialize;
 use vacsim::{Report, Scenario, SimTime};
+use vacsim_change::{Change, Variant, name_and_value};
 
 use crate::baseline::{Baseline, is_hypothetical};
-use crate::change::{Change, Variant, name_and_value};
 use crate::error::Error;
 use crate::findings::{FindingKind, Severity, findings};
 use crate::maintenance::Disk;

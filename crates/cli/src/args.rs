@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use clap::{Args, ValueEnum, ValueHint};
 use vacsim::scenario::limits;
 use vacsim::{Major, RunOptions, Scale, Scenario, SimTime};
-use vacsim_advisor::{Change, shell_quote};
+use vacsim_change::{Change, shell_quote};
 use vacsim_ingest::settings::SettingsFile;
 
 use crate::demos::Demo;

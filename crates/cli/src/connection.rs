@@ -6,7 +6,7 @@ use std::time::Duration;
 use vacsim_ingest::statistics::Statistics;
 use vacsim_live::capture::{self, CaptureError, Options, Watcher};
 use vacsim_live::connect::{Arguments, ConnectError, Environment, Target};
-use vacsim_render::human;
+use vacsim_pg::human;
 
 use crate::failure::{About, Result};
 use crate::interrupt::Interrupt;

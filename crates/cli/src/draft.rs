@@ -66,7 +66,7 @@ impl DraftArgs {
             (Format::Text, None) => output::print(&text)?,
             (Format::Text, Some(_)) => {
                 let options = output::text_options();
-                output::print(&vacsim_render::trace::draft(&draft, &name, options))?;
+                output::print(&vacsim_render::text::draft(&draft, &name, options))?;
             }
         }
         Ok(Status::Done)

@@ -5,11 +5,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
-use vacsim_advisor::shell_quote;
+use vacsim_change::shell_quote;
+use vacsim_check::Trace;
 use vacsim_ingest::input;
 use vacsim_ingest::log::{LogReader, LoggedVacuum, Summary, Throttle, timestamp};
-use vacsim_render::human;
-use vacsim_trace::check::Trace;
+use vacsim_pg::human;
 
 use crate::args::{EngineArgs, ScenarioArgs};
 use crate::failure::{About, Failure, Result};

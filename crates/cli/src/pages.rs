@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
+use vacsim_pg::human::counted;
 use vacsim_render::html::Page;
-use vacsim_render::human::counted;
 
 use crate::failure::{About, Failure, Result};
 use crate::{files, output};

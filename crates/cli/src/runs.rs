@@ -1,7 +1,7 @@
 //! Running one simulation in front of a user.
 
 use vacsim::{Error, Report, RunOptions, Scenario, Simulation};
-use vacsim_render::human::duration;
+use vacsim_pg::human::duration;
 
 use crate::progress::Progress;
 

@@ -4,7 +4,7 @@ use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use vacsim::Scenario;
-use vacsim_advisor::Change;
+use vacsim_change::Change;
 use vacsim_diagnose::{Evidence, Present};
 use vacsim_ingest::log::{Log, LogReader, Throttle};
 use vacsim_ingest::settings::{self, SettingsFile};

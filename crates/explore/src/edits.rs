@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use vacsim::Scenario;
 use vacsim::scenario::Parameters;
-use vacsim_advisor::{Baseline, Change, Variant};
+use vacsim_advisor::Baseline;
+use vacsim_change::{Change, Variant};
 
 use crate::maintenance::{CONTROLS, MaintenanceControl};
 use crate::names::table_handles;

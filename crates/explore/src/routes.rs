@@ -7,7 +7,8 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
-use vacsim_advisor::{Comparison, Target};
+use vacsim_advisor::Comparison;
+use vacsim_change::Target;
 use vacsim_render::html;
 
 use crate::edits::Edit;

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use vacsim::{RunOptions, Scale, Scenario};
-use vacsim_advisor::{Baseline, Error, Evaluation, Goals, Progress, Runner, Variant};
+use vacsim_advisor::{Baseline, Error, Evaluation, Goals, Progress, Runner};
+use vacsim_change::Variant;
 
 use crate::edits::{self, Edit};
 use crate::event::Event;

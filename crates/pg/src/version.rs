@@ -15,8 +15,6 @@ impl Major {
     pub const OLDEST: Self = Self(13);
     /// The newest version modelled.
     pub const NEWEST: Self = Self(19);
-    /// The newest version whose model has been held against a real server.
-    pub const NEWEST_CHECKED: Self = Self(19);
 
     /// The version's number.
     pub const fn number(self) -> u8 {

@@ -11,6 +11,3 @@ pub mod prometheus;
 mod summary;
 pub mod terminal;
 pub mod text;
-pub mod trace;
-
-pub use vacsim_pg::human;

@@ -1,8 +1,7 @@
 //! A finding, as plain data.
 
 use serde::Serialize;
-
-use crate::shell::shell_quote;
+use vacsim_change::shell_quote;
 
 /// Something that is wrong. Its text holds table names as they are, so escape it for its medium.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

@@ -2,6 +2,7 @@
 
 use vacsim::report::Hold;
 use vacsim::scenario::Action;
+use vacsim_change::{Change, LeftOut};
 use vacsim_pg::Setting;
 use vacsim_pg::human::{count, counted, duration, number, pages, percent};
 
@@ -10,7 +11,6 @@ use super::inquiry::{Inquiry, with};
 use super::rules::FEW_DEAD;
 use super::sql;
 use super::wording::{and_others, pile_of, severity_of_pile};
-use crate::change::{Change, LeftOut};
 use crate::run::{Run, Subject, holds_are_passing};
 
 const FEW_KEPT: f64 = 1000.0;

@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 
+use vacsim_change::{Edits, Variant, variant};
+
 use super::finding::{Finding, FindingKind};
-use crate::change::Variant;
-use crate::levers::{Edits, variant};
 use crate::run::{Run, Subject};
-use crate::script;
 
 /// The findings so far.
 pub(super) struct Inquiry<'a> {
@@ -52,7 +51,7 @@ impl<'a> Inquiry<'a> {
 
     /// The statements that make some edits on a server.
     pub(super) fn mending(&self, edits: &Edits) -> Vec<String> {
-        script::statements(self.run.scenario, edits)
+        vacsim_change::statements(self.run.scenario, edits)
     }
 
     /// A table's name in SQL. A TOAST table and a partition have none that a scenario knows, so their owner stands in.

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use vacsim::report::{Stall, StallKind};
 use vacsim::scenario::{Action, Table};
+use vacsim_change::{Change, Edits, LeftOut, Variant, variant};
 use vacsim_pg::TableOption;
 use vacsim_pg::human::{count, counted, duration};
 
@@ -11,8 +12,6 @@ use super::finding::{Finding, FindingKind, Severity};
 use super::inquiry::{Inquiry, with};
 use super::sql;
 use super::wording::{and_others, pile, severity_of_pile};
-use crate::change::{Change, LeftOut, Variant};
-use crate::levers::{Edits, variant};
 use crate::run::{Run, Subject};
 
 /// A shorter stall is the ordinary price of DDL.

@@ -2,6 +2,7 @@
 
 use vacsim::Major;
 use vacsim::report::Cause;
+use vacsim_change::{Change, variant};
 use vacsim_pg::Setting;
 use vacsim_pg::human::{bytes, count, counted, percent};
 
@@ -9,8 +10,6 @@ use super::finding::{Finding, FindingKind, Severity};
 use super::inquiry::{Inquiry, with};
 use super::rules;
 use super::wording::and_others;
-use crate::change::Change;
-use crate::levers::variant;
 use crate::run::{ratio, whole};
 
 pub(super) fn examine(inquiry: &mut Inquiry<'_>) {

@@ -1,13 +1,13 @@
 //! Vacuum is due in time but gets there late, or takes too long: workers, the throttle, the device, memory.
 
 use vacsim::Major;
+use vacsim_change::{Change, Variant};
 use vacsim_pg::human::{bytes, count, duration, number, percent};
 
 use super::finding::{Finding, FindingKind, Severity};
 use super::inquiry::{Inquiry, together, with};
 use super::wording::{and_others, is_burden, pile, severity_of_pile};
 use super::{memory, saturation};
-use crate::change::{Change, Variant};
 use crate::run::{PAGE_BYTES, Run, Subject, ratio, whole};
 
 /// A vacuum this long is worth a word even if the table keeps up.

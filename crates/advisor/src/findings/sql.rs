@@ -1,7 +1,5 @@
 //! Statements that findings offer. Names are quoted, so that they stay names.
 
-use crate::script;
-
 /// Lists whatever holds the horizon, the oldest first. `vacsim diagnose` reads its result.
 pub const HOLDERS: &str = "\
 SELECT CASE WHEN datname IS NULL THEN 'standby' WHEN backend_xid IS NULL THEN 'snapshot'
@@ -31,12 +29,12 @@ FROM pg_stat_progress_vacuum p JOIN pg_stat_activity USING (pid);";
 
 /// A name, in quotes if it needs them.
 pub fn identifier(name: &str) -> String {
-    script::identifier(name)
+    vacsim_change::identifier(name)
 }
 
 /// A string constant.
 pub fn literal(text: &str) -> String {
-    script::literal(text)
+    vacsim_change::literal(text)
 }
 
 /// A table or an index with its schema.

@@ -7,5 +7,5 @@ mod throttle;
 mod triggers;
 mod workers;
 
-pub(crate) use edits::{Edits, Knob, edited, round_down, variant, with_partitions};
+pub(crate) use edits::round_down;
 pub(crate) use workers::MIB;

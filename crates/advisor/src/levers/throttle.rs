@@ -1,9 +1,10 @@
 //! The levers of the cost limit and the cost delay.
 
+use vacsim_change::Edits;
 use vacsim_pg::human::significant;
 use vacsim_pg::{Setting, TableOption};
 
-use super::edits::{Edits, round_down};
+use super::edits::round_down;
 use crate::run::{Run, Subject};
 
 const DEFAULT_DELAY_MS: f64 = 2.0;

@@ -1,8 +1,9 @@
 //! The levers that make vacuums start sooner.
 
+use vacsim_change::Edits;
 use vacsim_pg::{Setting, TableOption};
 
-use super::edits::{Edits, round_down};
+use super::edits::round_down;
 use crate::run::{Run, Subject};
 
 /// For more tables than this, one server setting takes the place of their storage parameters.

@@ -1,8 +1,8 @@
 //! The levers of the number of workers and their memory.
 
+use vacsim_change::Edits;
 use vacsim_pg::{DeadItems, Rules, Setting};
 
-use super::edits::Edits;
 use crate::run::Run;
 
 pub(crate) const MIB: f64 = 1_048_576.0;

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use vacsim::{RunOptions, Scale, Scenario, SimTime};
+use vacsim_change::{multiply_load, shorten_transactions};
 use vacsim_pg::Setting;
 
-use crate::change::{multiply_load, shorten_transactions};
 use crate::run::{Run, Subject};
 
 pub(super) const HIGHER_LOAD: f64 = 1.5;

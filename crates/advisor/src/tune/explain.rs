@@ -1,6 +1,7 @@
 //! Tuning's result in words: each change, each goal, and what stands in the way.
 
 use vacsim::Scenario;
+use vacsim_change::{Edits, Knob, Target, edited, handle};
 use vacsim_pg::Setting;
 use vacsim_pg::human::counted;
 
@@ -12,10 +13,7 @@ use super::stages::Tuner;
 use super::trial::Verdict;
 use crate::compare::{Comparison, Outcome, Sample};
 use crate::findings::{Finding, FindingKind, Held};
-use crate::levers::{Edits, Knob, edited};
-use crate::names::handle;
 use crate::run::Run;
-use crate::script::Target;
 
 /// A limit of the budget that is used this far stands in the way.
 const USED_UP: f64 = 0.75;

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use vacsim::Scenario;
+use vacsim_change::{Edits, Knob, Scripts, Target};
 
 use crate::compare::Comparison;
-use crate::levers::{Edits, Knob};
 use crate::metric::Unit;
-use crate::script::{Scripts, Target};
 
 /// The changes that tuning advises, and the evidence for them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use vacsim_change::{Edits, Knob, edited};
+
 use super::case::Case;
 use super::goals::Goals;
 use super::moves::{cuts, moves};
 use super::reading::{MARGIN, Reading};
 use super::trial::{Simulated, Trial, Verdict};
 use crate::error::Error;
-use crate::levers::{Edits, Knob, edited};
 use crate::runner::Runner;
 
 /// Of more changes than this, a storage parameter is dropped from all its tables at once, which bounds the runs.

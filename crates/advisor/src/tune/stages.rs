@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use vacsim_change::Edits;
+
 use super::case::{Case, CaseKind};
 use super::goals::Goals;
 use super::reading::Reading;
@@ -9,7 +11,6 @@ use super::search::{CaseId, Reasons, Search};
 use super::trial::{Simulated, Trial, Verdict};
 use crate::error::Error;
 use crate::findings::{FindingKind, Held};
-use crate::levers::Edits;
 use crate::runner::Runner;
 
 const ROUNDS: usize = 6;

@@ -6,13 +6,13 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use vacsim::{Report, Scenario};
+use vacsim_change::Edits;
 use vacsim_pg::human::duration;
 
 use super::case::CaseKind;
 use super::goals::{Goals, IO_ALLOWANCE};
 use super::reading::{Aim, Reading};
 use crate::findings::{Finding, FindingKind, Held, Severity, findings};
-use crate::levers::Edits;
 use crate::measure::io_peak;
 use crate::run::Run;
 

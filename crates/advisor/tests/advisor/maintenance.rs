@@ -3,7 +3,8 @@
 use serde_json::Value;
 use vacsim::report::TableReport;
 use vacsim::{RunOptions, Scenario, simulate};
-use vacsim_advisor::{Baseline, Change, Comparison, Grid, Metric, compare, sweep};
+use vacsim_advisor::{Baseline, Comparison, Grid, Metric, compare, sweep};
+use vacsim_change::Change;
 
 use crate::support::{case, quick, read, runner, small, updates};
 

@@ -2,7 +2,8 @@
 
 use vacsim::Scenario;
 use vacsim::scenario::Provider;
-use vacsim_advisor::{Baseline, Scripts, Target};
+use vacsim_advisor::Baseline;
+use vacsim_change::{Scripts, Target};
 
 use crate::support::small;
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueHint;
-use vacsim_trace::calibrate::calibrate;
+use vacsim_check::calibrate::calibrate;
 
 use crate::args::Format;
 use crate::failure::{Result, Status};
@@ -53,7 +53,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         Format::Json => output::json(&calibration)?,
         Format::Text => {
             let options = output::text_options();
-            output::print(&vacsim_render::trace::calibration(&calibration, options))?;
+            output::print(&vacsim_render::text::calibration(&calibration, options))?;
         }
     }
     Ok(if calibration.fits { Status::Done } else { Status::NotMet })

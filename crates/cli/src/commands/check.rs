@@ -1,7 +1,7 @@
 //! `vacsim check`.
 
 use vacsim::scenario::Filter;
-use vacsim_trace::check::{CheckOptions, check};
+use vacsim_check::{CheckOptions, check};
 
 use crate::args::{self, Format};
 use crate::failure::{Result, Status};
@@ -63,7 +63,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         Format::Json => output::json(&check)?,
         Format::Text => {
             let options = output::text_options().with_all(args.all);
-            output::print(&vacsim_render::trace::check(&check, &source, options))?;
+            output::print(&vacsim_render::text::check(&check, &source, options))?;
         }
     }
     Ok(if check.agrees { Status::Done } else { Status::NotMet })

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::ValueHint;
 use serde_json::json;
 use vacsim::Scenario;
-use vacsim_advisor::shell_quote;
+use vacsim_change::shell_quote;
 use vacsim_diagnose::{Join, Present, add_rhythm};
 use vacsim_infer::Inference;
 use vacsim_ingest::statistics::{EXPORT_SCRIPT, Statistics};

@@ -7,7 +7,7 @@ use vacsim::scenario::{
     Column, ColumnType, Comments, Index, Operation, Pick, Statement, Table, Values, Workload, limits,
 };
 use vacsim::{MachineProfile, Major, Scenario, SimTime};
-use vacsim_advisor::shell_quote;
+use vacsim_change::shell_quote;
 
 use crate::args::{ChangeArgs, Format, amount, share};
 use crate::failure::{Failure, Result, Status};

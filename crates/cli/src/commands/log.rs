@@ -61,7 +61,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let (summary, findings) = if args.format == Format::Text {
         let (summary, findings) = read(&mut |_| {})?;
         let options = output::text_options().with_all(args.all);
-        output::print(&vacsim_render::trace::log_with(&summary, &findings, options))?;
+        output::print(&vacsim_render::text::log_with(&summary, &findings, options))?;
         (summary, findings)
     } else {
         let mut outcome = None;

@@ -8,7 +8,7 @@ use vacsim::scenario::limits;
 use vacsim::{Scenario, SimTime};
 use vacsim_live::cluster::Binaries;
 use vacsim_live::record::{Observed, Phase, Recorder, Take, Watcher};
-use vacsim_render::human;
+use vacsim_pg::human;
 use vacsim_render::terminal::{Align, Table, TextOptions};
 
 use crate::args::{Format, ScenarioArgs};

@@ -4,7 +4,8 @@ use serde::Serialize;
 use vacsim::report::TableReport;
 use vacsim::{Report, Scenario, Simulation};
 use vacsim_advisor::{Finding, Runner, add_ranges, findings};
-use vacsim_render::{csv, html, human, log, text};
+use vacsim_pg::human;
+use vacsim_render::{csv, html, log, text};
 
 use crate::args::{EngineArgs, ScenarioArgs};
 use crate::fail_on::FailOn;

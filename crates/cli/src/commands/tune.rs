@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use vacsim::SimTime;
-use vacsim_advisor::{DeadLimit, Goals, Target, Tuning, tune};
+use vacsim_advisor::{DeadLimit, Goals, Tuning, tune};
+use vacsim_change::Target;
 use vacsim_pg::Unit;
 use vacsim_render::{html, text};
 

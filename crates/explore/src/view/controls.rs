@@ -3,7 +3,7 @@
 use serde::Serialize;
 use vacsim::scenario::Machine;
 use vacsim::{MachineProfile, Scenario};
-use vacsim_advisor::Maintenance;
+use vacsim_change::Maintenance;
 use vacsim_pg::{Definition, Kind, Major, Setting, TableOption, Unit};
 
 use super::knobs::{FALLBACKS, KNOBS};

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde::Serialize;
 use vacsim::Report;
 use vacsim_advisor::{Baseline, Comparison, Difference, Evaluation, Finding, FindingKind, Metric, Names, Spread};
+use vacsim_pg::human;
 use vacsim_pg::page::PAGE_BYTES;
-use vacsim_render::human;
 
 use crate::edits::{self, Edit};
 
@@ -124,7 +124,7 @@ pub(crate) fn overview(id: u64, precision: Precision, baseline: &Evaluation, var
         maintenance: accounts.chain(latest.disk.iter().map(|disk| disk.summary.clone())).collect(),
         id,
         precision,
-        variant: variant.map(|variant| vacsim_advisor::shell_quote(&variant.outcome().label)),
+        variant: variant.map(|variant| vacsim_change::shell_quote(&variant.outcome().label)),
         duration_s: sides.iter().map(|side| side.outcome().report.duration_s).fold(0.0, f64::max),
         range_basis: if is_captured { "Lightest to heaviest likely load" } else { "Range over three seeds" },
         findings: entries(baseline, variant),

@@ -1,7 +1,8 @@
 //! The changes as scripts to copy, and tuning's advice in words.
 
 use serde::Serialize;
-use vacsim_advisor::{Evaluation, Scripts, Target, Tuning};
+use vacsim_advisor::{Evaluation, Tuning};
+use vacsim_change::{Scripts, Target};
 
 /// What deploys the changed settings.
 #[derive(Serialize)]

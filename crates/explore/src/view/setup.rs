@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use vacsim::Scenario;
 use vacsim::scenario::Parameters;
-use vacsim_advisor::Target;
+use vacsim_change::Target;
 use vacsim_pg::{Definition, Major, Setting, TableOption, human};
 
 use super::controls::Controls;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use vacsim_advisor::{FindingKind, Metric, Point, Sweep};
+use vacsim_pg::human::{count, counted, duration};
 
-use crate::human::{count, counted, duration};
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::{Cell, Table, Tone};
 

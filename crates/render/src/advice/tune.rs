@@ -1,8 +1,8 @@
 //! The words and tables of tuning's advice.
 
 use vacsim_advisor::{Metric, Tuning};
+use vacsim_pg::human::counted;
 
-use crate::human::counted;
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::{Cell, Table, Tone};
 

@@ -5,9 +5,9 @@ use std::ops::Range;
 use chrono::{DateTime, Datelike, Timelike};
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 use vacsim_advisor::Unit;
+use vacsim_pg::human;
 
 use super::label::fitted;
-use crate::human;
 
 const DAY_S: f64 = 86_400.0;
 const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];

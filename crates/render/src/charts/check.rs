@@ -3,15 +3,15 @@
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 use vacsim_advisor::Unit;
-use vacsim_trace::check::{Comparison, Point, TableCheck};
+use vacsim_check::{Comparison, Point, TableCheck};
+use vacsim_pg::human::number;
 
 use super::axis::Axis;
 use super::chart::Chart;
 use super::frame::{Frame, Mark, text};
 use super::lines::{self, Series};
 use super::palette::{BLUE, GREY, INK, RED};
-use crate::human::number;
-use crate::trace::check::label;
+use crate::text::check::label;
 
 const ROW_HEIGHT: i32 = 38;
 const NAME_COLUMNS: usize = 30;

@@ -4,6 +4,7 @@ use plotters::style::RGBColor;
 use vacsim::report::{Range, TableRange, TableReport, TableSeries};
 use vacsim::{Report, Scenario};
 use vacsim_advisor::Unit;
+use vacsim_pg::human::number;
 use vacsim_pg::page::PAGE_BYTES;
 use vacsim_pg::{Rules, Setting, Settings};
 
@@ -12,7 +13,6 @@ use super::frame::{Frame, Mark};
 use super::lines::{self, Series};
 use super::palette::{BLUE, GREEN, GREY, ORANGE, RED};
 use super::timeline;
-use crate::human::number;
 
 /// A limit is drawn if the data comes within this factor of it. One further off would flatten the data.
 const LIMIT_IN_SIGHT: f64 = 4.0;

@@ -8,13 +8,13 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 use vacsim::Report;
 use vacsim::report::VacuumReport;
+use vacsim_pg::human::counted;
 
 use super::axis::Axis;
 use super::chart::Chart;
 use super::frame::{COLUMN, Drawn, Frame, Mark, Plot, text};
 use super::label::width;
 use super::palette::{BLUE, GREEN, INK, ORANGE, PINK, RED};
-use crate::human::counted;
 use crate::summary::{Names, PHASES, phase_seconds};
 use crate::terminal::safe;
 

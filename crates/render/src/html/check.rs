@@ -1,13 +1,13 @@
 //! The page of a check.
 
-use vacsim_trace::check::Check;
+use vacsim_check::Check;
+use vacsim_pg::human::{counted, duration};
 
 use super::document::{Document, MAX_ROWS};
 use super::page::Page;
 use crate::charts::check::{courses, ratios};
-use crate::human::{counted, duration};
 use crate::terminal::Tone;
-use crate::trace::check::{cause_title, command, figures, name, overview, verdict};
+use crate::text::check::{cause_title, command, figures, name, overview, verdict};
 
 const OPEN_TABLES: usize = 3;
 /// Past this size, further tables get their figures and no charts.

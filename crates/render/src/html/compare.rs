@@ -1,13 +1,13 @@
 //! The page of a comparison.
 
 use vacsim_advisor::Comparison;
+use vacsim_pg::human::counted;
 
 use super::document::Document;
 use super::page::Page;
 use crate::advice::compare::{conditions, difference_table, notes, troubles, verdict};
 use crate::charts::compare::{courses, differences, label};
 use crate::charts::run::RunCharts;
-use crate::human::counted;
 use crate::summary;
 
 /// The variants that get a verdict and charts of their own.

@@ -2,10 +2,10 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use vacsim_advisor::Finding;
+use vacsim_pg::human::counted;
 
 use super::page::Page;
 use crate::charts::Chart;
-use crate::human::counted;
 use crate::terminal::{Align, Table, Tone, safe};
 use crate::text::severity_tone;
 

@@ -7,7 +7,7 @@ use super::document::Document;
 use super::page::Page;
 use crate::charts::log::{LogActivity, table_times};
 use crate::terminal::Tone;
-use crate::trace::log::{BLIND_SPOT, NO_FINDING, headline, notes, tables, trouble};
+use crate::text::log::{BLIND_SPOT, NO_FINDING, headline, notes, tables, trouble};
 
 /// What a log shows: findings, the load over time, and a line for each table. `source` names its files.
 pub fn log(summary: &Summary, activity: &LogActivity, findings: &[Finding], source: &str) -> Page {

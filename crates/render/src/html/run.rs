@@ -2,12 +2,12 @@
 
 use vacsim::{Report, Scenario};
 use vacsim_advisor::Finding;
+use vacsim_pg::human::counted;
 
 use super::document::Document;
 use super::page::Page;
 use super::tiles;
 use crate::charts::run::RunCharts;
-use crate::human::counted;
 use crate::summary::{self, TableView};
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::{Table, Tone};

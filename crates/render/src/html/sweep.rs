@@ -1,12 +1,12 @@
 //! The page of a sweep.
 
 use vacsim_advisor::{Metric, Sweep};
+use vacsim_pg::human::count;
 
 use super::document::Document;
 use super::page::Page;
 use crate::advice::sweep::{conditions, extremes, moving, points, verdict};
 use crate::charts::sweep::SweepCharts;
-use crate::human::count;
 
 /// Cells of heat maps on one page, which bounds its size.
 const MAX_CELLS: usize = 12_000;

@@ -3,10 +3,10 @@
 use vacsim::Report;
 use vacsim::report::{TableReport, TableSeries};
 use vacsim_advisor::Names;
+use vacsim_pg::human::{byte_rate, bytes, count, duration, number, pages, percent};
 
 use super::document::Tile;
 use crate::charts::run::XID_SPACE;
-use crate::human::{byte_rate, bytes, count, duration, number, pages, percent};
 use crate::summary::onset;
 
 /// The first sample of each series.

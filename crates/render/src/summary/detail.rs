@@ -1,12 +1,12 @@
 //! One table in full.
 
 use vacsim::report::{Cause, Range, VacuumReport};
+use vacsim_pg::human::{bytes, count, counted, duration, number, pages, percent};
 
 use super::view::TableView;
 use super::words::{
     Fact, PHASES, amount, between, cause_name, clauses, phase_seconds, share, size_of, time_parts, whole,
 };
-use crate::human::{bytes, count, counted, duration, number, pages, percent};
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::Table;
 

@@ -1,8 +1,9 @@
 //! Many tables, a line each.
 
+use vacsim_pg::human::{NONE, count, duration, number, pages};
+
 use super::view::TableView;
 use super::words::{amount, between, cause_name, phase_seconds, share, size_of, whole};
-use crate::human::{NONE, count, duration, number, pages};
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::Table;
 

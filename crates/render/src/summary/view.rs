@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use vacsim::Report;
 use vacsim::report::{Cause, TableReport, VacuumReport};
 use vacsim_advisor::{Finding, Names};
-
-use crate::human::{self, duration};
+use vacsim_pg::human::{self, duration};
 
 /// A table with its listed vacuums.
 pub(crate) struct TableView<'a> {

@@ -2,8 +2,7 @@
 
 use chrono::{DateTime, Datelike, Timelike};
 use vacsim::report::{Cause, PhaseTimes, Range, TimeSplit};
-
-use crate::human::{self, percent};
+use vacsim_pg::human::{self, percent};
 
 /// A label and its sentence.
 pub(crate) type Fact = (&'static str, String);

@@ -1,12 +1,12 @@
 //! A comparison, a sweep and tuning's advice as text.
 
 use vacsim_advisor::{Comparison, Difference, Metric, Sweep, Tuning};
+use vacsim_pg::human::counted;
 
 use super::page::Page;
 use crate::advice;
 use crate::advice::compare::difference_table;
 use crate::charts::compare::label;
-use crate::human::counted;
 use crate::terminal::{Table, TextOptions, Tone, WIDTH, width};
 
 /// Variants beside the baseline in one table.

@@ -1,8 +1,9 @@
 //! A page of text under construction: headings, facts, tables, findings and notes.
 
-use vacsim_advisor::{Finding, Severity, shell_quote};
+use vacsim_advisor::{Finding, Severity};
+use vacsim_change::shell_quote;
+use vacsim_pg::human::{count, counted};
 
-use crate::human::{count, counted};
 use crate::summary::Fact;
 use crate::terminal::{Table, TextOptions, Tone, WIDTH, width};
 

@@ -6,7 +6,7 @@ use vacsim::Scenario;
 use vacsim::scenario::{Origin, Provider};
 
 use super::target::Target;
-use crate::levers::Edits;
+use crate::edits::Edits;
 use crate::names::handle;
 
 /// A sentence each.

@@ -11,10 +11,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use vacsim::Scenario;
 
-use crate::levers::{Edits, Knob, with_partitions};
+use crate::edits::{Edits, Knob, with_partitions};
 use entry::Entry;
 
-pub(crate) use quote::{identifier, literal};
+pub use quote::{identifier, literal};
 pub use target::Target;
 
 /// What makes some changes on a real server, and what takes them back. A script with nothing to do is empty.
@@ -59,7 +59,8 @@ impl Scripts {
         Self::of(before, &edits, &BTreeMap::new(), target)
     }
 
-    pub(crate) fn of(scenario: &Scenario, edits: &Edits, reasons: &BTreeMap<Knob, String>, target: Target) -> Self {
+    /// The scripts for some edits, each with its reason as a comment.
+    pub fn of(scenario: &Scenario, edits: &Edits, reasons: &BTreeMap<Knob, String>, target: Target) -> Self {
         let reason = |knob| reasons.get(knob).map_or("", String::as_str);
         let new =
             edits.iter().map(|(knob, value)| Entry { scenario, knob, value: value.as_ref(), reason: reason(knob) });
@@ -87,7 +88,7 @@ fn texts<'a>(scenario: &Scenario, entries: impl Iterator<Item = Entry<'a>>, targ
 }
 
 /// The bare statements that make the edits, for a session in the right database.
-pub(crate) fn statements(scenario: &Scenario, edits: &Edits) -> Vec<String> {
+pub fn statements(scenario: &Scenario, edits: &Edits) -> Vec<String> {
     let entries = edits.iter().map(|(knob, value)| Entry { scenario, knob, value: value.as_ref(), reason: "" });
     let reload = edits.keys().any(|knob| knob.table.is_none()).then(|| "SELECT pg_reload_conf();".to_owned());
     entries.map(|entry| sql::statement(&entry)).chain(reload).collect()

@@ -1,12 +1,12 @@
 //! A prediction beside a log, and a machine fitted to one.
 
 use vacsim::{Major, Scenario};
-use vacsim_advisor::shell_quote;
-use vacsim_trace::calibrate::{Calibration, Times};
-use vacsim_trace::check::{Basis, Cause, Check, Comparison, Figure, TableCheck};
+use vacsim_change::shell_quote;
+use vacsim_check::calibrate::{Calibration, Times};
+use vacsim_check::{Basis, Cause, Check, Comparison, Figure, TableCheck};
+use vacsim_pg::human::{NONE, bytes, change, count, counted, duration, number, percent};
 
 use super::parts::{list, section};
-use crate::human::{NONE, bytes, change, count, counted, duration, number, percent};
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::{Cell, Table, TextOptions, Tone};
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use vacsim_ingest::settings::{Entry, SettingsFile};
+use vacsim_pg::human::counted;
 
 use super::parts::{list, section};
-use crate::human::counted;
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::{Table, TextOptions};
 

@@ -1,10 +1,10 @@
 //! A scenario that was captured or imported.
 
-use vacsim_advisor::shell_quote;
+use vacsim_change::shell_quote;
 use vacsim_infer::{Draft, Seen};
+use vacsim_pg::human;
 
 use super::parts::{list, section};
-use crate::human;
 use crate::terminal::{Align, Table, TextOptions, Tone};
 
 const LISTED_TABLES: usize = 12;

@@ -2,9 +2,9 @@
 
 use vacsim_advisor::Finding;
 use vacsim_ingest::log::{Limit, Summary, TableSummary};
+use vacsim_pg::human::{NONE, count, counted, duration, number};
 
 use super::parts::{list, section};
-use crate::human::{NONE, count, counted, duration, number};
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::{Cell, Table, TextOptions, Tone};
 use crate::text::Page;
@@ -34,7 +34,7 @@ pub fn log_with(summary: &Summary, findings: &[Finding], options: TextOptions) -
 }
 
 /// What was read, a line for each table, and the messages that were counted.
-pub fn log(summary: &Summary, options: TextOptions) -> String {
+fn log(summary: &Summary, options: TextOptions) -> String {
     let shown = &summary.tables[..summary.tables.len().min(if options.all { usize::MAX } else { LISTED_TABLES })];
     let title = match summary.tables.len() {
         all if all > shown.len() => {

@@ -16,12 +16,12 @@ const MAX_LOAD: f64 = 1000.0;
 /// One change to a scenario. It is read from `NAME=VALUE`, and printed the same way.
 ///
 /// ```
-/// use vacsim_advisor::Change;
+/// use vacsim_change::Change;
 ///
 /// let change: Change = "load=1.5".parse()?;
 /// assert_eq!(change, Change::Load(1.5));
 /// assert_eq!(change.to_string(), "load=1.5");
-/// # Ok::<(), vacsim_advisor::ChangeError>(())
+/// # Ok::<(), vacsim_change::ChangeError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -38,7 +38,7 @@ pub enum Change {
     Trigger(TriggerKind),
     /// `without=holds`, `without=step2+step3` or `without=nothing`: steps left out.
     Without(LeftOut),
-    /// `file=NAME`: another scenario in the baseline's place. See [`Baseline::add_file`](crate::Baseline::add_file).
+    /// `file=NAME`: another scenario in the baseline's place.
     File(String),
     /// `provider=rds:64GB`: a managed service's defaults for the settings that the scenario does not set.
     Provider(ManagedService),
@@ -130,12 +130,12 @@ impl Change {
 }
 
 /// The names of the changes whose value holds the name of a file or a table.
-pub(crate) fn keywords_before_names() -> impl Iterator<Item = &'static str> {
+pub fn keywords_before_names() -> impl Iterator<Item = &'static str> {
     Maintenance::USAGES.iter().map(|(keyword, _)| *keyword).chain(["file"])
 }
 
 /// Splits `NAME=VALUE`. The name of a table or a file may hold `=`; nothing else does.
-pub(crate) fn name_and_value(written: &str) -> Option<(&str, &str)> {
+pub fn name_and_value(written: &str) -> Option<(&str, &str)> {
     let is_keyword = |name: &str| keywords_before_names().any(|keyword| name.trim().eq_ignore_ascii_case(keyword));
     let first = written.split_once('=').filter(|(name, _)| is_keyword(name));
     first.or(written.rsplit_once('=')).map(|(name, value)| (name.trim(), value.trim()))
@@ -190,7 +190,7 @@ impl fmt::Display for Variant {
 
 impl LeftOut {
     /// The positions of the steps that are meant.
-    pub(crate) fn positions(&self, scenario: &Scenario) -> Result<BTreeSet<usize>, ChangeError> {
+    pub fn positions(&self, scenario: &Scenario) -> Result<BTreeSet<usize>, ChangeError> {
         let steps = &scenario.steps;
         if let Some(position) = self.steps.range(steps.len()..).next() {
             let (number, count) = (position + 1, steps.len());
@@ -237,12 +237,13 @@ impl fmt::Display for LeftOut {
 }
 
 /// Lets the transactions of workloads and of rows' lives take no time.
-pub(crate) fn shorten_transactions(scenario: &mut Scenario) {
+pub fn shorten_transactions(scenario: &mut Scenario) {
     scenario.workloads.iter_mut().for_each(|workload| workload.length = None);
     scenario.tables.iter_mut().flat_map(|table| &mut table.life).for_each(|stage| stage.length = None);
 }
 
-pub(crate) fn multiply_load(scenario: &mut Scenario, factor: f64) {
+/// Multiplies every rate.
+pub fn multiply_load(scenario: &mut Scenario, factor: f64) {
     for workload in &mut scenario.workloads {
         workload.rate *= factor;
         workload.changes.iter_mut().for_each(|change| change.rate *= factor);

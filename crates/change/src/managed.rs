@@ -4,10 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use vacsim::Scenario;
+use vacsim_pg::page::PAGE_BYTES;
 use vacsim_pg::{Setting, Unit};
 
 use crate::error::ChangeError;
-use crate::run::PAGE_BYTES;
 
 const GIB: f64 = 1_073_741_824.0;
 const USAGE: &str =
@@ -77,7 +77,7 @@ impl ManagedService {
                 [amazon(memory_bytes), own].concat()
             }
             Self::CloudSql { memory_bytes } => {
-                vec![(SharedBuffers, (0.33 * memory_bytes / PAGE_BYTES).floor().max(16.0))]
+                vec![(SharedBuffers, (0.33 * memory_bytes / PAGE_BYTES as f64).floor().max(16.0))]
             }
             Self::Azure => vec![(VacuumCostPageMiss, 10.0)],
         }

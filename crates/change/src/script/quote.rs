@@ -6,12 +6,12 @@ fn is_plain(character: char) -> bool {
 }
 
 /// An SQL identifier, on one line whatever it holds.
-pub(crate) fn identifier(name: &str) -> String {
+pub fn identifier(name: &str) -> String {
     quoted(name, '"')
 }
 
 /// An SQL string, likewise.
-pub(crate) fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     quoted(text, '\'')
 }
 

@@ -3,7 +3,7 @@
 use vacsim::{Scenario, Value};
 use vacsim_pg::{Definition, Kind, Setting};
 
-use crate::levers::Knob;
+use crate::edits::Knob;
 
 /// A knob's new value in the scenario that it is a knob of.
 pub(super) struct Entry<'a> {

@@ -6,9 +6,9 @@ use std::path::Path;
 use serde_json::Value;
 use vacsim::report::{IndexVacuum, TableReport, VacuumReport};
 use vacsim::{Report, Scenario};
+use vacsim_check::calibrate::{CalibrationError, calibrate};
+use vacsim_check::{Check, CheckOptions, Figure, Trace, check};
 use vacsim_ingest::log::Log;
-use vacsim_trace::calibrate::{CalibrationError, calibrate};
-use vacsim_trace::check::{Check, CheckOptions, Figure, Trace, check};
 
 use crate::samples::{entries, fixture, json};
 

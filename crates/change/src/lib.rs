@@ -1,0 +1,23 @@
+//! Changes to a scenario, and the scripts that make them on a real server and take them back.
+//!
+//! Nothing here does I/O or reads a clock.
+
+mod change;
+mod edits;
+mod error;
+mod maintenance;
+mod managed;
+mod names;
+mod script;
+mod shell;
+
+pub use change::{
+    Change, LeftOut, Variant, keywords_before_names, multiply_load, name_and_value, shorten_transactions,
+};
+pub use edits::{Edits, Knob, edited, variant, with_partitions};
+pub use error::ChangeError;
+pub use maintenance::{Maintenance, Schedule, Task};
+pub use managed::ManagedService;
+pub use names::handle;
+pub use script::{Scripts, Target, identifier, literal, statements};
+pub use shell::shell_quote;
