@@ -1,5 +1,7 @@
 //! Numbers, times and sizes as people read them.
 
+use chrono::{DateTime, Datelike, Timelike};
+
 use crate::page::PAGE_BYTES;
 
 /// Stands for a figure that does not exist.
@@ -127,6 +129,16 @@ fn tenths(size: f64) -> String {
 fn decimals(size: f64, places: usize) -> String {
     let text = format!("{size:.places$}");
     if places == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').to_owned() }
+}
+
+/// `2024-03-31 14:05 UTC`, or with an offset such as `+02:00`.
+pub fn date(at_s: f64, utc_offset_s: i32) -> String {
+    let Some(local) = DateTime::from_timestamp((at_s as i64).saturating_add(utc_offset_s.into()), 0) else {
+        return NONE.to_owned();
+    };
+    let (sign, minutes) = (if utc_offset_s < 0 { '-' } else { '+' }, utc_offset_s.unsigned_abs() / 60);
+    let zone = if minutes == 0 { "UTC".to_owned() } else { format!("{sign}{:02}:{:02}", minutes / 60, minutes % 60) };
+    format!("{}-{:02}-{:02} {:02}:{:02} {zone}", local.year(), local.month(), local.day(), local.hour(), local.minute())
 }
 
 #[cfg(test)]

@@ -35,6 +35,9 @@ pub(crate) fn describe(statistics: &Statistics, scenario: &Scenario, start_s: f6
     let names = Setting::all(scenario.postgres).map(|(_, definition)| definition.name);
     let is_fixed = |name: &&str| server.settings.get(*name).is_some_and(|(_, source)| source == "command line");
     origin.command_line = names.filter(is_fixed).map(str::to_owned).collect();
+    let is_modelled = |name: &str| Setting::find(name, scenario.postgres).is_ok();
+    origin.setting_files = server.setting_files.clone().into_iter().filter(|(name, _)| is_modelled(name)).collect();
+    origin.pending_restart.clone_from(&server.pending_restart);
     let views = || statistics.databases.values().filter_map(|database| database.view.as_ref());
     let is_installed = |name: &&str| views().any(|view| view.extensions.iter().any(|extension| extension == name));
     origin.extensions = TABLE_MAKERS.into_iter().filter(is_installed).map(str::to_owned).collect();

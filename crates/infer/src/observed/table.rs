@@ -135,7 +135,10 @@ fn options(definition: &Definition, major: Major) -> Parameters {
         let (name, value) = option.split_once('=')?;
         let (option, known) = TableOption::find(name, major).ok()?;
         let number = known.parse(&value.into()).ok().filter(|_| prefix.is_empty() || option.applies_to_toast())?;
-        Some((format!("{prefix}{}", option.name()), known.show(number)))
+        // A switch keeps its spelling, which an undo writes back.
+        let shown = known.show(number);
+        let is_respelled = value.starts_with(char::is_alphabetic) && shown.to_string() != value;
+        Some((format!("{prefix}{}", option.name()), if is_respelled { value.into() } else { shown }))
     };
     all.filter_map(read).collect()
 }

@@ -1,10 +1,9 @@
 //! The words and tables of a comparison.
 
 use vacsim_advisor::{Comparison, Difference, Outcome, Severity};
-use vacsim_pg::human::{change, counted, duration};
+use vacsim_pg::human::{change, counted, date, duration};
 
 use crate::charts::sentence_case;
-use crate::summary::date;
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::{Cell, Table, Tone};
 

@@ -2,7 +2,7 @@
 
 use vacsim::{Report, Scenario};
 use vacsim_advisor::Finding;
-use vacsim_pg::human::counted;
+use vacsim_pg::human::{counted, date};
 
 use super::document::Document;
 use super::page::Page;
@@ -27,7 +27,7 @@ pub fn run(scenario: &Scenario, report: &Report, findings: &[Finding], source: &
     let mut page = Document::default();
     let origin = &scenario.origin;
     if let Some(at_s) = origin.at_s {
-        page.heading(&format!("As captured on {}", summary::date(at_s as f64, origin.utc_offset_s)));
+        page.heading(&format!("As captured on {}", date(at_s as f64, origin.utc_offset_s)));
         page.tiles(&tiles::at_start(report));
     }
     page.section("Findings");

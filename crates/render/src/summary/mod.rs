@@ -11,4 +11,4 @@ pub(crate) use server::{all_clear, dates, headline, notes, onset, server_facts, 
 pub(crate) use tables::{range_table, state_table, work_table};
 pub(crate) use vacsim_advisor::Names;
 pub(crate) use view::{TableView, ranked};
-pub(crate) use words::{Fact, PHASES, date, phase_seconds};
+pub(crate) use words::{Fact, PHASES, phase_seconds};

@@ -1,9 +1,9 @@
 //! What is said about a diagnosis, apart from its medium.
 
 use vacsim_diagnose::{Diagnosis, TableStatus};
-use vacsim_pg::human::{NONE, counted, duration, number, pages, percent};
+use vacsim_pg::human::{NONE, counted, date, duration, number, pages, percent};
 
-use super::words::{Fact, amount, date};
+use super::words::{Fact, amount};
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::{Cell, Table, Tone};
 

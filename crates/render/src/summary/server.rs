@@ -4,9 +4,9 @@ use vacsim::report::{Hold, StallKind, TableReport};
 use vacsim::scenario::Action;
 use vacsim::{MachineProfile, Report, Scenario};
 use vacsim_advisor::Names;
-use vacsim_pg::human::{byte_rate, bytes, count, counted, duration, number, percent};
+use vacsim_pg::human::{byte_rate, bytes, count, counted, date, duration, number, percent};
 
-use super::words::{Fact, amount, clauses, date, share};
+use super::words::{Fact, amount, clauses, share};
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::Table;
 

@@ -1,21 +1,10 @@
 //! Words and figures that every summary shares.
 
-use chrono::{DateTime, Datelike, Timelike};
 use vacsim::report::{Cause, PhaseTimes, Range, TimeSplit};
 use vacsim_pg::human::{self, percent};
 
 /// A label and its sentence.
 pub(crate) type Fact = (&'static str, String);
-
-/// `2024-03-31 14:05 UTC`, or with an offset such as `+02:00`.
-pub(crate) fn date(at_s: f64, utc_offset_s: i32) -> String {
-    let Some(local) = DateTime::from_timestamp((at_s as i64).saturating_add(utc_offset_s.into()), 0) else {
-        return human::NONE.to_owned();
-    };
-    let (sign, minutes) = (if utc_offset_s < 0 { '-' } else { '+' }, utc_offset_s.unsigned_abs() / 60);
-    let zone = if minutes == 0 { "UTC".to_owned() } else { format!("{sign}{:02}:{:02}", minutes / 60, minutes % 60) };
-    format!("{}-{:02}-{:02} {:02}:{:02} {zone}", local.year(), local.month(), local.day(), local.hour(), local.minute())
-}
 
 pub(super) fn cause_name(cause: Cause) -> &'static str {
     match cause {

@@ -1,5 +1,7 @@
 //! `[origin]`: the server that a scenario was captured from.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
@@ -31,6 +33,12 @@ pub struct Origin {
     /// Settings from the server's command line, which outranks ALTER SYSTEM.
     #[serde(skip_serializing_if = "is_default")]
     pub command_line: Vec<String>,
+    /// The name of the file that each setting came from. Empty if the role could not see that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub setting_files: BTreeMap<String, String>,
+    /// Settings whose new values were waiting for a restart.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pending_restart: Vec<String>,
     /// Its extensions that make tables of their own: `timescaledb`, `pg_partman` and `citus`.
     #[serde(skip_serializing_if = "is_default")]
     pub extensions: Vec<String>,
