@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use vacsim::report::TableReport;
 use vacsim::{Report, Scenario};
+use vacsim_change::MIB;
 
 use crate::baseline::{Baseline, is_hypothetical};
 use crate::error::Error;
 use crate::findings::{Finding, findings};
-use crate::levers::MIB;
 use crate::maintenance::{Account, Disk};
 use crate::measure::Figures;
 use crate::metric::{Metric, Spread};

@@ -7,7 +7,6 @@ mod compare;
 mod error;
 mod evaluation;
 mod findings;
-mod levers;
 mod maintenance;
 mod measure;
 mod metric;

@@ -1,8 +1,11 @@
 //! A report read together with its scenario: what findings and tuning both reason from.
 
+use std::ops::Deref;
+
 use vacsim::report::{Hold, TableReport, TimeSplit};
 use vacsim::{Report, Scenario};
-use vacsim_pg::{Setting, Settings, TableOption, TableOptions};
+use vacsim_change::{Levers, Relation};
+use vacsim_pg::Setting;
 
 pub(crate) const PAGE_BYTES: f64 = vacsim_pg::page::PAGE_BYTES as f64;
 
@@ -13,9 +16,8 @@ const AFTERMATH_SAMPLES: usize = 2;
 
 /// A finished run. Settings are those at its start, which are the ones that advice can change.
 pub(crate) struct Run<'a> {
-    pub(crate) scenario: &'a Scenario,
+    levers: Levers<'a>,
     pub(crate) report: &'a Report,
-    pub(crate) settings: Settings,
     /// The tables that still exist, in the report's order.
     pub(crate) tables: Vec<Subject<'a>>,
 }
@@ -24,9 +26,7 @@ pub(crate) struct Run<'a> {
 pub(crate) struct Subject<'a> {
     pub(crate) name: String,
     pub(crate) figures: &'a TableReport,
-    pub(crate) options: TableOptions,
-    /// Mean live rows.
-    pub(crate) rows: f64,
+    relation: Relation,
     /// Mean `n_dead_tup` above which it is due.
     pub(crate) threshold: f64,
     /// Dead tuples made a second that only vacuum can clear.
@@ -37,6 +37,28 @@ pub(crate) struct Subject<'a> {
     pub(crate) longest_s: f64,
     /// The peak of `n_dead_tup`, apart from what a passing hold of the horizon piled up.
     usual_peak: u64,
+}
+
+impl<'a> Deref for Run<'a> {
+    type Target = Levers<'a>;
+
+    fn deref(&self) -> &Levers<'a> {
+        &self.levers
+    }
+}
+
+impl Deref for Subject<'_> {
+    type Target = Relation;
+
+    fn deref(&self) -> &Relation {
+        &self.relation
+    }
+}
+
+impl AsRef<Relation> for Subject<'_> {
+    fn as_ref(&self) -> &Relation {
+        &self.relation
+    }
 }
 
 /// Names the tables of a report in as few words as tell them apart.
@@ -65,38 +87,7 @@ impl<'a> Run<'a> {
         let names = Names::of(report);
         let present = report.tables.iter().filter(|table| !table.dropped && table.source < scenario.tables.len());
         let tables = present.map(|table| Subject::new(scenario, report, table, names)).collect();
-        let settings = scenario.resolved_settings().unwrap_or_else(|_| Settings::new(scenario.postgres));
-        Self { scenario, report, settings, tables }
-    }
-
-    /// A table's own value of a parameter, or else the server's.
-    pub(crate) fn parameter(&self, table: &Subject<'_>, option: TableOption, setting: Setting) -> f64 {
-        table.options.get(option).unwrap_or_else(|| self.settings.get(setting))
-    }
-
-    pub(crate) fn naptime_s(&self) -> f64 {
-        self.settings.get(Setting::AutovacuumNaptime)
-    }
-
-    /// The cost limit and the delay in milliseconds that a table's autovacuums get.
-    pub(crate) fn throttle(&self, table: &Subject<'_>) -> (f64, f64) {
-        let own = |option| table.options.get(option);
-        (
-            own(TableOption::AutovacuumVacuumCostLimit).unwrap_or_else(|| self.settings.autovacuum_cost_limit()),
-            own(TableOption::AutovacuumVacuumCostDelay).unwrap_or_else(|| self.settings.autovacuum_cost_delay_ms()),
-        )
-    }
-
-    /// The age at which a vacuum is forced. A table can only lower the server's.
-    pub(crate) fn freeze_max_age(&self, table: &Subject<'_>) -> f64 {
-        let server = self.settings.get(Setting::AutovacuumFreezeMaxAge);
-        table.options.get(TableOption::AutovacuumFreezeMaxAge).map_or(server, |own| own.min(server))
-    }
-
-    pub(crate) fn autovacuum_is_off(&self, table: &Subject<'_>) -> bool {
-        !self.settings.is_on(Setting::Autovacuum)
-            || !self.settings.is_on(Setting::TrackCounts)
-            || table.options.get(TableOption::AutovacuumEnabled) == Some(0.0)
+        Self { levers: Levers::new(scenario), report, tables }
     }
 
     /// The share of the run that a span is.
@@ -140,24 +131,13 @@ impl<'a> Run<'a> {
 
 impl<'a> Subject<'a> {
     fn new(scenario: &Scenario, report: &Report, figures: &'a TableReport, names: Names) -> Self {
-        let written = &scenario.tables[figures.source].options;
-        let of_toast = |name: &str| name.to_ascii_lowercase().strip_prefix("toast.").map(str::to_owned);
-        // A TOAST table follows its owner's parameters only if it has none of its own.
-        let own = figures.is_toast && written.keys().any(|name| of_toast(name).is_some());
-        let mut options = TableOptions::default();
-        for (name, value) in written {
-            if let Some(name) = if own { of_toast(name) } else { Some(name.clone()) } {
-                // What is refused here is a `toast.` parameter on the owner.
-                let _ = options.set(&name, value, scenario.postgres);
-            }
-        }
+        let rows = mean(&figures.series.live_tuples).unwrap_or(figures.live_tuples as f64);
         let made = (figures.updates.saturating_sub(figures.hot_updates) + figures.deletes) as f64;
         let running_s = figures.vacuum_running_s.unwrap_or(0.0);
         Self {
             name: names.short(&figures.database, &figures.table),
             figures,
-            options,
-            rows: mean(&figures.series.live_tuples).unwrap_or(figures.live_tuples as f64),
+            relation: Relation::new(scenario, figures.source, figures.is_toast, rows),
             threshold: mean(&figures.series.vacuum_threshold).unwrap_or(figures.vacuum_threshold as f64),
             churn: ratio(made, report.duration_s),
             busy_s: figures.vacuum_seconds + running_s,

@@ -5,6 +5,7 @@
 mod change;
 mod edits;
 mod error;
+mod levers;
 mod maintenance;
 mod managed;
 mod names;
@@ -16,8 +17,9 @@ pub use change::{
 };
 pub use edits::{Edits, Knob, edited, variant, with_partitions};
 pub use error::ChangeError;
+pub use levers::{Levers, MIB, Relation, round_down};
 pub use maintenance::{Maintenance, Schedule, Task};
 pub use managed::ManagedService;
 pub use names::handle;
-pub use script::{Scripts, Target, identifier, literal, statements};
+pub use script::{Scripts, Target, statements};
 pub use shell::shell_quote;

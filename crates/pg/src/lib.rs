@@ -6,6 +6,7 @@ pub mod human;
 pub mod page;
 mod parameter;
 mod settings;
+pub mod sql;
 mod table_options;
 mod time;
 mod version;

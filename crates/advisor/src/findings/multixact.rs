@@ -2,6 +2,7 @@
 
 use vacsim::report::{Hold, Wraparound};
 use vacsim::scenario::Action;
+use vacsim_change::round_down;
 use vacsim_pg::human::{bytes, duration, number, percent};
 use vacsim_pg::{Rules, Setting};
 
@@ -10,7 +11,6 @@ use super::horizon::{holder_name, without_holder};
 use super::inquiry::{Inquiry, together, with};
 use super::wording::{onset, wait_and_length};
 use super::{rules, sql};
-use crate::levers::round_down;
 use crate::run::{Run, Subject, ratio};
 
 const MAX_AGE: Setting = Setting::AutovacuumMultixactFreezeMaxAge;

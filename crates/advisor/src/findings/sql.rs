@@ -29,12 +29,12 @@ FROM pg_stat_progress_vacuum p JOIN pg_stat_activity USING (pid);";
 
 /// A name, in quotes if it needs them.
 pub fn identifier(name: &str) -> String {
-    vacsim_change::identifier(name)
+    vacsim_pg::sql::identifier(name)
 }
 
 /// A string constant.
 pub fn literal(text: &str) -> String {
-    vacsim_change::literal(text)
+    vacsim_pg::sql::literal(text)
 }
 
 /// A table or an index with its schema.

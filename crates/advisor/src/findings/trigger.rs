@@ -1,5 +1,6 @@
 //! Vacuum starts never, too late or too often.
 
+use vacsim_change::round_down;
 use vacsim_pg::human::{counted, duration, number, pages, percent};
 use vacsim_pg::{Setting, TableOption};
 
@@ -7,7 +8,6 @@ use super::finding::{Finding, FindingKind, Severity};
 use super::inquiry::{Inquiry, together};
 use super::rules::{self, FEW_DEAD, MANY_DEAD};
 use super::wording::{and_others, pile, severity_of_pile};
-use crate::levers::round_down;
 use crate::run::{Run, Subject, ratio};
 
 /// Pages (1 GB) outside the visibility map that index-only scans feel.

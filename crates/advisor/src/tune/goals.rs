@@ -1,9 +1,9 @@
 //! What tuning aims at, and how far a run is from it.
 
+use vacsim_change::MIB;
 use vacsim_pg::Setting;
 
 use super::reading::{Aim, Reading};
-use crate::levers::MIB;
 use crate::measure::{error_share, io_peak};
 use crate::metric::Metric;
 use crate::run::{PAGE_BYTES, Run, Subject};

@@ -1,11 +1,10 @@
 //! The edits that are worth a simulation, given what a run shows. A lever is offered only where it can reach the cause.
 
-use vacsim_change::Edits;
+use vacsim_change::{Edits, MIB, round_down};
 use vacsim_pg::{Setting, TableOption};
 
 use super::reading::{Aim, MARGIN, Reading};
 use super::trial::Verdict;
-use crate::levers::{MIB, round_down};
 use crate::measure::io_peak;
 use crate::run::{PAGE_BYTES, Run, Subject};
 

@@ -2,7 +2,6 @@
 
 mod cautions;
 mod entry;
-mod quote;
 mod sql;
 mod target;
 
@@ -14,7 +13,6 @@ use vacsim::Scenario;
 use crate::edits::{Edits, Knob, with_partitions};
 use entry::Entry;
 
-pub use quote::{identifier, literal};
 pub use target::Target;
 
 /// What makes some changes on a real server, and what takes them back. A script with nothing to do is empty.

@@ -2,9 +2,9 @@
 
 use vacsim::Scenario;
 use vacsim_pg::Setting;
+use vacsim_pg::sql::{comment, connect, identifier, literal};
 
 use super::entry::Entry;
-use super::quote::{comment, connect, identifier, literal};
 
 const MIN_LOCK_TIMEOUT_S: f64 = 5.0;
 

@@ -6,9 +6,9 @@ use std::str::FromStr;
 use serde::Serialize;
 use vacsim::Scenario;
 use vacsim::scenario::Provider;
+use vacsim_pg::sql::comment;
 
 use super::entry::Entry;
-use super::quote::comment;
 
 /// Where a server's settings are made. Storage parameters are set by SQL everywhere.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

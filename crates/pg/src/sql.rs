@@ -1,4 +1,4 @@
-//! Names and sentences that stay text in a script.
+//! Names and sentences that stay text in SQL and in psql scripts.
 
 /// Whether a character is safe to show and to paste.
 fn is_plain(character: char) -> bool {
@@ -15,6 +15,16 @@ pub fn literal(text: &str) -> String {
     quoted(text, '\'')
 }
 
+/// A table or an index with its schema.
+pub fn relation(schema: &str, name: &str) -> String {
+    format!("{}.{}", identifier(schema), identifier(name))
+}
+
+/// The same as a string, for a cast to `regclass`, which reads no Unicode escapes inside the string.
+pub fn relation_literal(schema: &str, name: &str) -> String {
+    literal(&[schema, name].map(|part| format!("\"{}\"", part.replace('"', "\"\""))).join("."))
+}
+
 fn quoted(text: &str, quote: char) -> String {
     let written = text.chars().map(|character| match character {
         _ if character == quote => format!("{quote}{quote}"),
@@ -25,12 +35,14 @@ fn quoted(text: &str, quote: char) -> String {
 }
 
 /// A comment of one line, or nothing for no text. `marker` is `--` or `#`.
-pub(super) fn comment(marker: &str, text: &str) -> Option<String> {
+pub fn comment(marker: &str, text: &str) -> Option<String> {
     (!text.is_empty()).then(|| format!("{marker} {}", text.replace(|character| !is_plain(character), "?")))
 }
 
+/// psql's command that moves to a database.
+///
 /// psql would read an odd name as a connection string, or run a part of it. So that goes in as a value, in octal.
-pub(super) fn connect(database: &str) -> String {
+pub fn connect(database: &str) -> String {
     if database.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
         return format!("\\connect {database}");
     }

@@ -1,10 +1,10 @@
 //! The levers that make vacuums start sooner.
 
-use vacsim_change::Edits;
 use vacsim_pg::{Setting, TableOption};
 
 use super::edits::round_down;
-use crate::run::{Run, Subject};
+use super::server::{Levers, Relation, relations};
+use crate::edits::Edits;
 
 /// For more tables than this, one server setting takes the place of their storage parameters.
 const FEW_TABLES: usize = 2;
@@ -22,12 +22,13 @@ const DELAYING_OPTIONS: [TableOption; 10] = [
     TableOption::VacuumIndexCleanup,
 ];
 
-impl Run<'_> {
+impl Levers<'_> {
     /// Switches autovacuum on for the tables.
-    pub(crate) fn switch_on(&self, tables: &[&Subject<'_>]) -> Edits {
+    pub fn switch_on(&self, tables: &[impl AsRef<Relation>]) -> Edits {
+        let tables = relations(tables);
         let mut edits = self.set(Setting::Autovacuum, 1.0);
         edits.extend(self.set(Setting::TrackCounts, 1.0));
-        let is_off = |table: &&Subject<'_>| table.options.get(TableOption::AutovacuumEnabled) == Some(0.0);
+        let is_off = |table: &&Relation| table.options.get(TableOption::AutovacuumEnabled) == Some(0.0);
         edits.extend(
             self.reset(&tables.iter().copied().filter(is_off).collect::<Vec<_>>(), &[TableOption::AutovacuumEnabled]),
         );
@@ -35,7 +36,8 @@ impl Run<'_> {
     }
 
     /// Resets the tables' options that put off vacuuming, freezing or the cleaning of indexes beyond the server's settings.
-    pub(crate) fn reset_late_triggers(&self, tables: &[&Subject<'_>]) -> Edits {
+    pub fn reset_late_triggers(&self, tables: &[impl AsRef<Relation>]) -> Edits {
+        let tables = relations(tables);
         let mut edits = Edits::new();
         for table in tables {
             let is_late = |option: &TableOption| {
@@ -54,7 +56,7 @@ impl Run<'_> {
     }
 
     /// Lowers a parameter to what each table wants: on the tables if they are few or have their own, else on the server.
-    fn lower(&self, wanted: &[(&Subject<'_>, f64)], option: TableOption, setting: Setting) -> Edits {
+    fn lower(&self, wanted: &[(&Relation, f64)], option: TableOption, setting: Setting) -> Edits {
         let mut wanted: Vec<_> =
             wanted.iter().filter(|(table, value)| *value < self.parameter(table, option, setting)).collect();
         // Partitions share a knob, and the last, lowest value stays.
@@ -76,10 +78,10 @@ impl Run<'_> {
     }
 
     /// Makes each table due at no more than that many dead tuples.
-    pub(crate) fn trigger_at(&self, wanted: &[(&Subject<'_>, f64)]) -> Edits {
+    pub fn trigger_at(&self, wanted: &[(impl AsRef<Relation>, f64)]) -> Edits {
         let (option, setting) = (TableOption::AutovacuumVacuumThreshold, Setting::AutovacuumVacuumThreshold);
         let (mut bases, mut factors) = (Vec::new(), Vec::new());
-        for &(table, dead) in wanted {
+        for (table, dead) in wanted.iter().map(|(table, dead)| (table.as_ref(), *dead)) {
             if self.parameter(table, option, setting) > dead / 2.0 {
                 bases.push((table, round_down((dead / 4.0).max(50.0))));
             }
@@ -95,7 +97,8 @@ impl Run<'_> {
     }
 
     /// Makes the tables due after a fifth as many inserts.
-    pub(crate) fn insert_trigger_sooner(&self, tables: &[&Subject<'_>]) -> Edits {
+    pub fn insert_trigger_sooner(&self, tables: &[impl AsRef<Relation>]) -> Edits {
+        let tables = relations(tables);
         let option = TableOption::AutovacuumVacuumInsertScaleFactor;
         let setting = Setting::AutovacuumVacuumInsertScaleFactor;
         let fifth = |table| round_down((self.parameter(table, option, setting) / 5.0).max(MIN_SCALE_FACTOR));
@@ -103,13 +106,14 @@ impl Run<'_> {
     }
 
     /// Forces the tables' vacuums at no more than this XID age.
-    pub(crate) fn freeze_at(&self, tables: &[&Subject<'_>], age: f64) -> Edits {
+    pub fn freeze_at(&self, tables: &[impl AsRef<Relation>], age: f64) -> Edits {
+        let tables = relations(tables);
         let wanted: Vec<_> = tables.iter().map(|table| (*table, round_down(age.max(1e5)))).collect();
         self.lower(&wanted, TableOption::AutovacuumFreezeMaxAge, Setting::AutovacuumFreezeMaxAge)
     }
 
     /// Visits each database at least this often.
-    pub(crate) fn naptime_at_most(&self, seconds: f64) -> Edits {
+    pub fn naptime_at_most(&self, seconds: f64) -> Edits {
         self.set(Setting::AutovacuumNaptime, round_down(seconds.max(1.0)).min(self.naptime_s()))
     }
 }

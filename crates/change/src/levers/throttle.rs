@@ -1,11 +1,11 @@
 //! The levers of the cost limit and the cost delay.
 
-use vacsim_change::Edits;
 use vacsim_pg::human::significant;
 use vacsim_pg::{Setting, TableOption};
 
 use super::edits::round_down;
-use crate::run::{Run, Subject};
+use super::server::{Levers, Relation, relations};
+use crate::edits::Edits;
 
 const DEFAULT_DELAY_MS: f64 = 2.0;
 /// Shorter sleeps are mostly the timer's overshoot.
@@ -16,9 +16,9 @@ const MIN_COST_LIMIT: f64 = 20.0;
 const MAX_COST_LIMIT: f64 = 10_000.0;
 const THROTTLE: [TableOption; 2] = [TableOption::AutovacuumVacuumCostLimit, TableOption::AutovacuumVacuumCostDelay];
 
-impl Run<'_> {
+impl Levers<'_> {
     /// The cost that a table's autovacuum may incur in a second of sleep; infinite without a delay.
-    pub(crate) fn cost_per_second(&self, table: &Subject<'_>) -> f64 {
+    pub fn cost_per_second(&self, table: &Relation) -> f64 {
         let (limit, delay_ms) = self.throttle(table);
         limit / delay_ms * 1e3
     }
@@ -28,18 +28,20 @@ impl Run<'_> {
     }
 
     /// Whether a table's own cost limit or delay makes its vacuums slower than the server's would.
-    pub(crate) fn has_slow_throttle(&self, table: &Subject<'_>) -> bool {
+    pub fn has_slow_throttle(&self, table: &Relation) -> bool {
         self.cost_per_second(table) < self.server_cost_per_second()
     }
 
     /// Gives those of the tables that have a slower throttle of their own the server's.
-    pub(crate) fn reset_slow_throttles(&self, tables: &[&Subject<'_>]) -> Edits {
+    pub fn reset_slow_throttles(&self, tables: &[impl AsRef<Relation>]) -> Edits {
+        let tables = relations(tables);
         let slow: Vec<_> = tables.iter().copied().filter(|table| self.has_slow_throttle(table)).collect();
         self.reset(&slow, &THROTTLE)
     }
 
     /// Lets the tables' autovacuums work about `factor` times as fast, or slower for a factor below 1.
-    pub(crate) fn pace(&self, tables: &[&Subject<'_>], factor: f64) -> Edits {
+    pub fn pace(&self, tables: &[impl AsRef<Relation>], factor: f64) -> Edits {
+        let tables = relations(tables);
         use TableOption::{AutovacuumVacuumCostDelay as Delay, AutovacuumVacuumCostLimit as Limit};
         let mut edits = Edits::new();
         for table in tables {
@@ -56,7 +58,8 @@ impl Run<'_> {
 
     /// Lets the tables' autovacuums incur no more than this cost in a second of sleep. Those with a faster throttle of
     /// their own share the server's again, since a throttle of its own adds to the others.
-    pub(crate) fn throttle_at_most(&self, tables: &[&Subject<'_>], cost_s: f64) -> Edits {
+    pub fn throttle_at_most(&self, tables: &[impl AsRef<Relation>], cost_s: f64) -> Edits {
+        let tables = relations(tables);
         let fast: Vec<_> = tables.iter().copied().filter(|table| self.cost_per_second(table) > cost_s).collect();
         let mut edits = self.reset(&fast, &THROTTLE);
         if self.server_cost_per_second() > cost_s {
