@@ -127,6 +127,7 @@ impl<'a> Inference<'a> {
         let scenario = &mut draft.scenario;
         let read = self.statistics.databases.iter().filter(|(_, database)| database.tables().next().is_some());
         scenario.workloads.extend(read.filter_map(|(name, database)| xids::temp_tables(name, database)));
+        scenario.add_catalogs();
         self.xid_rate.into_iter().for_each(|xid_rate| xids::share_out(scenario, xid_rate, duration));
         let observed: Vec<_> = self.tables.iter().map(|table| &table.observed).collect();
         scenario.cluster.multixact_rate = server::multixact_rate(self.statistics, &observed);

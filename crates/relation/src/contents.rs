@@ -15,9 +15,11 @@ pub struct Contents {
     pub dead: f64,
     /// Those of them that HOT updates left, which no index points at.
     pub hot_dead: f64,
-    /// Pages of the heap; as few as will do if `None`.
+    /// Pages of the heap; as few as will do if `None`. Where the rows would overfill them, some are loaded shorter.
     pub heap_pages: Option<f64>,
-    /// The share of those that are filled as an INSERT fills them. The others share the free space.
+    /// Those of them that hold no tuple.
+    pub empty_pages: f64,
+    /// The share of the rest that are filled as an INSERT fills them. The others share the free space.
     pub packed: f64,
     /// Pages of each index, likewise. Indexes beyond the list are freshly built.
     pub index_pages: Vec<Option<f64>>,
@@ -58,6 +60,7 @@ impl Contents {
             dead: 0.0,
             hot_dead: 0.0,
             heap_pages: None,
+            empty_pages: 0.0,
             packed: 0.0,
             index_pages: Vec::new(),
             index_deleted_shares: Vec::new(),

@@ -34,6 +34,9 @@ pub struct Index {
     /// Real distinct keys.
     distinct: f64,
     weight: f64,
+    /// Real pages that no simulated page stands for; negative if too many are simulated. A build fills whole pages with
+    /// whole entries, and so comes only near a given size.
+    unsimulated_pages: f64,
     /// Share of the rows that it holds.
     pub(crate) share: f64,
     pub(crate) head: Option<Box<QueueHead>>,
@@ -61,6 +64,7 @@ impl Index {
             parts: Vec::new(),
             distinct: 1.0,
             weight: 1.0,
+            unsimulated_pages: 0.0,
             share,
             head: None,
         }
@@ -89,7 +93,7 @@ impl Index {
             .iter()
             .map(|column| ValueSource::new(&columns[*column], 1.0, 0).distinct())
             .product();
-        self.weight = weight;
+        (self.weight, self.unsimulated_pages) = (weight, 0.0);
         self.body = match self.definition.method {
             Method::Btree => Body::Tree(Box::new(BTree::new(self.files, self.shape, rules, weight))),
             _ => Body::Other(OtherIndex::new(
@@ -106,7 +110,9 @@ impl Index {
         match &mut self.body {
             Body::Tree(tree) => {
                 let blocks = |pages: f64| 1 + ((pages - 1.0) / self.weight).round() as u32;
-                tree.build(entries, real_pages.map(|pages| blocks(pages * (1.0 - deleted_share))));
+                // A metapage and a root are what any small index is built with.
+                let in_use = real_pages.filter(|pages| *pages > 2.0).map(|pages| pages * (1.0 - deleted_share));
+                tree.build(entries, in_use.map(blocks));
                 if let Some(pages) = real_pages.filter(|_| deleted_share > 0.0) {
                     tree.add_free_pages(blocks(pages));
                 }
@@ -114,6 +120,7 @@ impl Index {
             Body::Other(other) => other.build(entries.len() as f64, real_pages, heap_pages),
             Body::Unbuilt => {}
         }
+        self.unsimulated_pages = real_pages.map_or(0.0, |pages| pages.max(1.0) - self.simulated_pages());
     }
 
     /// The share of its pages that have been deleted and not yet used again.
@@ -180,6 +187,10 @@ impl Index {
 
     /// Real pages.
     pub fn real_pages(&self) -> f64 {
+        self.simulated_pages() + self.unsimulated_pages
+    }
+
+    fn simulated_pages(&self) -> f64 {
         match &self.body {
             Body::Tree(tree) => tree.real_pages(),
             Body::Other(other) => other.real_pages(),

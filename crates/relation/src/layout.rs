@@ -29,9 +29,26 @@ pub struct Layout {
     lengths: Vec<u16>,
     /// The values behind each of those, if updates can change a row's length. NULL is `None`.
     fields: Vec<Vec<Option<Field>>>,
-    /// Each column that may be out of line, with the positions of its chunks among those of a row.
-    pub(crate) toasted: Vec<(usize, Range<u64>)>,
+    toasted: Vec<Toasted>,
     chunks: Vec<u16>,
+}
+
+/// A column that may be out of line.
+#[derive(Clone, Debug)]
+struct Toasted {
+    column: usize,
+    /// The positions of its chunks among those of a row.
+    chunks: Range<u64>,
+    /// The share of the ids whose value is always NULL.
+    null_frac: f64,
+}
+
+impl Toasted {
+    /// Values lie evenly over the ids, so that even a very few of them come to their share.
+    fn has_value(&self, id: u64) -> bool {
+        const ROOT_OF_2_FRACTION: u64 = 0x6A09_E667_F3BC_C909;
+        unit(id.wrapping_mul(ROOT_OF_2_FRACTION).wrapping_add(mix(self.column as u64))) >= self.null_frac
+    }
 }
 
 /// The room that a value takes in a tuple.
@@ -115,20 +132,22 @@ impl Layout {
             fields: if columns.iter().any(ColumnDef::changes_length) { fields } else { Vec::new() },
             ..Self::default()
         };
-        layout.list_chunks(&rows);
+        layout.list_chunks(columns, &rows);
         layout
     }
 
     /// Gives every row as many chunk ids as the longest values need.
-    fn list_chunks(&mut self, rows: &[Row]) {
+    fn list_chunks(&mut self, columns: &[ColumnDef], rows: &[Row]) {
         for (column, _) in rows.iter().flat_map(|row| &row.moved) {
-            if self.toasted.iter().all(|(listed, _)| listed != column) {
+            if self.toasted.iter().all(|listed| listed.column != *column) {
                 let longest = rows.iter().map(|row| row.moved_bytes(*column)).max().unwrap_or(0);
                 let first = self.chunks_per_row();
-                self.toasted.push((*column, first..first + u64::from(longest.div_ceil(TOAST_MAX_CHUNK_SIZE))));
+                let chunks = first..first + u64::from(longest.div_ceil(TOAST_MAX_CHUNK_SIZE));
+                let null_frac = if columns[*column].born_null { 0.0 } else { columns[*column].null_frac };
+                self.toasted.push(Toasted { column: *column, chunks, null_frac });
             }
         }
-        for (row, (column, chunks)) in
+        for (row, Toasted { column, chunks, .. }) in
             rows.iter().flat_map(|row| self.toasted.iter().map(move |toasted| (row, toasted)))
         {
             let length = |chunk: u64| match row.moved_bytes(*column).saturating_sub(chunk as u32 * TOAST_MAX_CHUNK_SIZE)
@@ -147,7 +166,22 @@ impl Layout {
 
     /// Ids of the TOAST table for each row of this one. A row with shorter values than others leaves some unused.
     pub fn chunks_per_row(&self) -> u64 {
-        self.toasted.last().map_or(0, |(_, chunks)| chunks.end)
+        self.toasted.last().map_or(0, |toasted| toasted.chunks.end)
+    }
+
+    /// The chunks that a row has on average, once every column that is born NULL has been set.
+    pub fn mean_chunks_per_row(&self) -> f64 {
+        let rows = || self.chunks.chunks(self.chunks_per_row().max(1) as usize);
+        let of_column = |Toasted { chunks, null_frac, .. }: &Toasted| {
+            let lengths = rows().flat_map(|row| &row[chunks.start as usize..chunks.end as usize]);
+            (1.0 - null_frac) * lengths.filter(|bytes| **bytes > 0).count() as f64 / rows().len() as f64
+        };
+        self.toasted.iter().map(of_column).sum()
+    }
+
+    /// Whether only some rows ever have a value that is out of line.
+    pub(crate) fn has_null_toast(&self) -> bool {
+        self.toasted.iter().any(|toasted| toasted.null_frac > 0.0)
     }
 
     /// The chunk ids of a row, each with its column and whether the row has a value for it.
@@ -158,11 +192,11 @@ impl Layout {
         sources: &'a [ValueSource],
     ) -> impl Iterator<Item = Chunk> + 'a {
         let first = (id - 1) * self.chunks_per_row();
-        self.toasted.iter().flat_map(move |(column, chunks)| {
-            let is_null = sources[*column].is_null(stored);
-            chunks.clone().map(move |chunk| Chunk {
+        self.toasted.iter().flat_map(move |toasted| {
+            let is_null = sources[toasted.column].is_null(stored) || !toasted.has_value(id);
+            toasted.chunks.clone().map(move |chunk| Chunk {
                 id: first + chunk + 1,
-                column: *column,
+                column: toasted.column,
                 exists: !is_null && self.chunks[((first + chunk) % self.chunks.len() as u64) as usize] > 0,
             })
         })

@@ -21,6 +21,9 @@ const MAX_IDS_PER_ROW: u64 = 16;
 /// From so many pages on, a miniature ends with a full one: a real table has only one that is partly filled.
 const MIN_PAGES_TO_ROUND: f64 = 1000.0;
 
+/// A tuple's header, and no values.
+const MIN_TUPLE_BYTES: u32 = 24;
+
 /// A load in progress.
 struct Load<Ids> {
     /// Those of the live rows that are still to come after `next`.
@@ -41,6 +44,15 @@ struct Load<Ids> {
 struct NextRow {
     id: u64,
     bytes: u16,
+}
+
+/// What a page must take, for the table to keep to its size.
+#[derive(Clone, Copy)]
+struct Least {
+    /// Live rows, with those of the pages before it.
+    rows: u64,
+    /// Line pointers of dead tuples.
+    dead: u64,
 }
 
 /// For each of so many pages, where among the `ids` its part of the sorted rows stands.
@@ -120,9 +132,11 @@ impl Relation {
         storage: &mut Storage,
     ) -> u64 {
         let (weight, rows, stride) = (self.weight(), self.heap.live_tuples(), self.layout.chunks_per_row());
-        let per_row = if rows > 0 { chunks as f64 / rows as f64 } else { stride as f64 };
+        // Chance decides how many of a few values a miniature has.
+        let is_typical = rows > 0 && !self.layout.has_null_toast();
+        let per_row = if is_typical { chunks as f64 / rows as f64 } else { self.layout.mean_chunks_per_row() };
         toast.empty(weight, (contents.ids_gone / weight).round() as u64 * stride + 1, storage);
-        toast.unsimulated_rows = contents.rows * per_row - chunks as f64 * weight;
+        toast.unsimulated_rows = (contents.rows * per_row).round() - chunks as f64 * weight;
         self.rows.last() * stride
     }
 
@@ -195,14 +209,17 @@ impl Relation {
         let mut shares = RowShares::new(plan, load.rows);
         let [dead, hot_dead] = [contents.dead, contents.hot_dead].map(|count| (count / self.weight()).round() as u64);
         let (mut hosts_seen, mut dead_loaded, mut hot_loaded) = (0, 0, 0);
+        // Vacuum would cut empty pages off the end.
+        (0..plan.empty_blocks).for_each(|_| self.heap.loader().open_page(Visibility::AllFrozen));
         for block in 0..plan.blocks {
             let bits = plan.bits(block);
             self.heap.loader().open_page(bits);
             let xid = oldest.after((oldest.age(horizon) as f64 * block as f64 / plan.blocks as f64) as u64);
             let share = shares.next(plan.fill(block), load.loaded, load.loaded_bytes);
-            self.add_page_of_rows(share, load, (bits != Visibility::AllFrozen).then_some(xid));
             hosts_seen += u64::from(plan.takes_dead(block) || block + 1 == plan.blocks);
             let quota = |count: u64| (count as f64 * hosts_seen.min(hosts) as f64 / hosts as f64) as u64;
+            let least = Least { rows: plan.least_rows(block, load.rows), dead: quota(dead) - dead_loaded };
+            self.add_page_of_rows(share, least, load, (bits != Visibility::AllFrozen).then_some(xid));
             while dead_loaded < quota(dead) && self.heap.loader().free_bytes() >= LINE_POINTER_BYTES {
                 // The others that are due on this page need a line pointer at least.
                 let spare_bytes = (quota(dead) - dead_loaded - 1) * u64::from(LINE_POINTER_BYTES);
@@ -221,7 +238,24 @@ impl Relation {
     }
 
     /// Gives the page in hand its share of the live rows.
-    fn add_page_of_rows(&mut self, share: Share, load: &mut Load<impl Iterator<Item = u64>>, xmin: Option<Xid>) {
+    fn add_page_of_rows(
+        &mut self,
+        share: Share,
+        least: Least,
+        load: &mut Load<impl Iterator<Item = u64>>,
+        xmin: Option<Xid>,
+    ) {
+        // A size is measured and a width is estimated, so the last rows of a page give way where the two disagree.
+        while let Some(row) =
+            load.next.filter(|_| load.loaded < least.rows && self.heap.loader().fits(MIN_TUPLE_BYTES as u16))
+        {
+            let later_rows = least.rows - load.loaded - 1;
+            let taken =
+                later_rows * u64::from(MIN_TUPLE_BYTES) + (later_rows + least.dead) * u64::from(LINE_POINTER_BYTES);
+            let room = u64::from(self.heap.loader().free_bytes()).saturating_sub(taken) / 8 * 8;
+            let bytes = room.max(MIN_TUPLE_BYTES.into()).min(row.bytes.into()) as u16;
+            self.add_row(load, NextRow { bytes, ..row }, xmin);
+        }
         while let Some(row) = load.next.filter(|row| self.heap.loader().fits(row.bytes)) {
             let is_due = match share {
                 Share::Full => self.heap.loader().takes_insert(row.bytes),

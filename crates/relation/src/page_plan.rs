@@ -10,12 +10,17 @@ use crate::values::{mix, unit};
 use crate::{Churn, Contents, Relation};
 
 pub(crate) struct PagePlan {
+    /// Pages that come before all others, and hold nothing.
+    pub(crate) empty_blocks: u64,
+    /// The others.
     pub(crate) blocks: u64,
-    /// Leading pages that hold no live row.
+    /// The first of those, which hold no live row.
     pub(crate) dead_blocks: u64,
     /// The mean length of a row, if rows differ in length.
     pub(crate) mean_bytes: Option<f64>,
     pub(crate) rows_per_packed_page: f64,
+    /// The most live rows that a page can be counted on to take; unlimited if more pages may be added.
+    max_rows_per_page: f64,
     /// Where the rows of each page stand among all, from the oldest at 0 to the newest at 1. Empty if they are in order.
     pub(crate) positions: Vec<f64>,
     visible: f64,
@@ -67,6 +72,12 @@ impl PagePlan {
         self.bits(block) == Visibility::Unknown && self.fill(block) != Fill::Packed
     }
 
+    /// How many of all `rows` must be loaded once a page is done, for the rest to fit on those after it.
+    pub(crate) fn least_rows(&self, block: u64, rows: u64) -> u64 {
+        let room = (self.blocks - block - 1) as f64 * self.max_rows_per_page;
+        if room.is_finite() && block >= self.dead_blocks { rows.saturating_sub(room.round() as u64) } else { 0 }
+    }
+
     pub(crate) fn count(&self, is_meant: impl Fn(u64) -> bool) -> u64 {
         (0..self.blocks).filter(|block| is_meant(*block)).count() as u64
     }
@@ -86,7 +97,10 @@ impl Relation {
         let needed = (rows + dead) as f64 / rows_per_packed_page;
         let pointer_pages = dead as f64 / MAX_LINE_POINTERS as f64;
         let least = (rows as f64 / per_page(100) + pointer_pages).ceil();
-        let blocks = contents.heap_pages.map_or(needed.ceil(), |pages| (pages / self.weight()).round()).max(least);
+        let given = contents.heap_pages.map(|pages| self.blocks_for(pages, rows));
+        let empty_blocks =
+            given.map_or(0.0, |given| (contents.empty_pages / self.weight()).min(given - least).max(0.0).floor());
+        let blocks = given.map_or(needed.ceil().max(least), |given| given - empty_blocks);
         let dead_share = dead as f64 / (rows + dead).max(1) as f64;
         let churn = match contents.churn {
             // Few updates of the other rows are enough to touch their pages, unless those are seen to be packed.
@@ -105,16 +119,26 @@ impl Relation {
         };
         let sum_bytes: f64 = lengths.iter().copied().map(f64::from).sum();
         PagePlan {
+            empty_blocks: empty_blocks as u64,
             blocks: blocks as u64,
             dead_blocks: dead_blocks as u64,
             mean_bytes: (sum_bytes > 0.0).then(|| sum_bytes / lengths.len() as f64),
             rows_per_packed_page,
+            max_rows_per_page: given.map_or(f64::INFINITY, |_| per_page(100).max(rows as f64 / blocks.max(1.0))),
             positions: Vec::new(),
             visible,
             frozen: contents.all_frozen.unwrap_or(visible),
             packed: contents.packed.min(most_without_dead).min(rows as f64 / rows_per_packed_page / blocks.max(1.0)),
             churn,
         }
+    }
+
+    /// The simulated pages for a heap of a given size. They are never fuller than the real ones, nor than any can be.
+    fn blocks_for(&self, real_pages: f64, rows: u64) -> f64 {
+        let (rows, weight) = (rows as f64, self.weight());
+        let real_rows = (rows * weight + self.unsimulated_rows).max(1.0);
+        let as_full = if weight > 1.0 { rows * real_pages / real_rows } else { 0.0 };
+        (real_pages / weight).round().max(as_full.max(rows / MAX_LINE_POINTERS as f64).ceil())
     }
 }
 

@@ -245,6 +245,7 @@ impl Relation {
             dead: self.dead_rows(),
             hot_dead: 0.0,
             heap_pages: Some(self.heap.real_pages()),
+            empty_pages: 0.0,
             packed: 0.0,
             index_pages: self.indexes.iter().map(|index| Some(index.real_pages())).collect(),
             index_deleted_shares: self.indexes.iter().map(Index::deleted_share).collect(),

@@ -1,9 +1,9 @@
 //! How statements reach their rows. A scan marks an index's dead entries and prunes pages, so the way matters.
 
-use vacsim::scenario::{Column, Statement, Table, limits};
+use vacsim::scenario::{Column, Index, Statement, Table, limits};
 use vacsim_ingest::statistics::{IndexDefinition, StatementCount};
 
-use super::toast::TOASTED;
+use super::toast;
 use crate::choices::updates::Form;
 use crate::observed::Observed;
 
@@ -17,13 +17,9 @@ pub(super) fn columns_to_set(table: &Table, form: &Form) -> (Vec<String>, bool) 
     if !form.set.is_empty() {
         return (form.set.clone(), false);
     }
-    let is_read = |column: &&Column| {
-        table.indexes.iter().any(|index| {
-            let tested = index.predicate.iter().map(|predicate| &predicate.column);
-            index.columns.iter().chain(&index.include).chain(tested).any(|name| *name == column.name)
-        })
-    };
-    let free = table.columns.iter().filter(|column| column.name != TOASTED && !is_read(column));
+    let is_read =
+        |column: &&Column| table.indexes.iter().flat_map(Index::read_columns).any(|name| *name == column.name);
+    let free = table.columns.iter().filter(|column| !toast::is_toasted(column) && !is_read(column));
     match free.max_by_key(|column| column.kind.fixed_layout().is_some()) {
         Some(column) => (vec![column.name.clone()], false),
         None => (vec![table.columns[0].name.clone()], true),

@@ -60,7 +60,9 @@ pub(super) fn describe(
                 column.width_spread = (spread.min(1.0) * 100.0).round() / 100.0;
             }
         }
-        if is_indexed && values::describe(observed, choices, attribute, &mut column) {
+        // An index may be added to any column.
+        let is_described = is_indexed || observed.distinct(attribute).is_some();
+        if is_described && values::describe(observed, choices, attribute, &mut column) {
             remarks.push(Remark::guess(Guess::Keys, format!(".columns[{at}]"), "values, from the type and the index"));
         }
         table.columns.push(column);
@@ -73,9 +75,11 @@ pub(super) fn describe(
     }
     widths::pad(observed, choices.padding, &mut table.columns);
     widths::keep_in_line(&mut table.columns);
-    if let Some(column) = toast::column(observed, &table.columns) {
+    let toasted = toast::columns(observed, &table.columns);
+    widths::leave_out_pointers(observed, &toasted, &mut table.columns);
+    for column in toasted {
         let key = format!(".columns[{}]", table.columns.len());
-        remarks.push(Remark::guess(Guess::Toast, key, "all that is in TOAST, from its rows and size"));
+        remarks.push(Remark::guess(Guess::Toast, key, "what is in TOAST, from its rows and size"));
         table.columns.push(column);
     }
     if table.columns.is_empty() {

@@ -34,7 +34,7 @@ pub(super) fn describe(
         let deleted =
             index.pages.zip(choices.deleted_index_shares.get(at)).filter(|_| index.method == IndexMethod::Btree);
         index.deleted_pages =
-            deleted.map_or(0, |(pages, share)| ((pages as f64 * share).round() as u64).min(pages - 3));
+            deleted.map_or(0, |(pages, share)| ((pages as f64 * share).round() as u64).min(pages.saturating_sub(3)));
         index.clustered = table.indexes.iter().all(|other| !other.clustered) && orders_rows(observed, &index, table);
         table.indexes.push(index);
         remarks.extend(guessed.iter().map(|text| Remark::guess(Guess::Keys, format!(".indexes[{at}]"), text)));
@@ -98,8 +98,7 @@ fn index(
         .get(&definition.oid)
         .and_then(|relation| period.at_start(observed, |at_s| relation.pages_at(at_s)));
     let pages = measured.map_or(definition.pages.max(0) as u64, |pages| pages.round() as u64).clamp(1, limits::PAGES);
-    // A metapage and a root are what any small index is built with.
-    index.pages = Some(pages).filter(|pages| *pages > 2);
+    index.pages = Some(pages);
     let mut covered = 1.0;
     let is_set = |name: &String| observed.statements.updates().iter().any(|update| update.columns.contains(name));
     if let Some(column) = names(observed, &definition.predicate_columns).into_iter().min_by_key(|name| !is_set(name)) {

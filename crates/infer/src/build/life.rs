@@ -7,8 +7,7 @@ use vacsim_ingest::statistics::{IndexDefinition, Verb};
 use vacsim_pg::human;
 
 use super::remarks::{Guess, Remark};
-use super::toast::{self, TOASTED};
-use super::{access, values};
+use super::{access, toast, values};
 use crate::choices::stages::Transition;
 use crate::choices::turnover::{Retention, Turnover};
 use crate::math::{ratio, rounded, whole_millis};
@@ -64,7 +63,7 @@ pub(super) fn describe(
 fn update(observed: &Observed<'_>, table: &Table, transition: &Transition, stretch: f64) -> Stage {
     let mut stage = Stage::update(access::columns_to_set(table, &transition.form).0);
     if toast::rewritten_share(observed, table) > 0.5 {
-        stage.set.push(TOASTED.to_owned());
+        stage.set.extend(toast::names(table));
     }
     stage.share = Some(rounded(transition.share)).filter(|share| *share < 1.0);
     set_lag(&mut stage, observed, transition.lag_rows * stretch, false);

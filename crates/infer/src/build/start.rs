@@ -58,13 +58,17 @@ pub(super) fn describe(
     let packed = packing::packed_share(observed, observed.fillfactor(server.postgres));
     own.packed = (packed.unwrap_or_default() * 100.0).floor() / 100.0;
     if let Some((in_use, all)) = choices.pages_in_use.zip(observed.relation.pages) {
-        own.heap_pages = Some(in_use.into());
-        let text = format!("its rows are on {in_use} of its {all} pages, and the others are left out");
+        own.empty_pages = own.heap_pages.unwrap_or_default().saturating_sub(in_use.into());
+        let text = format!("empty_pages, as its rows seem to be on {in_use} of its {all} pages");
         remarks.extend((in_use < all).then(|| Remark::guess(Guess::EmptyPages, ".start", text)));
     }
     own.heap_pages = own.heap_pages.map(|pages| pages.max(table.rows.div_ceil(MAX_LINE_POINTERS as u64)));
     let mut toast = observed.toast.map(|toast| start(toast, window::reading_at(&toast.readings, now.at_s)));
     let definition = observed.definition;
+    let toast_index = definition.toast_index.and_then(|oid| observed.database.relations.get(&oid));
+    if let Some((toast, index)) = toast.as_mut().zip(toast_index) {
+        toast.index_pages = index.pages_at(now.at_s).map(|pages| (pages.round() as u64).clamp(1, limits::PAGES));
+    }
     for (oid, start) in [(Some(definition.oid), Some(&mut own)), (definition.toast, toast.as_mut())] {
         let Some((oid, start)) = oid.zip(start).filter(|_| matches!(period, Period::Future)) else { continue };
         let running = observed.running.iter().find(|vacuum| vacuum.oid == oid && vacuum.is_autovacuum != Some(false));

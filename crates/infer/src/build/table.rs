@@ -4,6 +4,7 @@ use vacsim::Scenario;
 use vacsim::scenario::{Action, DEFAULT_DATABASE, Step, Table};
 use vacsim_ingest::statistics::Verb;
 use vacsim_pg::human;
+use vacsim_pg::page::MAX_LINE_POINTERS;
 
 use super::model::Model;
 use super::period::Period;
@@ -57,6 +58,8 @@ pub(crate) fn model(
     let picked_rows = picked.iter().map(|form| form.rows).sum();
     start::describe(observed, choices, period, server, picked_rows, &mut table, &mut remarks);
     let workloads = traffic::workloads(observed, choices, period, &table, &picked);
+    let statements = workloads.iter().flat_map(|one| &one.workload.transaction);
+    values::let_set_columns_change(statements.flat_map(|statement| &statement.set), &mut table);
     let steps = manual_vacuum(observed, &mut remarks).into_iter().chain(truncation(observed)).collect();
     Model { table, remarks, workloads, steps }
 }
@@ -67,7 +70,11 @@ fn rows_at_start(observed: &Observed<'_>, choices: &Choices, period: Period<'_>)
         Turnover::Steady(_) | Turnover::Replaced => 0.0,
         _ => observed.totals.per_s(counts.inserts - counts.deletes).max(0.0),
     };
-    (window::rows(&period.reading(observed).state) - gained_s * period.lead_s()).max(0.0)
+    let now = period.reading(observed);
+    // `n_live_tup` is an estimate, so it gives way to a size that was measured with it.
+    let size = observed.relation.sizes.iter().rfind(|(at_s, _)| *at_s == now.at_s && !observed.is_history);
+    let room = size.map_or(f64::MAX, |(_, pages)| f64::from(*pages) * MAX_LINE_POINTERS as f64);
+    (window::rows(&now.state).min(room) - gained_s * period.lead_s()).max(0.0)
 }
 
 /// What the server did, to hold a run against.

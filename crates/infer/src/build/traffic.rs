@@ -6,8 +6,7 @@ use vacsim_ingest::statistics::{Counters, Verb};
 use super::model::RemarkedWorkload;
 use super::period::Period;
 use super::remarks::{Guess, Remark};
-use super::toast::{self, TOASTED};
-use super::{access, rates};
+use super::{access, rates, toast};
 use crate::choices::Choices;
 use crate::choices::turnover::Turnover;
 use crate::choices::updates::{self, Form};
@@ -160,7 +159,7 @@ impl Traffic<'_> {
             (upsert.operation, upsert.keys, upsert.rows) =
                 (Operation::Upsert, Some(rounded(keys).clamp(1.0, 1e12) as u64), None);
             if toast::rewritten_share(self.observed, self.table) > 0.5 {
-                upsert.set.push(TOASTED.to_owned());
+                upsert.set.extend(toast::names(self.table));
             }
             let remark =
                 Remark::guess(Guess::KeySpace, STATEMENT, "keys, from the share of the upserts that found their key");
@@ -183,7 +182,8 @@ impl Traffic<'_> {
         if rewriting.shift == Some(0) {
             rewriting.set.clear();
         }
-        (rewriting.shift, rewriting.set) = (None, rewriting.set.into_iter().chain([TOASTED.to_owned()]).collect());
+        rewriting.shift = None;
+        rewriting.set.extend(toast::names(self.table));
         let remark = match form.statement {
             Some(_) => Remark::fact(STATEMENT, "set is from pg_stat_statements"),
             None => Remark::guess(Guess::UpdatedColumns, STATEMENT, "set, to match the share of HOT updates"),

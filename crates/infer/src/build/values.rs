@@ -1,6 +1,8 @@
-//! How the values of a column are drawn, where that matters: in an index's key, and in what updates set.
+//! How the values of a column are drawn, and how updates change them.
 
-use vacsim::scenario::{Column, ColumnType, Growth, Table, Values, limits};
+use std::collections::HashSet;
+
+use vacsim::scenario::{Column, ColumnType, Growth, Index, Table, Values, limits};
 use vacsim_ingest::statistics::{Attribute, IndexDefinition};
 use vacsim_pg::page::HEAP_USABLE_BYTES;
 
@@ -19,7 +21,7 @@ const CHANGING_VALUES: u64 = 100;
 /// A value of this many bytes or more that leads a unique key names a thing, such as a session, and not a category.
 const IDENTIFIER_BYTES: u32 = 16;
 
-/// Describes a column that an index reads. Says whether that took a guess.
+/// Describes the values of a column. Says whether that took a guess.
 pub(super) fn describe(observed: &Observed<'_>, choices: &Choices, attribute: &Attribute, column: &mut Column) -> bool {
     let shape = keys::shape(observed, attribute);
     let profile = observed.relation.profile.get(&attribute.name).filter(|profile| profile.distinct.is_some());
@@ -177,6 +179,24 @@ pub(super) fn follow_updates(observed: &Observed<'_>, forms: &[Form], table: &mu
             let text = "more even values than it has, so that each update changes it";
             remarks.push(Remark { guess: None, ..Remark::guess(Guess::Keys, format!(".columns[{at}]"), text) });
         }
+    }
+}
+
+/// Gives changing values to the columns that no index reads, and that the table's life or some statements `set`.
+/// That changes no forecast until an index is added, which would otherwise seem to leave every update HOT.
+pub(super) fn let_set_columns_change<'a>(set: impl Iterator<Item = &'a String>, table: &mut Table) {
+    let mut set: HashSet<&String> = set.collect();
+    set.extend(table.life.iter().flat_map(|stage| &stage.set));
+    table.indexes.iter().flat_map(Index::read_columns).for_each(|name| _ = set.remove(name));
+    for column in table.columns.iter_mut().filter(|column| set.contains(&column.name) && column.states.is_empty()) {
+        column.common = 0.0;
+        match column.distinct {
+            Some(count) => column.distinct = Some(count.max(CHANGING_VALUES)),
+            // A bool has too few values to be drawn anew.
+            None if column.kind == ColumnType::Bool => (column.values, column.distinct) = (None, Some(CHANGING_VALUES)),
+            None => column.values = column.values.or(Some(Values::Random)),
+        }
+        (column.rows_per_value, column.interleave) = (None, None);
     }
 }
 

@@ -4,8 +4,9 @@ use vacsim::scenario::Column;
 use vacsim_ingest::statistics::{Attribute, IndexDefinition};
 use vacsim_pg::page::{HEAP_USABLE_BYTES, LINE_POINTER_BYTES, tuples_per_page};
 
+use super::toast;
 use crate::choices::Choices;
-use crate::math::{ratio, share};
+use crate::math::{ratio, rounded, share};
 use crate::observed::{Observed, window};
 
 /// Bytes of a row of which nothing is known.
@@ -16,7 +17,6 @@ const USUAL_WIDTH: u32 = 32;
 pub(super) const MAX_TUPLE_BYTES: u32 = 2000;
 /// A smaller table's size says little about its rows.
 const TELLING_PAGES: f64 = 10.0;
-const TOAST_POINTER_BYTES: u32 = 18;
 
 pub(super) fn without_header(bytes: f64) -> u32 {
     let bytes = (bytes.round() as u32).min(MAX_TUPLE_BYTES);
@@ -66,6 +66,10 @@ pub(super) fn pad(observed: &Observed<'_>, share: f64, columns: &mut [Column]) {
 
 /// The aligned size of a usual row, with its header.
 fn tuple_bytes(columns: &[Column]) -> u32 {
+    bytes_with(columns, |column| column.null_frac)
+}
+
+fn bytes_with(columns: &[Column], null_frac: fn(&Column) -> f64) -> u32 {
     let bitmap = if columns.iter().any(|column| column.null_frac > 0.0) { columns.len().div_ceil(8) } else { 0 };
     let mut end = f64::from((23 + bitmap as u32).next_multiple_of(8));
     for column in columns {
@@ -75,7 +79,7 @@ fn tuple_bytes(columns: &[Column]) -> u32 {
             (None, width) => (width + 4, 4),
         };
         let padded = (end / f64::from(alignment)).ceil() * f64::from(alignment) + f64::from(bytes);
-        end += (padded - end) * (1.0 - column.null_frac);
+        end += (padded - end) * (1.0 - null_frac(column));
     }
     (end.ceil() as u32).next_multiple_of(8)
 }
@@ -125,7 +129,7 @@ pub(super) fn share_out_room(
             );
         }
     };
-    let pointer = if observed.toast.is_some() { TOAST_POINTER_BYTES } else { 0 };
+    let pointer = if observed.toast.is_some() { toast::POINTER_BYTES } else { 0 };
     let highest = unknown.iter().map(|(_, attribute)| limit(attribute) + 1).max().unwrap_or_default();
     let levels: Vec<_> = (1..=highest).collect();
     let level = levels.partition_point(|level| {
@@ -151,13 +155,33 @@ fn key_bytes(observed: &Observed<'_>, attribute: &Attribute) -> u32 {
     bytes.fold(f64::MAX, f64::min).max(1.0) as u32
 }
 
-/// Narrows the variable columns of a row that would be too long to stay in the heap.
+/// A measured width counts the pointers of values in TOAST, which here belong to the `toasted` columns.
+pub(super) fn leave_out_pointers(observed: &Observed<'_>, toasted: &[Column], columns: &mut [Column]) {
+    let pointers: f64 = toasted.iter().map(|column| 1.0 - column.null_frac).sum();
+    let profile = |column: &Column| observed.widths(observed.attribute_named(&column.name)?);
+    let likelihood = |column: &Column| (profile(column).and_then(|it| it.toasted_share), column.width);
+    let is_free = |column: &Column| {
+        observed.attribute_named(&column.name).is_some_and(|it| it.bytes < 0 && !observed.is_primary(it))
+    };
+    let measured = columns.iter_mut().filter(|column| profile(column).is_some() && is_free(column));
+    if let Some(column) = measured.reduce(|a, b| if likelihood(b) > likelihood(a) { b } else { a }) {
+        let bytes = ratio(pointers * f64::from(toast::POINTER_BYTES), 1.0 - column.null_frac).round() as u32;
+        column.width = column.width.map(|width| width.saturating_sub(bytes));
+    }
+}
+
+/// Narrows the variable columns of a row that would be too long to stay in the heap if it had no NULL. Fewer of the
+/// values are then NULL, so that the mean row keeps its bytes.
 pub(super) fn keep_in_line(columns: &mut [Column]) {
-    while tuple_bytes(columns) > MAX_TUPLE_BYTES && columns.iter().any(|column| column.width > Some(0)) {
-        columns.iter_mut().for_each(|column| column.width = column.width.map(|width| width * 19 / 20));
+    let full_bytes = |columns: &[Column]| bytes_with(columns, |_| 0.0);
+    while full_bytes(columns) > MAX_TUPLE_BYTES && columns.iter().any(|column| column.width > Some(0)) {
+        for column in columns.iter_mut().filter(|column| column.width > Some(0)) {
+            column.width = column.width.map(|width| width * 19 / 20);
+            column.null_frac = rounded(1.0 - share(1.0 - column.null_frac, 0.95));
+        }
     }
     // The widest rows must stay in line too.
-    let room = f64::from(MAX_TUPLE_BYTES.saturating_sub(tuple_bytes(columns)));
+    let room = f64::from(MAX_TUPLE_BYTES.saturating_sub(full_bytes(columns)));
     let beyond: f64 =
         columns.iter().map(|column| column.width_spread * f64::from(column.width.unwrap_or_default())).sum();
     if beyond > room {

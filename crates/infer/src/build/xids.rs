@@ -11,11 +11,16 @@ const TELLING_TABLES: f64 = 10.0;
 /// `pg_attribute` has a row for each of a table's system columns too.
 const SYSTEM_COLUMNS: f64 = 6.0;
 
-/// A workload that creates and drops as many relations as a database did.
+/// A workload that creates and drops as many relations as a database did. Those that samples saw come or go, such as
+/// partitions, are not temporary.
 pub(crate) fn temp_tables(name: &str, database: &Database) -> Option<Workload> {
     let [(from_s, from), (to_s, to)] = database.churn[..] else { return None };
     let created = to.relations_created - from.relations_created;
-    let passing = created.min(to.relations_dropped - from.relations_dropped);
+    let spans = || database.relations.values().filter_map(|it| Some((it.sizes.first()?.0, it.sizes.last()?.0)));
+    let (first_s, last_s) = spans().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+    let came = spans().filter(|(from_s, _)| *from_s > first_s).count() as f64;
+    let went = spans().filter(|(_, to_s)| *to_s < last_s).count() as f64;
+    let passing = (created - came).min(to.relations_dropped - from.relations_dropped - went);
     let mut tables = TempTables::default();
     let columns = ratio(to.columns_created - from.columns_created, created) - SYSTEM_COLUMNS;
     tables.columns = (columns.round() as u32).clamp(1, limits::COLUMNS as u32);

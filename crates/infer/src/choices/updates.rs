@@ -166,13 +166,7 @@ fn updated_rows(observed: &Observed<'_>) -> Vec<(StatementCount, f64)> {
     let mut all: Vec<_> = statements.updates().into_iter().map(|it| (it.clone(), in_window(it))).collect();
     let plain =
         |all: &[(StatementCount, f64)]| all.iter().filter(|it| it.0.verb == Verb::Update).map(|it| it.1).sum::<f64>();
-    let (updates, inserts) = (totals.counts.updates, totals.counts.inserts);
-    // Release 0.1.0 exported an upsert as an update.
-    let is_unmarked = statements.main(Verb::Insert).is_none() && observed.definition.ancestors.is_empty();
-    if is_unmarked && inserts > DISAGREEMENT * updates && plain(&all) > updates + 0.8 * inserts {
-        let widest = all.iter_mut().filter(|it| it.1 >= 0.8 * inserts).max_by_key(|it| it.0.columns.len());
-        widest.into_iter().for_each(|(statement, _)| statement.verb = Verb::Upsert);
-    }
+    let updates = totals.counts.updates;
     let missing = Some(updates - plain(&all)).filter(|missing| *missing > DISAGREEMENT * updates).unwrap_or_default();
     let has_upserts = all.iter().any(|(statement, _)| statement.verb == Verb::Upsert);
     let hides_rows = |statement: &StatementCount| match has_upserts {

@@ -32,7 +32,7 @@ pub(crate) struct Observed<'a> {
     /// Never empty.
     pub(crate) readings: &'a [Reading],
     pub(crate) totals: Totals,
-    /// Its TOAST table, if that holds anything.
+    /// Its TOAST table, if that has a row or a page.
     pub(crate) toast: Option<&'a Relation>,
     /// The statements that name it, or a table that it is a partition of.
     pub(crate) statements: Statements,
@@ -81,7 +81,8 @@ pub(crate) fn tables<'a>(statistics: &'a Statistics, major: Major, notes: &mut V
                 relation,
                 readings,
                 totals: window::totals(readings),
-                toast: toast.filter(|toast| toast.readings.last().is_some_and(|last| window::rows(&last.state) > 0.0)),
+                toast: toast
+                    .filter(|toast| is_there(toast) && (window::last_rows(toast) > 0.0 || toast.pages > Some(0))),
                 statements: Statements::new(named.flatten(), &relation.readings),
                 options: options(definition, major),
                 xid_rate: xid_rate.unwrap_or_default().max(0.0),
@@ -127,13 +128,14 @@ fn late_counts_end_s(database: &Database) -> Option<f64> {
     database.tables().filter_map(|(_, relation)| of_table(&relation.readings)).reduce(f64::max)
 }
 
-/// The storage parameters that bear on vacuum.
+/// The storage parameters that bear on vacuum. Widths are measured as they are stored, so `toast_tuple_target` has had
+/// its effect.
 fn options(definition: &Definition, major: Major) -> Parameters {
     let own = definition.options.iter().map(|option| ("", option));
     let all = own.chain(definition.toast_options.iter().map(|option| ("toast.", option)));
     let read = |(prefix, option): (&str, &String)| {
         let (name, value) = option.split_once('=')?;
-        let (option, known) = TableOption::find(name, major).ok()?;
+        let (option, known) = TableOption::find(name, major).ok().filter(|it| it.0 != TableOption::ToastTupleTarget)?;
         let number = known.parse(&value.into()).ok().filter(|_| prefix.is_empty() || option.applies_to_toast())?;
         // A switch keeps its spelling, which an undo writes back.
         let shown = known.show(number);

@@ -1,7 +1,7 @@
 //! A table's readings over the window: their intervals, their sums and their rhythm.
 
 use vacsim::scenario::limits;
-use vacsim_ingest::statistics::{Counters, Reading, State};
+use vacsim_ingest::statistics::{Counters, Reading, Relation, State};
 
 use crate::math::ratio;
 
@@ -53,6 +53,11 @@ pub(crate) fn rows(state: &State) -> f64 {
     let is_counted = state.counters.vacuums() + state.counters.analyzes > 0.0;
     let survivor = state.class.filter(|_| !is_counted).map_or(0.0, |class| class.tuples);
     state.live.max(survivor).clamp(0.0, limits::ROWS as f64)
+}
+
+/// The same at a relation's last reading.
+pub(crate) fn last_rows(relation: &Relation) -> f64 {
+    relation.readings.last().map_or(0.0, |last| rows(&last.state))
 }
 
 pub(crate) fn intervals(readings: &[Reading]) -> impl Iterator<Item = Interval<'_>> {

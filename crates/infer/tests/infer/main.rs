@@ -1,5 +1,7 @@
 //! Scenarios that are inferred from exports and histories.
 
 mod import;
+mod made_up;
 mod samples;
 mod server;
+mod start;

@@ -39,5 +39,6 @@ pub(super) fn read(text: &str) -> Result<Statistics, ImportError> {
     if !statistics.is_sampled() {
         return Err(ImportError::new(None, "the export has no sample of the counters; let the script run to its end"));
     }
+    statistics.upgrade();
     Ok(statistics)
 }

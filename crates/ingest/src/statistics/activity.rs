@@ -121,16 +121,3 @@ pub struct MultixactCounters {
     /// The oldest `datminmxid`.
     pub oldest_multixact: f64,
 }
-
-impl Holder {
-    /// Release 0.1.0 exported a prepared transaction as a writer, and no name but `who`.
-    pub(super) fn complete(mut self) -> Self {
-        if self.kind == HolderKind::Writer && self.who.starts_with("prepared ") {
-            self.kind = HolderKind::Prepared;
-        }
-        if self.name.is_empty() {
-            self.name = self.who.rsplit(' ').next().unwrap_or_default().to_owned();
-        }
-        self
-    }
-}

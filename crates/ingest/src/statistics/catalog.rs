@@ -1,6 +1,6 @@
 //! What the catalogs say: the server, its databases, and the definitions of tables and indexes.
 //!
-//! A field that release 0.1.0 did not export is `None` or empty for such an export.
+//! A field that an older export lacks, and that `upgrade` cannot work out, is `None` or empty.
 
 use std::collections::BTreeMap;
 
@@ -45,7 +45,7 @@ pub struct Server {
     pub databases: Vec<DatabaseEntry>,
     /// The XID age of the oldest catalog of this database.
     pub catalog_xid_age: u32,
-    /// The extensions of this database. Release 0.1.0 listed only the two that it used.
+    /// The extensions of this database.
     pub extensions: Vec<String>,
 }
 
@@ -83,7 +83,9 @@ pub struct Definition {
     pub options: Vec<String>,
     /// Its TOAST table.
     pub toast: Option<Oid>,
-    /// The storage parameters of that, without the prefix `toast.`.
+    /// The index of that.
+    pub toast_index: Option<Oid>,
+    /// The storage parameters of the TOAST table, without the prefix `toast.`.
     pub toast_options: Vec<String>,
     /// Its columns, in order.
     pub columns: Vec<Attribute>,

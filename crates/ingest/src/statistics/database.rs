@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::activity::{Holder, Pulse};
+use super::activity::Pulse;
 use super::catalog::{ColumnProfile, Definition, Oid, Server};
 use super::counters::{CatalogChurn, Reading, Usage};
 use super::pages::{RowSample, VisibilityMap};
@@ -82,7 +82,6 @@ impl Database {
         self.churn.extend(sample.created.map(|churn| (at_s, churn)));
         (self.sampled_at_s, self.reset_at_s, self.vacuuming) = (Some(at_s), sample.reset_at_s, sample.vacuuming);
         self.clients = sample.clients.max(0).unsigned_abs();
-        let holders = holders.into_iter().map(Holder::complete).collect();
         Some(Pulse { at_s, next_xid, next_multixact: sample.next_multixact.into(), holders, vacuums, writes })
     }
 

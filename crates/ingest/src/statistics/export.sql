@@ -99,6 +99,7 @@ SELECT jsonb_build_object('table', jsonb_build_object(
     FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f'),
   'options', coalesce(c.reloptions, '{}'),
   'toast', nullif(c.reltoastrelid, 0)::int8,
+  'toast_index', (SELECT min(indexrelid::int8) FROM pg_index WHERE indrelid = c.reltoastrelid AND indisvalid),
   'toast_options', coalesce((SELECT reloptions FROM pg_class WHERE oid = c.reltoastrelid), '{}'),
   'columns', (
     SELECT coalesce(jsonb_agg(jsonb_build_object(

@@ -9,8 +9,8 @@ mod database;
 mod pages;
 mod query;
 mod record;
-mod row_queries;
 mod statements;
+mod upgrade;
 
 use std::collections::BTreeMap;
 

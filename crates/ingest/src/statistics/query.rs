@@ -1,7 +1,5 @@
 //! The queries. They are kept once, in the psql script, between dollar quotes that bear their names.
 
-use std::sync::LazyLock;
-
 /// A psql script whose output [`import::read`](crate::import::read) takes.
 pub const EXPORT_SCRIPT: &str = include_str!("export.sql");
 
@@ -34,28 +32,16 @@ pub enum Query {
 }
 
 impl Query {
-    /// Its text.
+    /// Its text. [`Query::Statements`] and [`Query::Rows`] run only as they are [`given`](Self::given).
     pub fn sql(self) -> &'static str {
-        static ALONE: LazyLock<[String; 2]> = LazyLock::new(|| {
-            let given = format!("WITH given AS (SELECT *, 0 AS sample_pages FROM ({}) now)", section("opening"));
-            ["statements", "rows"].map(|name| format!("{given}{}", section(name)))
-        });
-        match self {
-            Self::Statements => &ALONE[0],
-            Self::Rows => &ALONE[1],
-            _ => self.section(),
-        }
+        section(&format!("{self:?}").to_lowercase())
     }
 
     /// The text of [`Query::Statements`] or [`Query::Rows`] for the window that began with this row of
     /// [`Query::Opening`]. The statements of that row's database can then be read from any other.
     pub fn given(self, opening: &str, sample_pages: u32) -> String {
         let opening = literal(opening);
-        format!("WITH given AS (SELECT {opening}::jsonb AS opening, {sample_pages} AS sample_pages){}", self.section())
-    }
-
-    fn section(self) -> &'static str {
-        section(&format!("{self:?}").to_lowercase())
+        format!("WITH given AS (SELECT {opening}::jsonb AS opening, {sample_pages} AS sample_pages){}", self.sql())
     }
 
     /// Statements to send in one string with a query, which make it read-only and limit its waits.
@@ -68,6 +54,6 @@ fn section(name: &str) -> &'static str {
     EXPORT_SCRIPT.split(&format!("${name}$")).nth(1).expect("the script has every section")
 }
 
-pub(super) fn literal(text: &str) -> String {
+fn literal(text: &str) -> String {
     format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
 }

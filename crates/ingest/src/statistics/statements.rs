@@ -11,7 +11,7 @@ pub struct StatementCount {
     pub id: String,
     /// The table, which may be a partitioned one.
     pub oid: Oid,
-    /// What it does there. Release 0.1.0 exported only updates.
+    /// What it does there.
     #[serde(default)]
     pub verb: Verb,
     /// The columns that an update sets, or that an insert lists.

@@ -1,6 +1,6 @@
 //! Building a table from a few figures.
 
-use vacsim_relation::{Churn, Contents};
+use vacsim_relation::{Churn, ColumnDef, Contents};
 
 use crate::support::{Server, among, btree, id, int8, table, text};
 
@@ -26,7 +26,7 @@ fn a_used_table_shows_the_figures_that_it_was_built_from() {
         let found = server.relation.contents(Churn::Spread);
         assert_eq!((found.rows, found.dead), (given.rows, given.dead));
         assert!((found.heap_pages.unwrap() - 1500.0).abs() <= weight, "{found:?}");
-        assert!((found.index_pages[0].unwrap() / 250.0 - 1.0).abs() < 0.05, "{found:?}");
+        assert_eq!(found.index_pages, [Some(250.0)]);
         server.verify();
     }
 }
@@ -79,4 +79,26 @@ fn the_oldest_rows_of_a_clustered_table_lie_in_each_of_its_groups() {
     };
     assert_eq!(touched_pages(None), 4.0);
     assert!((20.0..30.0).contains(&touched_pages(Some(0))), "{}", touched_pages(Some(0)));
+}
+
+#[test]
+fn a_heap_has_the_size_that_it_is_given_though_its_rows_seem_too_wide() {
+    for heap_pages in [60.0, 195.0, 200.0] {
+        let given = Contents { dead: 300.0, heap_pages: Some(heap_pages), ..Contents::fresh(12_200.0) };
+        let server = Server::with(table(vec![id(), text(92)], vec![btree(&[0])]), &given, 1.0);
+        server.verify();
+        let relation = &server.relation;
+        assert_eq!(
+            (relation.heap.real_pages(), relation.live_rows(), relation.dead_rows()),
+            (heap_pages, 12_200.0, 300.0)
+        );
+    }
+}
+
+#[test]
+fn a_null_takes_no_room_in_toast() {
+    let definition = table(vec![id(), ColumnDef { null_frac: 0.999, ..text(3000) }], vec![btree(&[0])]);
+    let toast = Server::new(definition, 20_000).relation.toast.unwrap();
+    assert_eq!(toast.live_rows(), 40.0);
+    assert!((8..=10).contains(&toast.heap.blocks()), "{}", toast.heap.blocks());
 }

@@ -159,12 +159,14 @@ impl TablePlan {
 
     /// What `share` of the table starts with: all of it, or one partition.
     pub(crate) fn contents(&self, kind: RelKind, share: f64) -> Contents {
-        let (rows, index_pages) = match kind {
-            RelKind::Main => ((self.rows as f64 * share).round(), &self.index_pages[..]),
-            RelKind::Toast => (0.0, &[][..]),
+        let start = self.start_of(kind, share).cloned().unwrap_or_default();
+        let (rows, index_pages, deleted_shares) = match kind {
+            RelKind::Main => {
+                ((self.rows as f64 * share).round(), &self.index_pages[..], &self.index_deleted_shares[..])
+            }
+            RelKind::Toast => (0.0, &[start.index_pages][..], &[][..]),
         };
         let part = |pages: Option<u64>| pages.map(|pages| (pages as f64 * share).ceil());
-        let start = self.start_of(kind, share).cloned().unwrap_or_default();
         let dead = (start.dead_tuples as f64 * share).round();
         let ids_gone = if self.churn == Churn::Oldest { dead } else { 0.0 };
         Contents {
@@ -173,9 +175,10 @@ impl TablePlan {
             dead,
             hot_dead: (start.hot_dead_tuples as f64 * share).round(),
             heap_pages: part(start.heap_pages),
+            empty_pages: start.empty_pages as f64 * share,
             packed: start.packed,
             index_pages: index_pages.iter().copied().map(part).collect(),
-            index_deleted_shares: self.index_deleted_shares[..index_pages.len()].to_vec(),
+            index_deleted_shares: deleted_shares.to_vec(),
             clustered_by: self.clustered_by.filter(|_| kind == RelKind::Main),
             all_visible: start.all_visible,
             all_frozen: start.all_frozen,

@@ -176,7 +176,9 @@ impl Cycles {
         self.forget_growth();
         self.min_pages_per_row = 0.0;
         if relation.weight() > 1.0 {
-            self.min_pages_per_row = relation.max_rows_per_page().recip();
+            let given =
+                contents.heap_pages.map_or(f64::MAX, |pages| (1.0 - 1e-12) * pages / relation.live_rows().max(1.0));
+            self.min_pages_per_row = relation.max_rows_per_page().recip().min(given);
             let wanted = std::iter::once(contents.heap_pages).chain(contents.index_pages.iter().copied());
             let missed = |(wanted, built): (Option<f64>, f64)| wanted.map_or(0.0, |wanted| wanted - built);
             self.rounding = wanted.zip(simulated_sizes(relation)).map(missed).collect();

@@ -92,6 +92,11 @@ impl Index {
         Self { columns: columns.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 
+    /// The names of the columns that it reads: its keys, the included ones, and the one that its condition tests.
+    pub fn read_columns(&self) -> impl Iterator<Item = &String> {
+        self.columns.iter().chain(&self.include).chain(self.predicate.iter().map(|predicate| &predicate.column))
+    }
+
     /// The index, made unique.
     pub fn unique(self) -> Self {
         Self { unique: true, ..self }

@@ -13,6 +13,12 @@ pub struct Start {
     /// Pages of the heap. Those that the rows do not need are free space, spread evenly.
     #[serde(default, skip_serializing_if = "is_default")]
     pub heap_pages: Option<u64>,
+    /// Those of them that hold no row at all.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub empty_pages: u64,
+    /// Of a TOAST table: the pages of its index.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub index_pages: Option<u64>,
     /// Share of the pages that are as full as inserts left them. Only the others then have free space.
     #[serde(default, skip_serializing_if = "is_default")]
     pub packed: f64,

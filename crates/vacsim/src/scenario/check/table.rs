@@ -76,6 +76,9 @@ fn check(table: &Table, major: Major) -> Check {
     fits(table, table.rows.div_ceil(heaps), major).at("rows")?;
     if let Some(given) = &table.start {
         start(given, table.rows, heaps).at("start")?;
+        if given.index_pages.is_some() {
+            out_of_place("index_pages", "only `toast_start` has it; give each index its `pages`").at("start")?;
+        }
         fits(table, (table.rows + given.dead_tuples).div_ceil(heaps), major).at("dead_tuples").at("start")?;
     }
     table.partition_of.iter().try_for_each(|parent| name(parent)).at("partition_of")?;
@@ -290,6 +293,8 @@ fn start(start: &Start, rows: u64, heaps: u64) -> Check {
         at "heap_pages",
         "{rows} rows cannot fit: a page holds at most {MAX_LINE_POINTERS}. Give more pages, or leave this out"
     );
+    require!(start.empty_pages <= start.heap_pages.unwrap_or(0), at "empty_pages", "these are among `heap_pages`; give at most as many");
+    within("index_pages", start.index_pages, 1..=limits::PAGES * heaps)?;
     within("dead_tuples", start.dead_tuples, 0..=limits::ROWS)?;
     require!(start.hot_dead_tuples <= start.dead_tuples, at "hot_dead_tuples", "these are among `dead_tuples`; give at most as many");
     within("inserts_since_vacuum", start.inserts_since_vacuum, 0..=limits::ROWS)?;

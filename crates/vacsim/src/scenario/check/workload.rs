@@ -59,7 +59,9 @@ fn temp_tables(given: &TempTables, database: &str, context: &Context<'_>) -> Che
     within("count", given.count, 1..=limits::TEMP_TABLES)?;
     let mut catalogs = given.statements(database).map(|statement| statement.table);
     match catalogs.find(|name| context.tables.position(name).is_none()) {
-        Some(name) => Err(ScenarioError::new(format_args!("the scenario lacks {name}; call Scenario::add_catalogs"))),
+        Some(name) => Err(ScenarioError::new(format_args!(
+            "temporary tables churn {name}, which the scenario lacks; add that table, or remove `temp_tables`"
+        ))),
         None => Ok(()),
     }
 }
