@@ -1,6 +1,8 @@
 //! PostgreSQL's vocabulary for vacsim: pages, XIDs, time, settings and what differs by version.
 
+pub mod catalog;
 mod configurable;
+mod cost;
 mod count;
 pub mod human;
 pub mod page;
@@ -9,10 +11,12 @@ mod settings;
 pub mod sql;
 mod table_options;
 mod time;
+pub mod tuple;
 mod version;
 mod xid;
 
 pub use configurable::Configurable;
+pub use cost::PageCosts;
 pub use count::nearest_count;
 pub use parameter::{Definition, Kind, ParameterError, Unit, Value, closest};
 pub use settings::{Setting, Settings};

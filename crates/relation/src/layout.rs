@@ -10,14 +10,13 @@ use vacsim_btree::Shape;
 use vacsim_pg::page::{
     HEAP_USABLE_BYTES, LINE_POINTER_BYTES, MAX_LINE_POINTERS, align8, fillfactor_reserve, tuples_per_page,
 };
+use vacsim_pg::tuple::{
+    Field, TOAST_CHUNK_HEADER_BYTES, TOAST_MAX_CHUNK_SIZE, TOAST_TUPLE_THRESHOLD, heap_header_bytes,
+};
 
 use crate::values::{ValueSource, mix, unit};
 use crate::{ColumnDef, Definition, IndexDef};
 
-const TOAST_TUPLE_THRESHOLD: u32 = 2032;
-const TOAST_POINTER: Field = Field { bytes: 18, alignment: 1 };
-const TOAST_MAX_CHUNK_SIZE: u32 = 1996;
-const CHUNK_HEADER_BYTES: u32 = 36;
 const MAX_TUPLE_BYTES: u32 = 8160;
 /// Rows whose NULLs and widths are drawn; the others repeat them. Cubes modulo this prime take every value once.
 pub(crate) const PATTERNS: u64 = 251;
@@ -51,33 +50,18 @@ impl Toasted {
     }
 }
 
-/// The room that a value takes in a tuple.
-#[derive(Clone, Copy, Debug)]
-struct Field {
-    bytes: u32,
-    alignment: u32,
-}
-
-impl Field {
-    fn of(column: &ColumnDef) -> Self {
-        column.fixed.map_or(Self::varlena(column.width), |(bytes, alignment)| Self { bytes, alignment })
-    }
-
-    fn varlena(width: u32) -> Self {
-        if width <= 126 { Self { bytes: width + 1, alignment: 1 } } else { Self { bytes: width + 4, alignment: 4 } }
-    }
+fn field_of(column: &ColumnDef) -> Field {
+    Field::of(column.fixed, column.width)
 }
 
 /// Bytes of some values, each padded to its alignment.
 fn data_bytes(fields: impl Iterator<Item = Field>) -> u32 {
-    fields.fold(0u32, |bytes, field| {
-        bytes.next_multiple_of(field.alignment).saturating_add(field.bytes).min(u32::MAX / 2)
-    })
+    fields.fold(0, |offset, field| field.end(offset)).min(u64::from(u32::MAX / 2)) as u32
 }
 
 fn tuple_length(fields: impl ExactSizeIterator<Item = Option<Field>> + Clone) -> u16 {
-    let bitmap_bytes = if fields.clone().any(|field| field.is_none()) { fields.len().div_ceil(8) as u32 } else { 0 };
-    align8(align8(23 + bitmap_bytes) + data_bytes(fields.flatten())).min(MAX_TUPLE_BYTES) as u16
+    let header_bytes = heap_header_bytes(fields.len(), fields.clone().any(|field| field.is_none()));
+    align8(header_bytes + data_bytes(fields.flatten())).min(MAX_TUPLE_BYTES) as u16
 }
 
 /// One row's values, after the widest have been moved out of line.
@@ -96,15 +80,15 @@ impl Row {
         };
         let mut columns: Vec<ColumnDef> = definition.columns.iter().enumerate().map(with_width).collect();
         let (mut moved, mut limit_bytes) = (Vec::new(), TOAST_TUPLE_THRESHOLD.max(definition.toast_target_bytes));
-        while 24 + data_bytes(columns.iter().map(Field::of)) > limit_bytes {
+        while heap_header_bytes(columns.len(), false) + data_bytes(columns.iter().map(field_of)) > limit_bytes {
             limit_bytes = definition.toast_target_bytes;
             let can_move = |column: &ColumnDef| column.fixed.is_none() && column.width > 24 && column.growth.is_none();
             let movable = columns.iter_mut().enumerate().filter(|(_, column)| can_move(column));
             let Some((position, column)) = movable.max_by_key(|(_, column)| column.width) else { break };
             moved.push((position, column.width));
-            column.fixed = Some((TOAST_POINTER.bytes, TOAST_POINTER.alignment));
+            column.fixed = Some((Field::TOAST_POINTER.bytes, Field::TOAST_POINTER.alignment));
         }
-        Self { fields: columns.iter().map(Field::of).collect(), moved }
+        Self { fields: columns.iter().map(field_of).collect(), moved }
     }
 
     /// Bytes of a column that are out of line.
@@ -153,7 +137,7 @@ impl Layout {
             let length = |chunk: u64| match row.moved_bytes(*column).saturating_sub(chunk as u32 * TOAST_MAX_CHUNK_SIZE)
             {
                 0 => 0,
-                left => align8(CHUNK_HEADER_BYTES + left.min(TOAST_MAX_CHUNK_SIZE)) as u16,
+                left => align8(TOAST_CHUNK_HEADER_BYTES + left.min(TOAST_MAX_CHUNK_SIZE)) as u16,
             };
             self.chunks.extend((0..chunks.end - chunks.start).map(length));
         }
@@ -258,7 +242,7 @@ pub(crate) fn rows_per_page(lengths: &[u16], fillfactor: u32) -> f64 {
 
 /// The shape of an index's tuples, for keys whose first column lies above `lead_shift` bits.
 pub(crate) fn shape_of(index: &IndexDef, columns: &[ColumnDef], lead_shift: u32) -> Shape {
-    let bytes_of = |positions: &[usize]| data_bytes(positions.iter().map(|at| Field::of(&columns[*at])));
+    let bytes_of = |positions: &[usize]| data_bytes(positions.iter().map(|at| field_of(&columns[*at])));
     let key = index.key_bytes.unwrap_or_else(|| bytes_of(&index.columns));
     let tuple_bytes = |data: u32| align8(8 + data).min(2704);
     let mergeable = index.include.is_empty() && index.columns.iter().all(|at| columns[*at].deduplicates);

@@ -5,7 +5,7 @@
 //! processes get four times the limit. From 19 each sleeps as if its part were the whole limit.
 
 use vacsim_buffers::{Meter, Process, Storage};
-use vacsim_pg::{Rules, Setting, Settings, SimTime};
+use vacsim_pg::{PageCosts, Rules, Setting, Settings, SimTime};
 use vacsim_xact::Transactions;
 
 use crate::TimeSplit;
@@ -124,10 +124,7 @@ impl Backend {
         if delay_ms <= 0.0 || self.unthrottled {
             return 0.0;
         }
-        let cost_of = |setting| server.settings.get(setting);
-        let cost = work.hits * cost_of(Setting::VacuumCostPageHit)
-            + work.reads * cost_of(Setting::VacuumCostPageMiss)
-            + work.dirtied * cost_of(Setting::VacuumCostPageDirty);
+        let cost = PageCosts::of(&server.settings).total(work.hits, work.reads, work.dirtied);
         let batch = limit / self.sharing_processes;
         if points <= 0.0 || cost <= 0.0 || self.balance + cost < batch {
             self.balance += cost;

@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use serde::Serialize;
 use vacsim::report::VacuumReport;
-use vacsim_pg::{Setting, Settings};
+use vacsim_pg::{PageCosts, Settings};
 
 use vacsim_ingest::log::LoggedVacuum;
 
@@ -178,10 +178,7 @@ impl Sample {
 
     /// Its cost, as the cost delay counts it.
     pub(crate) fn cost(&self, settings: &Settings) -> f64 {
-        let prices = [Setting::VacuumCostPageHit, Setting::VacuumCostPageMiss, Setting::VacuumCostPageDirty];
-        let [hit, read, dirty] = prices.map(|price| settings.get(price));
-        self[Figure::BufferAccesses] * hit
-            + self[Figure::BufferReads] * (read - hit)
-            + self[Figure::BufferDirtied] * dirty
+        let reads = self[Figure::BufferReads];
+        PageCosts::of(settings).total(self[Figure::BufferAccesses] - reads, reads, self[Figure::BufferDirtied])
     }
 }

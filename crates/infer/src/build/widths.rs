@@ -3,6 +3,7 @@
 use vacsim::scenario::Column;
 use vacsim_ingest::statistics::{Attribute, IndexDefinition};
 use vacsim_pg::page::{HEAP_USABLE_BYTES, LINE_POINTER_BYTES, tuples_per_page};
+use vacsim_pg::tuple::{Field, heap_header_bytes, mean_data_bytes};
 
 use super::toast;
 use crate::choices::Choices;
@@ -70,18 +71,9 @@ fn tuple_bytes(columns: &[Column]) -> u32 {
 }
 
 fn bytes_with(columns: &[Column], null_frac: fn(&Column) -> f64) -> u32 {
-    let bitmap = if columns.iter().any(|column| column.null_frac > 0.0) { columns.len().div_ceil(8) } else { 0 };
-    let mut end = f64::from((23 + bitmap as u32).next_multiple_of(8));
-    for column in columns {
-        let (bytes, alignment) = match (column.kind.fixed_layout(), column.width.unwrap_or_default()) {
-            (Some(layout), _) => layout,
-            (None, width @ ..127) => (width + 1, 1),
-            (None, width) => (width + 4, 4),
-        };
-        let padded = (end / f64::from(alignment)).ceil() * f64::from(alignment) + f64::from(bytes);
-        end += (padded - end) * (1.0 - null_frac(column));
-    }
-    (end.ceil() as u32).next_multiple_of(8)
+    let field = |column: &Column| (Field::of(column.kind.fixed_layout(), column.width.unwrap_or(0)), null_frac(column));
+    heap_header_bytes(columns.len(), columns.iter().any(|column| column.null_frac > 0.0))
+        + mean_data_bytes(columns.iter().map(field))
 }
 
 /// Gives the columns of unknown width the room that the table's size leaves for them, up to their declared lengths.

@@ -83,13 +83,16 @@ pub(super) fn holder(row: &Row<'_>, at_s: Option<f64>, notation: Notation) -> Op
     } else {
         (serde_json::from_value(text(Field::Kind).into()).ok()?, row.text(Field::Table)?)
     };
+    let ids = [Field::Xid, Field::Xmin, Field::CatalogXmin];
+    let activity = row.flag(Field::IsActive).map(|is_active| if is_active { "active" } else { "inactive" });
     Some(HolderRow {
         kind,
         name: name.to_owned(),
         database: row.text(Field::Database).map(str::to_owned),
         xid_age: xid_age.or(age(Field::CatalogXminAge)),
+        xid: ids.into_iter().find_map(|field| row.text(field)?.parse().ok()),
         held_s: open_for_s(row, at_s, notation),
         started_at_s: row.time(Field::Started, notation).ok().flatten(),
-        state: row.text(Field::State).map(str::to_owned),
+        state: row.text(Field::State).or(activity).map(str::to_owned),
     })
 }

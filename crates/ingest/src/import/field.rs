@@ -80,6 +80,10 @@ pub(super) enum Field {
     // Of pg_stat_user_indexes.
     Index,
     IndexScans,
+    IsUnique,
+    IsPrimary,
+    IsReplicaIdentity,
+    IsExclusion,
     // Of pg_stat_progress_vacuum.
     Phase,
     BlocksTotal,
@@ -104,6 +108,7 @@ pub(super) enum Field {
     XminAge,
     CatalogXminAge,
     Slot,
+    IsActive,
     WalStatus,
     Gid,
 }
@@ -163,6 +168,10 @@ const NAMES: &[(Field, &[&str])] = {
         (IsPartitionRoot, &["is_part_root"]),
         (Index, &["indexrelname", "index", "indexname"]),
         (IndexScans, &["idx_scan", "index_scans", "scans"]),
+        (IsUnique, &["indisunique", "is_unique", "unique"]),
+        (IsPrimary, &["indisprimary", "is_primary", "primary"]),
+        (IsReplicaIdentity, &["indisreplident"]),
+        (IsExclusion, &["indisexclusion"]),
         (Phase, &["phase"]),
         (BlocksTotal, &["heap_blks_total"]),
         (BlocksScanned, &["heap_blks_scanned"]),
@@ -185,6 +194,7 @@ const NAMES: &[(Field, &[&str])] = {
         (XminAge, &["xmin_age", "backend_xmin_age", "age_xmin", "age_backend_xmin"]),
         (CatalogXminAge, &["catalog_xmin_age", "age_catalog_xmin"]),
         (Slot, &["slot_name"]),
+        (IsActive, &["active"]),
         (WalStatus, &["wal_status"]),
         (Gid, &["gid"]),
     ]

@@ -100,8 +100,7 @@ impl Observations {
             let at_s = row.time(Field::Time, notation)?;
             let name = activity::table_name(row);
             match View::of(row) {
-                Some(View::Tables)
-                    if row.text(Field::IsPartitionRoot).is_some_and(|flag| ["1", "t", "true"].contains(&flag)) => {}
+                Some(View::Tables) if row.flag(Field::IsPartitionRoot) == Some(true) => {}
                 Some(View::Tables) if row.has(Field::Time) && at_s.is_none() => {
                     return Err(ImportError::new(row.line, "collectedAt is empty; fill it in, or remove the row"));
                 }
@@ -128,6 +127,9 @@ impl Observations {
                         table: name.unwrap_or_default(),
                         name: row.text(Field::Index).unwrap_or_default().to_owned(),
                         scans: row.count(Field::IndexScans, notation)?.unwrap_or_default(),
+                        is_needed: [Field::IsUnique, Field::IsPrimary, Field::IsReplicaIdentity, Field::IsExclusion]
+                            .into_iter()
+                            .any(|field| row.flag(field) == Some(true)),
                         bytes: sizes.into_iter().flatten().flatten().next(),
                     });
                 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use vacsim_pg::catalog;
+
 use super::field::Figure;
 use crate::statistics::HolderKind;
 
@@ -37,9 +39,9 @@ pub struct TableName {
 }
 
 impl TableName {
-    /// From `schema.name`, or from a name in `public`.
+    /// From `schema.name`. A bare name is in `public`, unless it is one of PostgreSQL's own.
     pub fn parse(database: Option<String>, text: &str) -> Self {
-        let (schema, name) = text.split_once('.').unwrap_or(("public", text));
+        let (schema, name) = text.split_once('.').unwrap_or((catalog::schema_of(text).unwrap_or("public"), text));
         Self { database, schema: schema.trim_matches('"').to_owned(), name: name.trim_matches('"').to_owned() }
     }
 
@@ -167,11 +169,13 @@ pub struct HolderRow {
     pub database: Option<String>,
     /// The age of what it holds.
     pub xid_age: Option<f64>,
+    /// The XID or xmin itself.
+    pub xid: Option<u32>,
     /// How long it has been open.
     pub held_s: Option<f64>,
     /// When it began, in seconds since 1970.
     pub started_at_s: Option<f64>,
-    /// `state`.
+    /// `state`; of a slot, `active` or `inactive`.
     pub state: Option<String>,
 }
 
@@ -185,6 +189,8 @@ pub struct IndexRow {
     pub name: String,
     /// `idx_scan`.
     pub scans: f64,
+    /// The row says that it enforces a constraint, or is the replica identity.
+    pub is_needed: bool,
     /// Its size.
     pub bytes: Option<f64>,
 }

@@ -157,6 +157,11 @@ impl Row<'_> {
         self.cells.iter().find(|(own, _)| *own == field).map(|(_, cell)| cell.as_ref()).filter(|cell| !is_null(cell))
     }
 
+    /// A cell that is true or false, as clients write those.
+    pub(super) fn flag(&self, field: Field) -> Option<bool> {
+        self.text(field).map(|cell| ["1", "t", "true", "y", "yes"].iter().any(|yes| cell.eq_ignore_ascii_case(yes)))
+    }
+
     fn refusal(&self, field: Field, cell: &str, fix: &str) -> ImportError {
         let cell: String = cell.chars().take(40).collect();
         let name = self.headings.iter().find(|(own, _)| *own == field).map_or(field.name(), |(_, heading)| heading);
@@ -181,6 +186,8 @@ impl Row<'_> {
         Ok(match figure {
             _ if figure.is_time() => cells::time(cell, notation.order).ok(),
             _ if figure.is_size() => notation.numbers.size(cell),
+            // This is `age(0)`: a partitioned table, a view and an index have no relfrozenxid.
+            Figure::XidAge | Figure::MultixactAge if notation.numbers.count(cell) == Some(i32::MAX.into()) => None,
             Figure::Reltuples => notation.numbers.amount(cell),
             _ => match notation.numbers.abbreviated(cell) {
                 Some(count) => Some(count),

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::redact;
 use super::words::Label;
 
 /// Tables that are listed for each kind of alarm.
@@ -36,7 +37,7 @@ pub struct Failure {
     pub database: Option<String>,
     /// `schema.name`; empty if the log names none.
     pub table: String,
-    /// The latest message.
+    /// The latest message, without any part that may quote a row.
     pub message: String,
     /// How often it failed.
     pub count: u64,
@@ -142,7 +143,7 @@ impl Alarms {
             self.failures.push(Failure { table: table.clone(), ..Failure::default() });
         }
         if let Some(failure) = self.failures.iter_mut().find(|known| is_same(known)) {
-            failure.recur(message, time);
+            failure.recur(&redact::without_values(message), time);
         }
         self.place_failure(database, &table);
     }

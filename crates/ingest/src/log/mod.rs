@@ -24,6 +24,7 @@ mod limit;
 mod lines;
 mod parser;
 mod prefix;
+mod redact;
 mod summary;
 mod throttle;
 mod vacuum;

@@ -1,6 +1,6 @@
 //! Where a vacuum's time went, as far as its entry tells.
 
-use vacsim_pg::{Major, Setting, Settings};
+use vacsim_pg::{Major, PageCosts, Setting, Settings};
 
 use super::limit::Limit;
 use super::vacuum::LoggedVacuum;
@@ -11,8 +11,7 @@ const MIN_ELAPSED_S: f64 = 0.05;
 /// The cost delay's settings.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Throttle {
-    /// Of a hit, a read and a dirtied page.
-    costs: [f64; 3],
+    costs: PageCosts,
     /// Sleep for one unit of cost.
     automatic_s: f64,
     manual_s: f64,
@@ -21,9 +20,9 @@ pub struct Throttle {
 impl Throttle {
     /// As a server has them.
     pub fn of(settings: &Settings) -> Self {
-        use Setting::{VacuumCostDelay, VacuumCostLimit, VacuumCostPageDirty, VacuumCostPageHit, VacuumCostPageMiss};
+        use Setting::{VacuumCostDelay, VacuumCostLimit};
         Self {
-            costs: [VacuumCostPageHit, VacuumCostPageMiss, VacuumCostPageDirty].map(|cost| settings.get(cost)),
+            costs: PageCosts::of(settings),
             automatic_s: settings.autovacuum_cost_delay_ms() / 1e3 / settings.autovacuum_cost_limit(),
             manual_s: settings.get(VacuumCostDelay) / 1e3 / settings.get(VacuumCostLimit),
         }
@@ -40,7 +39,8 @@ impl Throttle {
     /// The least that a vacuum slept: as if no other worker had shared its cost limit.
     pub fn sleep_s(&self, vacuum: &LoggedVacuum) -> f64 {
         let pages = [vacuum.buffer_hits, vacuum.buffer_reads, vacuum.buffer_dirtied];
-        let cost: f64 = pages.iter().zip(self.costs).map(|(pages, cost)| pages.unwrap_or(0) as f64 * cost).sum();
+        let [hits, reads, dirtied] = pages.map(|pages| pages.unwrap_or(0) as f64);
+        let cost = self.costs.total(hits, reads, dirtied);
         match vacuum.automatic {
             _ if vacuum.failsafe => 0.0,
             true => cost * self.automatic_s,

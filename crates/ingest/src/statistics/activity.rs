@@ -19,6 +19,8 @@ pub struct Pulse {
     pub holders: Vec<Holder>,
     /// The vacuums under way in every database, as far as the role may see them.
     pub vacuums: Vec<Progress>,
+    /// The oldest requests for a table's lock that wait, as far as the role may see them.
+    pub lock_waits: Vec<LockWait>,
     /// The rows written in each database since its statistics were reset.
     pub writes: BTreeMap<String, f64>,
 }
@@ -65,6 +67,38 @@ pub enum HolderKind {
     Slot,
     /// A slot's `catalog_xmin`.
     LogicalSlot,
+}
+
+/// A request for a table's lock that is not granted.
+#[derive(Clone, Debug, Deserialize)]
+pub struct LockWait {
+    /// The process that waits.
+    pub pid: u32,
+    /// Its database.
+    pub database: Option<String>,
+    /// The table.
+    pub oid: Oid,
+    /// `pg_locks.mode`.
+    pub mode: String,
+    /// The requests that wait for this table, this one included.
+    pub queued: u64,
+    /// When the wait began.
+    pub since_s: Option<f64>,
+    /// When its transaction began.
+    pub transaction_since_s: Option<f64>,
+    /// From `pg_blocking_pids`.
+    pub blockers: Vec<Blocker>,
+}
+
+/// A process that holds a lock which another wants, or is before it in the queue.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Blocker {
+    /// The process; 0 for a prepared transaction.
+    pub pid: u32,
+    /// `pg_stat_activity.state`.
+    pub state: Option<String>,
+    /// When its transaction began.
+    pub since_s: Option<f64>,
 }
 
 /// A row of `pg_stat_progress_vacuum`.

@@ -45,8 +45,65 @@ pub struct Server {
     pub databases: Vec<DatabaseEntry>,
     /// The XID age of the oldest catalog of this database.
     pub catalog_xid_age: u32,
+    /// Those of its catalogs that are large, or have many dead tuples.
+    #[serde(default)]
+    pub large_catalogs: Vec<CatalogTable>,
+    /// Its oldest temporary tables.
+    #[serde(default)]
+    pub temporary_tables: Vec<TemporaryTable>,
+    /// Its relations that a long transaction has written to. Those rows take room, and are in no count yet.
+    #[serde(default)]
+    pub uncommitted: Vec<Oid>,
+    /// The replication slots that keep WAL.
+    #[serde(default)]
+    pub slots: Vec<Slot>,
     /// The extensions of this database.
     pub extensions: Vec<String>,
+}
+
+/// A catalog, or the TOAST table of one.
+#[derive(Clone, Debug, Deserialize)]
+pub struct CatalogTable {
+    /// Its schema.
+    pub schema: String,
+    /// Its name.
+    pub name: String,
+    /// Its size.
+    pub pages: f64,
+    /// `reltuples`.
+    pub reltuples: f64,
+    /// `n_live_tup`.
+    pub live: f64,
+    /// `n_dead_tup`.
+    pub dead: f64,
+    /// `age(relfrozenxid)`.
+    pub xid_age: u32,
+    /// The mean bytes of a row's values, if the role may read its `pg_stats`.
+    pub data_bytes: Option<f64>,
+}
+
+/// A temporary table, which only its own session can vacuum.
+#[derive(Clone, Debug, Deserialize)]
+pub struct TemporaryTable {
+    /// Its session's schema.
+    pub schema: String,
+    /// Its name.
+    pub name: String,
+    /// `age(relfrozenxid)`.
+    pub xid_age: u32,
+    /// `mxid_age(relminmxid)`.
+    pub multixact_age: u32,
+}
+
+/// A row of `pg_replication_slots`.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Slot {
+    /// Its name.
+    pub name: String,
+    /// A consumer is connected.
+    pub active: bool,
+    /// The WAL from its `restart_lsn` on.
+    pub wal_bytes: f64,
 }
 
 /// A row of `pg_database`.
@@ -56,6 +113,9 @@ pub struct DatabaseEntry {
     pub name: String,
     /// `datistemplate`.
     pub template: bool,
+    /// A DROP DATABASE was interrupted. It is never vacuumed, and its ages count towards no limit.
+    #[serde(default)]
+    pub invalid: bool,
     /// This role may connect to it.
     pub open: bool,
     /// `age(datfrozenxid)`.
@@ -107,6 +167,8 @@ pub struct Parent {
     pub name: String,
     /// `r`, `l` or `h` for range, list or hash partitions; `None` for inheritance.
     pub strategy: Option<String>,
+    /// Whether an ANALYZE has ever covered it.
+    pub analyzed: Option<bool>,
     /// The partition's lower bound in Unix seconds, if it is a range of time.
     pub from_s: Option<f64>,
     /// Its upper bound, likewise.
@@ -161,6 +223,12 @@ pub struct IndexDefinition {
     pub unique: bool,
     /// It is the primary key.
     pub primary: bool,
+    /// It enforces an exclusion constraint.
+    #[serde(default)]
+    pub exclusion: bool,
+    /// It is not valid yet, because it is being built.
+    #[serde(default)]
+    pub building: bool,
     /// `indisvalid`: false after a concurrent build that failed.
     pub valid: Option<bool>,
     /// Numbers of the key columns, 0 for an expression, and then of the included ones.

@@ -65,7 +65,7 @@ impl Database {
 
     /// A sample that is no later than the last, as when an export was appended twice, is passed over.
     pub(super) fn sample(&mut self, sample: Sample) -> Option<Pulse> {
-        let Sample { at_s, next_xid, holders, vacuums, writes, .. } = sample;
+        let Sample { at_s, next_xid, holders, vacuums, lock_waits, writes, .. } = sample;
         if self.sampled_at_s.is_some_and(|last| at_s <= last) {
             return None;
         }
@@ -82,7 +82,15 @@ impl Database {
         self.churn.extend(sample.created.map(|churn| (at_s, churn)));
         (self.sampled_at_s, self.reset_at_s, self.vacuuming) = (Some(at_s), sample.reset_at_s, sample.vacuuming);
         self.clients = sample.clients.max(0).unsigned_abs();
-        Some(Pulse { at_s, next_xid, next_multixact: sample.next_multixact.into(), holders, vacuums, writes })
+        Some(Pulse {
+            at_s,
+            next_xid,
+            next_multixact: sample.next_multixact.into(),
+            holders,
+            vacuums,
+            lock_waits,
+            writes,
+        })
     }
 
     /// Its tables, without their TOAST tables and indexes.

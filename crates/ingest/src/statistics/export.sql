@@ -25,7 +25,7 @@
 
 -- Goes before each query, in the same short transaction, so nothing is left behind on a pooled connection.
 SELECT $guard$
-SET TRANSACTION READ ONLY;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY;
 SET LOCAL lock_timeout = '150ms';
 SET LOCAL statement_timeout = '30s';
 SET LOCAL search_path = pg_catalog, pg_temp;
@@ -66,12 +66,35 @@ SELECT jsonb_build_object('server', jsonb_build_object(
     SELECT jsonb_agg(jsonb_build_object(
       'name', datname,
       'template', datistemplate,
+      'invalid', datconnlimit = -2,
       'xid_age', greatest(age(datfrozenxid), 0),
       'multixact_age', greatest(mxid_age(datminmxid), 0),
       'open', datallowconn AND datconnlimit <> -2 AND has_database_privilege(oid, 'CONNECT')) ORDER BY oid)
     FROM pg_database),
   'catalog_xid_age', (
     SELECT greatest(max(age(relfrozenxid)), 0) FROM pg_class WHERE oid < 16384 AND relkind IN ('r', 't')),
+  'large_catalogs', ARRAY(
+    SELECT jsonb_build_object('schema', s.schemaname, 'name', c.relname, 'pages', pages,
+      'reltuples', reltuples, 'live', n_live_tup, 'dead', n_dead_tup, 'xid_age', greatest(age(relfrozenxid), 0),
+      'data_bytes', (
+        SELECT sum(avg_width * (1 - null_frac)) FROM pg_stats WHERE schemaname = s.schemaname AND tablename = c.relname))
+    FROM pg_class c JOIN pg_stat_all_tables s ON relid = c.oid, LATERAL (VALUES (CASE
+      WHEN c.oid >= 16384 OR c.oid IN (
+        SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL) THEN relpages
+      ELSE pg_relation_size(c.oid) / current_setting('block_size')::int END)) size(pages)
+    WHERE c.oid < 16384 AND (pages >= 1024 OR n_dead_tup >= 10000)),
+  'temporary_tables', ARRAY(
+    SELECT jsonb_build_object('schema', nspname, 'name', relname,
+      'xid_age', greatest(age(relfrozenxid), 0), 'multixact_age', greatest(mxid_age(relminmxid), 0))
+    FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind = 'r' AND relpersistence = 't' ORDER BY age(relfrozenxid) DESC LIMIT 10),
+  'uncommitted', ARRAY(
+    SELECT DISTINCT relation::int8 FROM pg_locks LEFT JOIN pg_stat_activity a USING (pid)
+    WHERE mode = 'RowExclusiveLock' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+      AND (pid IS NULL OR backend_xid IS NOT NULL AND xact_start < statement_timestamp() - interval '1s')),
+  'slots', ARRAY(
+    SELECT jsonb_build_object('name', slot_name, 'active', active, 'wal_bytes', pg_current_wal_lsn() - restart_lsn)
+    FROM pg_replication_slots WHERE restart_lsn IS NOT NULL AND NOT pg_is_in_recovery()),
   'extensions', ARRAY(SELECT extname FROM pg_extension ORDER BY extname)))
 $server$ AS server \gset
 
@@ -86,6 +109,7 @@ SELECT jsonb_build_object('table', jsonb_build_object(
   'ancestors', coalesce(l.ancestors, '{}'),
   'parent', (
     SELECT jsonb_build_object('oid', p.oid::int8, 'schema', pn.nspname, 'name', p.relname, 'strategy', partstrat,
+      'analyzed', p.reltuples > 0 OR pg_stat_get_last_analyze_time(p.oid) IS NOT NULL,
       'from_s', extract(epoch FROM bound[1]::timestamptz), 'to_s', extract(epoch FROM bound[2]::timestamptz))
     FROM pg_inherits JOIN pg_class p ON p.oid = inhparent JOIN pg_namespace pn ON pn.oid = p.relnamespace
     LEFT JOIN pg_partitioned_table ON partrelid = p.oid
@@ -114,6 +138,9 @@ SELECT jsonb_build_object('table', jsonb_build_object(
   'indexes', (
     SELECT coalesce(jsonb_agg(jsonb_build_object(
       'oid', i.oid::int8, 'name', i.relname, 'method', amname, 'unique', indisunique, 'primary', indisprimary,
+      'exclusion', indisexclusion,
+      'building', NOT indisvalid AND EXISTS (
+        SELECT FROM pg_stat_progress_create_index WHERE datname = current_database() AND coalesce(relid, c.oid) = c.oid),
       'valid', indisvalid, 'columns', indkey::int2[], 'key_count', indnkeyatts,
       'expression_columns', ARRAY(SELECT (regexp_matches(indexprs::text, ':varattno ([0-9]+)', 'g'))[1]::int),
       'predicate_columns', ARRAY(SELECT (regexp_matches(indpred::text, ':varattno ([0-9]+)', 'g'))[1]::int),
@@ -189,6 +216,18 @@ SELECT json_build_object('sample', json_build_object(
       'relid', relid::int8, 'started_at_s', extract(epoch FROM xact_start),
       'is_autovacuum', usename IS NULL, 'is_wraparound', query LIKE 'autovacuum: %(to prevent wraparound)')), '[]')
     FROM pg_stat_progress_vacuum p JOIN pg_stat_activity USING (pid) WHERE relid > 0),
+  'lock_waits', ARRAY(
+    SELECT json_build_object('pid', pid, 'database', datname, 'oid', relation::int8, 'mode', mode, 'queued', queued,
+      'since_s', extract(epoch FROM since), 'transaction_since_s', extract(epoch FROM xact_start),
+      'blockers', ARRAY(
+        SELECT json_build_object('pid', blocker, 'state', b.state, 'since_s', extract(epoch FROM b.xact_start))
+        FROM unnest(pg_blocking_pids(waiting.pid)) blocker LEFT JOIN pg_stat_activity b ON b.pid = blocker LIMIT 10))
+    FROM (
+      SELECT pid, datname, relation, mode, xact_start, count(*) OVER (PARTITION BY database, relation) AS queued,
+        coalesce((to_jsonb(l) ->> 'waitstart')::timestamptz, query_start) AS since
+      FROM pg_locks l JOIN pg_stat_activity USING (pid)
+      WHERE locktype = 'relation' AND NOT granted AND EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'relation')
+      ORDER BY since LIMIT 20) waiting),
   'holders', (
     SELECT coalesce(jsonb_agg(jsonb_strip_nulls(jsonb_build_object(
       'kind', kind, 'who', who, 'name', name, 'database', database, 'xid', xid::text::int8, 'age', greatest(age(xid), 0),

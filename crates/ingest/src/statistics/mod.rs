@@ -16,9 +16,10 @@ use std::collections::BTreeMap;
 
 use vacsim_pg::Major;
 
-pub use activity::{Holder, HolderKind, MultixactCounters, Progress, Pulse};
+pub use activity::{Blocker, Holder, HolderKind, LockWait, MultixactCounters, Progress, Pulse};
 pub use catalog::{
-    Attribute, ColumnProfile, DatabaseEntry, Definition, ForeignKey, IndexDefinition, Oid, Parent, Server,
+    Attribute, CatalogTable, ColumnProfile, DatabaseEntry, Definition, ForeignKey, IndexDefinition, Oid, Parent,
+    Server, Slot, TemporaryTable,
 };
 pub use counters::{CatalogChurn, ClassRow, Counters, Reading, State, Usage};
 pub use database::{Database, Relation};

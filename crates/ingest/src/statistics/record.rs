@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::activity::{Holder, MultixactCounters, Progress};
+use super::activity::{Holder, LockWait, MultixactCounters, Progress};
 use super::catalog::{ColumnProfile, Definition, Oid, Server};
 use super::counters::{CatalogChurn, State, Usage};
 use super::pages::{RowSample, VisibilityMap};
@@ -39,6 +39,8 @@ pub(super) struct Sample {
     pub(super) vacuuming: Vec<Oid>,
     #[serde(default)]
     pub(super) vacuums: Vec<Progress>,
+    #[serde(default)]
+    pub(super) lock_waits: Vec<LockWait>,
     pub(super) holders: Vec<Holder>,
     pub(super) tables: Vec<(Oid, State)>,
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use vacsim_pg::page::{HEAP_USABLE_BYTES, MAX_LINE_POINTERS, tuples_per_page};
+use vacsim_pg::tuple::{Field, TOAST_TUPLE_THRESHOLD, heap_header_bytes};
 use vacsim_pg::{Major, SimTime, TableOption, TableOptions};
 
 use super::{Check, at_most, each, name, options, out_of_place, positive_time, require, share, within};
@@ -12,7 +13,6 @@ use crate::scenario::{
 };
 
 const MAX_TUPLE_BYTES: u64 = 8160;
-const TOAST_POINTER_BYTES: u64 = 18;
 /// The most bytes that a value may reach by `grow`: a row much longer than this has values moved to TOAST.
 const MAX_GROWN_BYTES: u32 = 2000;
 /// The widest average with a `width_spread`, for which the chunks of many rows are listed.
@@ -199,20 +199,17 @@ pub(super) fn column_named<'a>(table: &'a Table, name: &str) -> Result<&'a Colum
 /// The offset after some values that start at `offset`, with long ones as TOAST pointers if `toasted`.
 fn end_of_values<'a>(offset: u64, columns: impl IntoIterator<Item = &'a Column>, toasted: bool) -> u64 {
     columns.into_iter().fold(offset, |offset, column| {
-        let (bytes, alignment) = match (column.kind.fixed_layout(), u64::from(column.width.unwrap_or(0))) {
-            (Some((bytes, alignment)), _) => (bytes.into(), alignment.into()),
-            (None, 24..) if toasted => (TOAST_POINTER_BYTES, 1),
-            (None, width @ ..127) => (width + 1, 1),
-            (None, width) => (width + 4, 4),
-        };
-        offset.next_multiple_of(alignment) + bytes
+        match (column.kind.fixed_layout(), column.width.unwrap_or(0)) {
+            (None, 24..) if toasted => Field::TOAST_POINTER,
+            (fixed, width) => Field::of(fixed, width),
+        }
+        .end(offset)
     })
 }
 
 fn tuple_bytes(table: &Table, toasted: bool) -> u64 {
     let has_nulls = table.columns.iter().any(|column| column.null_frac > 0.0);
-    let bitmap = if has_nulls { table.columns.len().div_ceil(8) as u64 } else { 0 };
-    end_of_values((23 + bitmap).next_multiple_of(8), &table.columns, toasted).next_multiple_of(8)
+    end_of_values(heap_header_bytes(table.columns.len(), has_nulls).into(), &table.columns, toasted).next_multiple_of(8)
 }
 
 /// Refuses rows that would take one heap, or its TOAST table, past the last block number.
@@ -221,9 +218,10 @@ pub(super) fn fits(table: &Table, rows: u64, major: Major) -> Check {
     for (name, value) in table.options.iter().filter(|(name, _)| !name.starts_with("toast.")) {
         options.set(name, value, major)?;
     }
-    let target = options.get(TableOption::ToastTupleTarget).map_or(2032, |bytes| bytes as u64);
+    let target = options.get(TableOption::ToastTupleTarget).map_or(TOAST_TUPLE_THRESHOLD.into(), |bytes| bytes as u64);
     let whole = tuple_bytes(table, false);
-    let inline = if whole <= target.max(2032) { whole } else { tuple_bytes(table, true).max(target) };
+    let inline =
+        if whole <= target.max(TOAST_TUPLE_THRESHOLD.into()) { whole } else { tuple_bytes(table, true).max(target) };
     let heap_pages = rows.div_ceil(tuples_per_page(inline as u32, options.fillfactor()).into());
     let toast_pages = rows.saturating_mul(whole.saturating_sub(inline)) / u64::from(HEAP_USABLE_BYTES);
     require!(
