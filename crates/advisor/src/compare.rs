@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use vacsim::report::TableReport;
 use vacsim::{Report, Scenario};
-use vacsim_change::MIB;
+use vacsim_change::{MIB, moved_defaults};
 
 use crate::baseline::{Baseline, is_hypothetical};
 use crate::error::Error;
@@ -104,7 +104,8 @@ pub fn compare(baseline: &Baseline, variants: &[impl AsRef<str>], runner: Runner
     let digest = |at: usize, scenario: Scenario, report: Report| {
         let sample = Sample::of(&scenario, &report);
         let is_first = at.is_multiple_of(seeds.len());
-        (sample, is_first.then(|| Outcome::of(scenarios[at / seeds.len()].0, &scenario, report)))
+        let outcome = is_first.then(|| Outcome::of(scenarios[at / seeds.len()].0, &scenario, report));
+        (sample, outcome.map(|outcome| outcome.beside(baseline, &scenario)))
     };
     let mut runs = runner.batch("Runs", scenarios.len() * seeds.len(), job, digest)?.into_iter();
     let mut ended = Vec::new();
@@ -152,6 +153,12 @@ impl Outcome {
             disk,
             report,
         }
+    }
+
+    /// The same, with a note on the defaults that another version moves.
+    pub(crate) fn beside(mut self, baseline: &Baseline, scenario: &Scenario) -> Self {
+        self.notes.extend(moved_defaults(baseline.scenario.postgres, scenario));
+        self
     }
 }
 

@@ -27,7 +27,7 @@ impl Evaluation {
         let scenario = baseline.changed(variant).map_err(|reason| Error::variant(&label, reason))?;
         let job = |_| Ok((scenario.clone(), runner.options));
         let outcomes = runner.batch(stage, 1, job, |_, scenario, report| Outcome::of(&label, &scenario, report))?;
-        let outcome = outcomes.into_iter().flatten().next().ok_or(Error::Stopped)?;
+        let outcome = outcomes.into_iter().flatten().next().ok_or(Error::Stopped)?.beside(baseline, &scenario);
         Ok(Self { scenario, outcome, others: Vec::new() })
     }
 

@@ -10,6 +10,7 @@ use vacsim::{Major, Scenario, Value};
 use crate::error::ChangeError;
 use crate::maintenance::{Maintenance, Schedule};
 use crate::managed::{ManagedService, size_bytes};
+use crate::version::set_version;
 
 const MAX_LOAD: f64 = 1000.0;
 
@@ -108,7 +109,7 @@ impl Change {
     pub fn apply(&self, scenario: &mut Scenario) -> Result<(), ChangeError> {
         match self {
             Self::Set(assignment) => scenario.assign(assignment).map_err(ChangeError::new)?,
-            Self::Postgres(major) => scenario.postgres = *major,
+            Self::Postgres(major) => set_version(scenario, *major),
             Self::Load(factor) => multiply_load(scenario, *factor),
             Self::Storage(name) => Self::machine("storage", name.as_str()).apply(scenario)?,
             Self::Provider(service) => service.apply(scenario),

@@ -11,6 +11,7 @@ mod managed;
 mod names;
 mod script;
 mod shell;
+mod version;
 
 pub use change::{
     Change, LeftOut, Variant, keywords_before_names, multiply_load, name_and_value, shorten_transactions,
@@ -21,5 +22,6 @@ pub use levers::{Levers, MIB, Relation, round_down};
 pub use maintenance::{Maintenance, Schedule, Task};
 pub use managed::ManagedService;
 pub use names::handle;
-pub use script::{Scripts, Target, statements};
+pub use script::{Purpose, Scripts, Target, statements};
 pub use shell::shell_quote;
+pub use version::{moved_defaults, set_version};

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use vacsim::Scenario;
+use vacsim::scenario::Provider;
 use vacsim_pg::page::PAGE_BYTES;
 use vacsim_pg::{Setting, Unit};
 
@@ -38,12 +39,23 @@ pub enum ManagedService {
 
 impl ManagedService {
     /// Gives the service's default to each setting that the scenario does not set, as a parameter group does.
+    /// Advice then takes the service's form.
     pub(crate) fn apply(self, scenario: &mut Scenario) {
+        scenario.origin.provider = Some(self.provider());
         for (setting, value) in self.defaults() {
             let is_set = scenario.settings.keys().any(|name| name.trim().eq_ignore_ascii_case(setting.name()));
             if let Some((_, definition)) = Setting::find(setting.name(), scenario.postgres).ok().filter(|_| !is_set) {
                 scenario.settings.insert(setting.name().to_owned(), definition.show(value));
             }
+        }
+    }
+
+    fn provider(self) -> Provider {
+        match self {
+            Self::Rds { .. } => Provider::Rds,
+            Self::Aurora { .. } => Provider::Aurora,
+            Self::CloudSql { .. } => Provider::CloudSql,
+            Self::Azure => Provider::Azure,
         }
     }
 
@@ -56,12 +68,15 @@ impl ManagedService {
                 (AutovacuumAnalyzeScaleFactor, 0.05),
                 (AutovacuumMaxWorkers, (memory / 64_371_566_592.0).floor().max(3.0)),
                 (AutovacuumVacuumCostLimit, ((memory / (20.0 * GIB)).log2() * 600.0).floor().clamp(200.0, 10_000.0)),
+                (MaintenanceWorkMem, ((memory / 63_963_136.0).floor() * 1024.0).max(65_536.0)),
                 (LogAutovacuumMinDuration, 10_000.0),
             ]
         };
         match self {
             Self::Rds { memory_bytes } => {
-                [amazon(memory_bytes), vec![(AutovacuumNaptime, 15.0), (VacuumCostPageMiss, 5.0)]].concat()
+                let buffers = (memory_bytes / 4.0 / PAGE_BYTES as f64).floor().max(16.0);
+                let own = vec![(AutovacuumNaptime, 15.0), (VacuumCostPageMiss, 5.0), (SharedBuffers, buffers)];
+                [amazon(memory_bytes), own].concat()
             }
             Self::Aurora { memory_bytes } => {
                 let own = vec![
@@ -69,7 +84,6 @@ impl ManagedService {
                     (AutovacuumVacuumCostDelay, 5.0),
                     (VacuumCostPageMiss, 0.0),
                     (AutovacuumWorkMem, (memory_bytes / 32_768.0).floor().max(131_072.0)),
-                    (MaintenanceWorkMem, ((memory_bytes / 63_963_136.0).floor() * 1024.0).max(65_536.0)),
                     (SharedBuffers, ((memory_bytes / 12_038.0).floor() - 50_003.0).max(16_384.0)),
                     (VacuumFailsafeAge, 1.2e9),
                     (VacuumMultixactFailsafeAge, 1.2e9),

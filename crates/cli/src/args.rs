@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use clap::{Args, ValueEnum, ValueHint};
 use vacsim::scenario::limits;
 use vacsim::{Major, RunOptions, Scale, Scenario, SimTime};
-use vacsim_change::{Change, shell_quote};
+use vacsim_change::{Change, moved_defaults, set_version, shell_quote};
 use vacsim_ingest::settings::SettingsFile;
 
 use crate::demos::Demo;
@@ -89,7 +89,9 @@ impl ChangeArgs {
     pub(crate) fn read(&self, name: &str, text: &str) -> Result<Scenario> {
         let mut scenario = Scenario::from_toml_unchecked(text).map_err(|error| error.in_file(name))?;
         scenario.duration = self.duration.or(scenario.duration);
+        let written = scenario.postgres;
         self.server.apply(&mut scenario)?;
+        moved_defaults(written, &scenario).into_iter().for_each(output::note);
         scenario.validate().map_err(|error| error.located_in(text).in_file(name))?;
         Ok(scenario)
     }
@@ -124,9 +126,9 @@ pub(crate) struct ServerArgs {
 impl ServerArgs {
     /// Applies the version, then each `--conf`, then each `--set`. The caller validates the result.
     pub(crate) fn apply(&self, scenario: &mut Scenario) -> Result<()> {
-        scenario.postgres = self.postgres.unwrap_or(scenario.postgres);
-        if let Some(file) = self.settings_file()? {
-            scenario.postgres = self.postgres.or(file.postgres).unwrap_or(scenario.postgres);
+        let file = self.settings_file()?;
+        set_version(scenario, self.postgres.or(file.and_then(|file| file.postgres)).unwrap_or(scenario.postgres));
+        if let Some(file) = file {
             file.notes.iter().chain(&file.apply(scenario)).for_each(output::note);
         }
         self.set.iter().try_for_each(|written| {

@@ -37,6 +37,16 @@ pub(crate) fn check_output(path: &Path, inputs: &[&Path]) -> Result<()> {
     Err(Failure::new(format_args!("cannot write {}: {refusal}", path.display())))
 }
 
+/// The same for a scenario. Unlike a result, one that exists may have been edited by hand, and cannot be made again.
+pub(crate) fn check_scenario_output(path: &Path, inputs: &[&Path], force: bool) -> Result<()> {
+    check_output(path, inputs)?;
+    // An empty file has nothing to lose, and the shell makes one of `-o /dev/stdout >FILE`.
+    if !force && fs::metadata(path).is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0) {
+        return Err(Failure::new(format_args!("{} exists; name another file, or add --force", path.display())));
+    }
+    Ok(())
+}
+
 /// Refuses two outputs that are one file.
 pub(crate) fn check_distinct(outputs: &[&Path]) -> Result<()> {
     let mut seen = HashSet::new();

@@ -164,7 +164,9 @@ fn of_rewrites(step: &Step, rewrites: &[&Rewrite], family: &Family<'_>) -> Accou
     };
     let meanwhile = format!("It needs {} more meanwhile, and {lock}.", bytes(account.extra_bytes));
     if !first.iter().all(|rewrite| rewrite.finished) {
-        account.summary = format!("{command} of {name} has run for {time} when the run ends. {meanwhile}");
+        account.bytes_after = account.bytes_before;
+        account.summary =
+            format!("{command} of {name} has run for {time} when the run ends, and has won nothing yet. {meanwhile}");
         return account;
     }
     let won = account.bytes_before - account.bytes_after;

@@ -1,13 +1,13 @@
 //! Tuning's result in words: each change, each goal, and what stands in the way.
 
 use vacsim::Scenario;
-use vacsim_change::{Edits, Knob, Target, edited, handle};
+use vacsim_change::{Edits, Knob, Purpose, Scripts, edited, handle};
 use vacsim_pg::Setting;
 use vacsim_pg::human::counted;
 
 use super::case::{CaseKind, HIGHER_LOAD};
 use super::reading::{Aim, Reading, hardest};
-use super::result::{Advice, Confirmation, GoalResult, ScriptSource, Tuning};
+use super::result::{Advice, Confirmation, GoalResult, Tuning};
 use super::search::Reasons;
 use super::stages::Tuner;
 use super::trial::Verdict;
@@ -17,6 +17,9 @@ use crate::run::Run;
 
 /// A limit of the budget that is used this far stands in the way.
 const USED_UP: f64 = 0.75;
+
+const UNMEASURED_DISK: &str = "The scenario does not describe the disk, so the throttle is opened only as far as a \
+                               small cloud volume bears. If yours is faster, give --max-io, or name it as in --set machine=nvme.";
 
 /// The result of a search that has ended or was stopped. `before` is the scenario as it was given.
 pub(super) fn tuning(tuner: &Tuner<'_>, before: &Verdict) -> Tuning {
@@ -30,15 +33,32 @@ pub(super) fn tuning(tuner: &Tuner<'_>, before: &Verdict) -> Tuning {
     let sides = [("before", before), ("after", &after)].map(side);
     let comparison = Comparison::of(vec![before.simulated.report.seed], sides.into());
     let confirmations = if search.stopped { Vec::new() } else { confirmations(tuner) };
-    let mut notes = notes(scenario, edits, &after.simulated.findings);
+    let left: Vec<_> = after.simulated.findings.iter().filter(|it| !tuner.asked.settles(it, &after.readings)).collect();
+    let mut notes = notes(scenario, edits, &left);
     if tuner.is_held() && !edits.is_empty() {
         notes.insert(0, "The changes do not cure the hold. They were found and confirmed without it.".to_owned());
     }
     let blockers = blockers(tuner, &after, &confirmations);
-    let tuning = Tuning {
+    let goals = goals(before, &after);
+    if tuner.asked.guesses_the_disk(scenario) && !(blockers.is_empty() && edits.is_empty()) {
+        notes.push(UNMEASURED_DISK.to_owned());
+    }
+    let purpose = Purpose { goals: goals.iter().map(phrase).collect(), reasons: tuner.reasons.clone() };
+    let Scripts { target, sql, undo, settings, settings_undo, deployment, .. } =
+        Scripts::of(scenario, edits, &purpose, search.goals.target.unwrap_or_default());
+    let is_cured_without_holder = || search.verdict(tuner.unheld, edits).is_some_and(|unheld| unheld.is_met());
+    Tuning {
         met: blockers.is_empty(),
         changes: advice(&before.simulated.run(), edits, &tuner.reasons),
-        goals: goals(before, &after),
+        no_setting_helps: edits.is_empty() && tuner.is_held() && is_cured_without_holder(),
+        target,
+        sql,
+        undo,
+        settings,
+        settings_undo,
+        deployment,
+        still_found: left.iter().map(|finding| finding.kind).collect(),
+        goals,
         binds: blockers,
         confirmations,
         comparison,
@@ -46,10 +66,13 @@ pub(super) fn tuning(tuner: &Tuner<'_>, before: &Verdict) -> Tuning {
         runs: search.runs,
         interrupted: search.stopped,
         scenario: Some(edited(scenario, edits)),
-        source: Some(ScriptSource { before: scenario.clone(), edits: edits.clone(), reasons: tuner.reasons.clone() }),
-        ..Tuning::default()
-    };
-    tuning.with_target(Target::of(scenario))
+    }
+}
+
+/// A goal, for the heading of a script.
+fn phrase(goal: &GoalResult) -> String {
+    let table = goal.table.as_ref().map(|table| format!(" on {table}")).unwrap_or_default();
+    format!("{}{table}: at most {}{}", goal.name, goal.unit.show(goal.limit), if goal.met { "" } else { " (missed)" })
 }
 
 fn confirmations(tuner: &Tuner<'_>) -> Vec<Confirmation> {
@@ -129,8 +152,8 @@ fn goals(before: &Verdict, after: &Verdict) -> Vec<GoalResult> {
         let chosen = hardest(after.misses().filter(of)).or(hardest(before.readings.iter().filter(of)))?;
         let find = |verdict: &Verdict| verdict.readings.iter().filter(of).find(|it| it.table == chosen.table).cloned();
         let (before, after) = (find(before)?, find(after)?);
-        // Most servers use no multixacts.
-        (aim != Aim::MultixactAge || before.value > 0.0).then(|| GoalResult {
+        // Most servers use no multixacts, and have no stall.
+        (!matches!(aim, Aim::MultixactAge | Aim::Stall) || before.value.max(after.value) > 0.0).then(|| GoalResult {
             name: aim.name().to_owned(),
             unit: aim.unit(),
             limit: after.limit,
@@ -206,20 +229,19 @@ fn last_resort(verdict: &Verdict, worst: &Reading) -> &'static str {
     let table = run.tables.iter().find(|table| Some(&table.name) == worst.table.as_ref());
     match (worst.aim, table) {
         (Aim::Bloat, _) => "Vacuuming sooner or faster does not win that space back; REINDEX or pg_repack does.",
+        (Aim::Stall, _) => "Run the command with a short lock_timeout, and retry it.",
         (Aim::Dead, Some(table)) if run.naptime_s() <= 1.0 && table.churn > worst.limit / 2.0 => {
             "Rows die too fast: autovacuum_naptime cannot go below a second."
         }
         (_, Some(table)) if table.busy_s > 0.0 && run.sleep_share(table) < 0.5 => {
             "Its vacuums are bound by the device or the CPU, not by the throttle, so no setting shortens them much."
         }
-        _ => {
-            "No further change of the triggers, the naptime, the throttle, the workers or their memory helps without doing harm."
-        }
+        _ => "Of the changes that were tried, no further one helps within the budget and without doing harm.",
     }
 }
 
 /// What to know before applying the edits. `left` are the findings with them.
-fn notes(scenario: &Scenario, edits: &Edits, left: &[Finding]) -> Vec<String> {
+fn notes(scenario: &Scenario, edits: &Edits, left: &[&Finding]) -> Vec<String> {
     let mut notes = Vec::new();
     for (position, step) in scenario.steps.iter().enumerate() {
         let table = step.table.as_ref().and_then(|name| scenario.table_position(name));

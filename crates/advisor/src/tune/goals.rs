@@ -1,9 +1,12 @@
 //! What tuning aims at, and how far a run is from it.
 
-use vacsim_change::MIB;
+use vacsim::report::StallKind;
+use vacsim::{MachineProfile, Scenario};
+use vacsim_change::{MIB, Target};
 use vacsim_pg::Setting;
 
 use super::reading::{Aim, Reading};
+use crate::findings::{Finding, FindingKind, Severity};
 use crate::measure::{error_share, io_peak};
 use crate::metric::Metric;
 use crate::run::{PAGE_BYTES, Run, Subject};
@@ -14,6 +17,10 @@ const LITTLE_BLOAT_BYTES: f64 = 64.0 * MIB;
 const LITTLE_NOT_VISIBLE_BYTES: f64 = 400.0 * MIB;
 /// The mean share of a table that mostly grows which may be outside the visibility map.
 const NOT_VISIBLE_SHARE: f64 = 0.05;
+/// Queries that wait longer than this are an outage.
+const STALL_S: f64 = 60.0;
+/// The I/O budget of a scenario that says nothing of its disk is that of this slow one.
+const UNMEASURED_DISK: &str = "cloud";
 /// The default I/O budget allows this many times the present peak, which varies from seed to seed.
 pub(super) const IO_ALLOWANCE: f64 = 1.25;
 
@@ -47,12 +54,15 @@ pub struct Goals {
     pub multixact_age: f64,
     /// The longest vacuum.
     pub longest_vacuum_s: f64,
-    /// The rate of vacuum's reads and writes over any ten seconds. By default half the device's throughput, or the rate as it is.
+    /// The rate of vacuum's reads and writes over any ten seconds. By default half the device's throughput, or the rate
+    /// as it is. A device that the scenario does not describe counts as a small cloud volume.
     pub io_bytes_s: Option<f64>,
     /// Memory for dead TIDs, of all workers together. By default 1 GB, half of `shared_buffers`, or twice what they have.
     pub memory_bytes: Option<f64>,
     /// Autovacuum workers. By default 8, or as many as there are.
     pub workers: Option<usize>,
+    /// Where the settings are made, which limits their values. By default [`Target::of`] the scenario.
+    pub target: Option<Target>,
 }
 
 impl Default for Goals {
@@ -66,12 +76,27 @@ impl Default for Goals {
             io_bytes_s: None,
             memory_bytes: None,
             workers: None,
+            target: None,
         }
     }
 }
 
 fn memory_bytes(run: &Run<'_>) -> f64 {
     run.worker_memory_bytes() * run.settings.autovacuum_workers() as f64
+}
+
+/// The longest that queries wait for a command that is queued behind a forced vacuum, or for a truncation.
+fn longest_stall_s(run: &Run<'_>, table: &Subject<'_>) -> f64 {
+    let figures = table.figures;
+    let stalls = run.report.stalls.iter().filter(|stall| {
+        // A partition that was dropped is no longer judged, so its stall counts for the rest of the family.
+        let mut dropped = run.report.tables.iter().filter(|it| it.dropped && it.source == figures.source);
+        stall.blocks_queries
+            && matches!(stall.kind, StallKind::BehindForcedVacuum | StallKind::Truncation)
+            && stall.database == figures.database
+            && (stall.table == figures.table || dropped.any(|it| it.table == stall.table))
+    });
+    stalls.map(|stall| stall.duration_s).fold(0.0, f64::max)
 }
 
 impl Goals {
@@ -81,8 +106,31 @@ impl Goals {
         Self {
             memory_bytes: self.memory_bytes.or(Some((2.0 * memory_bytes(run)).max(buffers / 2.0).max(1024.0 * MIB))),
             workers: self.workers.or(Some(run.settings.autovacuum_workers().max(8))),
+            target: self.target.or(Some(Target::of(run.scenario))),
             ..self
         }
+    }
+
+    /// Whether a finding only disputes a goal that was given: its remedy would undo what that goal asks for or allows.
+    pub(super) fn settles(&self, finding: &Finding, readings: &[Reading]) -> bool {
+        let mut own =
+            readings.iter().filter(|it| it.table.as_ref().is_some_and(|table| finding.tables.contains(table)));
+        let (are_met, defaults) = (own.all(Reading::is_met), Self::default());
+        finding.severity < Severity::Critical
+            && match finding.kind {
+                FindingKind::TooFrequent => self.dead != defaults.dead || self.bloat_share != defaults.bloat_share,
+                FindingKind::LateTrigger => are_met && self.dead != defaults.dead,
+                FindingKind::Bloat => are_met && self.bloat_share != defaults.bloat_share,
+                FindingKind::ThrottleBound => self.io_bytes_s.is_some(),
+                FindingKind::IndexPasses => self.memory_bytes.is_some(),
+                FindingKind::Starved => are_met && self.workers.is_some(),
+                _ => false,
+            }
+    }
+
+    /// Whether the I/O budget rests on a guess at the disk.
+    pub(super) fn guesses_the_disk(&self, scenario: &Scenario) -> bool {
+        self.io_bytes_s.is_none() && scenario.machine.storage.is_none() && scenario.machine.throughput_mb_s.is_none()
     }
 
     /// The goals of the tables that are judged, table by table, and then those of the cluster.
@@ -103,7 +151,9 @@ impl Goals {
 
     /// The default for I/O is at least `present_io_bytes_s`.
     pub(super) fn read_budget(&self, run: &Run<'_>, present_io_bytes_s: f64) -> impl Iterator<Item = Reading> + use<> {
-        let device = run.scenario.machine.profile().map(|machine| machine.throughput_mb_s * 1e6).filter(|b| *b > 0.0);
+        let guess = MachineProfile::named(UNMEASURED_DISK).filter(|_| self.guesses_the_disk(run.scenario));
+        let device =
+            guess.or(run.scenario.machine.profile()).map(|machine| machine.throughput_mb_s * 1e6).filter(|b| *b > 0.0);
         let io_bytes_s = self.io_bytes_s.or(device.map(|bytes_s| (bytes_s / 2.0).max(present_io_bytes_s)));
         let budget = [
             (Aim::Io, io_peak(run.report), io_bytes_s),
@@ -128,6 +178,7 @@ impl Goals {
             (Aim::Bloat, bloat, (self.bloat_share * needed).max(LITTLE_BLOAT_BYTES)),
             (Aim::XidAge, self.xid_age_of(&figures.series.xid_age, figures.xid_age_peak), self.xid_age),
             (Aim::LongestVacuum, table.longest_s, self.longest_vacuum_s),
+            (Aim::Stall, longest_stall_s(run, table), STALL_S),
         ];
         // Scattered updates keep any table outside the visibility map, so this is a goal only where inserts dominate.
         if figures.inserts > 10 * (figures.updates + figures.deletes) && figures.heap_pages_start > 0 {
@@ -140,7 +191,7 @@ impl Goals {
             let error = match aim {
                 Aim::Dead => value * share(Metric::DeadTuplesMean),
                 Aim::Bloat => figures.wasted_pages() as f64 * PAGE_BYTES * share(Metric::BloatBytes),
-                Aim::LongestVacuum => value * share(Metric::LongestVacuum),
+                Aim::LongestVacuum | Aim::Stall => value * share(Metric::LongestVacuum),
                 Aim::Visibility => figures.heap_pages as f64 * PAGE_BYTES * figures.sampling.error.all_visible_share,
                 _ => 0.0,
             };

@@ -29,8 +29,6 @@ pub use goals::{DeadLimit, Goals};
 pub use result::{Advice, Confirmation, GoalResult, Tuning};
 
 /// Searches server settings and storage parameters for the fewest changes that meet the goals within their budget.
-///
-/// The scripts are for [`Target::of`](vacsim_change::Target::of) the scenario; [`Tuning::with_target`] gives another form.
 pub fn tune(scenario: &Scenario, goals: Goals, runner: Runner<'_>) -> Result<Tuning, Error> {
     let mut tuner = Tuner::start(Case::new(scenario.clone(), runner.options), goals, runner)?;
     let before = tuner.expected.verdicts[0].clone();

@@ -6,7 +6,7 @@ use vacsim_pg::{Setting, TableOption};
 use super::reading::{Aim, MARGIN, Reading};
 use super::trial::Verdict;
 use crate::measure::io_peak;
-use crate::run::{PAGE_BYTES, Run, Subject};
+use crate::run::{PAGE_BYTES, Run, Subject, ratio};
 
 /// A delay or a trigger line that accounts for less of a table's limit than this is not the trouble.
 const SLIGHT: f64 = 0.2;
@@ -84,7 +84,45 @@ pub(super) fn moves(verdict: &Verdict) -> Vec<Edits> {
         moves.push(throttle);
     }
     moves.extend([all, workers(usize::MAX), fillfactor(run, &tables)]);
+    moves.extend(cures_of_a_stall(run, &missing(Aim::Stall)));
     moves
+}
+
+/// A forced vacuum blocks for less long if it is faster, and not at all if an ordinary one, which yields to a lock,
+/// freezes the table first.
+fn cures_of_a_stall(run: &Run<'_>, tables: &[&Subject<'_>]) -> [Edits; 3] {
+    let on_each = |option| tables.iter().flat_map(|table| run.set_on(table, option, 0.0)).collect();
+    [
+        on_each(TableOption::AutovacuumVacuumCostDelay),
+        on_each(TableOption::VacuumTruncate),
+        tables.iter().flat_map(|table| vacuum_before_it_is_forced(run, table)).collect(),
+    ]
+}
+
+/// Any vacuum freezes a table that is older than `vacuum_freeze_table_age`. This makes one due twice in the time from
+/// that age to the one that forces it.
+fn vacuum_before_it_is_forced(run: &Run<'_>, table: &Subject<'_>) -> Edits {
+    let (ages, times) = (&table.figures.series.xid_age, &run.report.series.time_s);
+    let rises = ages.windows(2).zip(times.windows(2));
+    let xids_s =
+        rises.map(|(age, time)| ratio(age[1].saturating_sub(age[0]) as f64, time[1] - time[0])).fold(0.0, f64::max);
+    let aggressive_age = run.parameter(table, TableOption::AutovacuumFreezeTableAge, Setting::VacuumFreezeTableAge);
+    let span = run.freeze_max_age(table) - aggressive_age.max(ages.first().copied().unwrap_or(0) as f64);
+    let period_s = ratio(span, xids_s) / 2.0;
+    let inserts = period_s * ratio(table.figures.inserts as f64, run.report.duration_s);
+    if inserts >= 1.0 {
+        let factor = round_down(inserts / table.rows.max(1.0));
+        let mut edits = run.set_on(table, TableOption::AutovacuumVacuumInsertScaleFactor, factor);
+        let threshold = TableOption::AutovacuumVacuumInsertThreshold;
+        if run.parameter(table, threshold, Setting::AutovacuumVacuumInsertThreshold) > inserts / 2.0 {
+            edits.extend(run.set_on(table, threshold, round_down(inserts / 2.0).floor()));
+        }
+        edits
+    } else if period_s * table.churn >= 1.0 {
+        run.trigger_at(&[(table, period_s * table.churn)])
+    } else {
+        Edits::new()
+    }
 }
 
 /// What brings a server that is over its budget within it.

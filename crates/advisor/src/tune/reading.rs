@@ -14,19 +14,21 @@ pub(super) enum Aim {
     MultixactAge,
     LongestVacuum,
     Visibility,
+    Stall,
     Io,
     Memory,
     Workers,
 }
 
 impl Aim {
-    pub(super) const ALL: [Self; 9] = [
+    pub(super) const ALL: [Self; 10] = [
         Self::Dead,
         Self::Bloat,
         Self::XidAge,
         Self::MultixactAge,
         Self::LongestVacuum,
         Self::Visibility,
+        Self::Stall,
         Self::Io,
         Self::Memory,
         Self::Workers,
@@ -44,6 +46,7 @@ impl Aim {
             Self::MultixactAge => "multixact age, peak",
             Self::LongestVacuum => "longest vacuum",
             Self::Visibility => "not all-visible, mean",
+            Self::Stall => "queries blocked by vacuum",
             Self::Io => "vacuum I/O, peak rate",
             Self::Memory => "memory of all workers",
             Self::Workers => "workers",
@@ -54,7 +57,7 @@ impl Aim {
         match self {
             Self::Dead | Self::XidAge | Self::MultixactAge | Self::Workers => Unit::Count,
             Self::Bloat | Self::Visibility | Self::Memory => Unit::Bytes,
-            Self::LongestVacuum => Unit::Seconds,
+            Self::LongestVacuum | Self::Stall => Unit::Seconds,
             Self::Io => Unit::BytesPerSecond,
         }
     }
@@ -120,6 +123,7 @@ impl Reading {
             Aim::MultixactAge => format!("{table} reaches a multixact age of {value}"),
             Aim::LongestVacuum => format!("a vacuum of {table} takes {value}"),
             Aim::Visibility => format!("on average {value} of {table} are not all-visible"),
+            Aim::Stall => format!("queries on {table} wait {value} because of a vacuum"),
             Aim::Io => format!("vacuum reads and writes up to {value}"),
             Aim::Memory => format!("the workers may use {value}"),
             Aim::Workers => format!("there are {value} workers"),

@@ -1,12 +1,11 @@
 //! What tuning found, as plain data.
 
-use std::collections::BTreeMap;
-
 use serde::Serialize;
 use vacsim::Scenario;
-use vacsim_change::{Edits, Knob, Scripts, Target};
+use vacsim_change::Target;
 
 use crate::compare::Comparison;
+use crate::findings::FindingKind;
 use crate::metric::Unit;
 
 /// The changes that tuning advises, and the evidence for them.
@@ -15,9 +14,11 @@ use crate::metric::Unit;
 pub struct Tuning {
     /// Whether the changes meet every goal within the budget.
     pub met: bool,
+    /// All that is missed comes from a held horizon, which no setting cures.
+    pub no_setting_helps: bool,
     /// The changes; none if the goals are met as things are, or if nothing helps.
     pub changes: Vec<Advice>,
-    /// Where the server's settings are made. This and the next five are as in [`Scripts`].
+    /// Where the server's settings are made. This and the next five are as in [`Scripts`](vacsim_change::Scripts).
     pub target: Target,
     /// The psql script that makes the changes.
     pub sql: String,
@@ -25,7 +26,7 @@ pub struct Tuning {
     pub undo: String,
     /// The server's settings, for a target other than psql.
     pub settings: String,
-    /// The same with the values from before.
+    /// What takes those back.
     pub settings_undo: String,
     /// What to know before deploying them, a sentence each.
     pub deployment: Vec<String>,
@@ -37,6 +38,8 @@ pub struct Tuning {
     pub confirmations: Vec<Confirmation>,
     /// Before against after: two variants.
     pub comparison: Comparison,
+    /// The findings that remain, apart from those that only dispute a goal that was given.
+    pub still_found: Vec<FindingKind>,
     /// What else to know before applying it, a sentence each.
     pub notes: Vec<String>,
     /// Simulations run.
@@ -46,26 +49,6 @@ pub struct Tuning {
     /// The scenario with the changes made.
     #[serde(skip)]
     pub scenario: Option<Scenario>,
-    #[serde(skip)]
-    pub(super) source: Option<ScriptSource>,
-}
-
-/// What the scripts are written from.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct ScriptSource {
-    pub(super) before: Scenario,
-    pub(super) edits: Edits,
-    pub(super) reasons: BTreeMap<Knob, String>,
-}
-
-impl Tuning {
-    /// The same advice with its scripts in another form.
-    #[must_use]
-    pub fn with_target(self, target: Target) -> Self {
-        let scripts = self.source.as_ref().map(|it| Scripts::of(&it.before, &it.edits, &it.reasons, target));
-        let Scripts { sql, undo, settings, settings_undo, deployment, .. } = scripts.unwrap_or_default();
-        Self { target, sql, undo, settings, settings_undo, deployment, ..self }
-    }
 }
 
 /// One setting or storage parameter to change.

@@ -25,7 +25,7 @@ pub(super) struct CaseId(usize);
 
 /// Some cases, and every simulation of them so far. None is run twice.
 pub(super) struct Search<'a> {
-    goals: Goals,
+    pub(super) goals: Goals,
     runner: Runner<'a>,
     /// The scenario as it was given.
     before: Arc<Simulated>,
@@ -142,10 +142,10 @@ impl<'a> Search<'a> {
         offer: fn(&Verdict) -> Vec<Edits>,
         allows: impl Fn(&Knob) -> bool,
     ) -> Result<Option<Trial>, Error> {
-        let before = Arc::clone(&self.before);
+        let (before, target) = (Arc::clone(&self.before), self.goals.target.unwrap_or_default());
         let after = |more: Edits| {
             let mut edits = from.edits.clone();
-            edits.extend(more.into_iter().filter(|(knob, _)| allows(knob)));
+            edits.extend(target.fit(&before.scenario, more).into_iter().filter(|(knob, _)| allows(knob)));
             edits.retain(|knob, value| knob.written(&before.scenario) != value.as_ref());
             edits
         };

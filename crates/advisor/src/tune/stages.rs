@@ -24,6 +24,8 @@ const FRESH_SEEDS: u64 = 2;
 /// The advice so far, and what it has been tried on.
 pub(super) struct Tuner<'a> {
     pub(super) search: Search<'a>,
+    /// The goals as they were given, without the defaults of the budget.
+    pub(super) asked: Goals,
     pub(super) edits: Edits,
     pub(super) reasons: Reasons,
     /// Why changes that would have helped are not advised, a sentence each.
@@ -61,6 +63,7 @@ impl<'a> Tuner<'a> {
             unheld: if is_held { search.add(unheld) } else { given_id },
             given: given_id,
             search,
+            asked: goals,
             edits: Edits::new(),
             reasons: Reasons::new(),
             withdrawn: Vec::new(),

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use vacsim::{Report, Scenario};
-use vacsim_change::Edits;
+use vacsim_change::{Edits, Relation};
 use vacsim_pg::human::duration;
 
 use super::case::CaseKind;
@@ -75,9 +75,15 @@ impl Verdict {
             CaseKind::AllDue { sources, .. } => goals.read(&run, |table| !sources.contains(&table.figures.source)),
             _ => goals.read(&run, |_| true),
         };
-        readings.extend(goals.read_budget(&run, IO_ALLOWANCE * io_peak(&before.report)));
+        // A guess at the disk keeps the throttle from being opened. It forbids no vacuum under the present throttle.
+        let is_free = goals.guesses_the_disk(run.scenario) && !opens_the_throttle(&run, &before.run());
+        let present = io_peak(&before.report).max(if is_free { io_peak(run.report) } else { 0.0 });
+        readings.extend(goals.read_budget(&run, IO_ALLOWANCE * present));
         let (mut dangers, mut harms) = (Vec::new(), Vec::new());
-        let serious = simulated.findings.iter().filter(|finding| finding.severity >= Severity::Warning);
+        // More vacuums are the price of a strict goal, and no harm.
+        let is_price =
+            |finding: &Finding| finding.kind == FindingKind::TooFrequent && goals.settles(finding, &readings);
+        let serious = simulated.findings.iter().filter(|it| it.severity >= Severity::Warning && !is_price(it));
         match kind {
             CaseKind::HigherLoad => {}
             CaseKind::AllDue { must_not_starve, .. } => {
@@ -130,6 +136,14 @@ impl Verdict {
             || !self.misses().all(is_known)
             || !self.dangers.iter().all(|danger| known_dangers().any(|known| known.kind == danger.kind))
     }
+}
+
+/// Whether some table's vacuums may go faster than both its own and the server's could before.
+fn opens_the_throttle(run: &Run<'_>, before: &Run<'_>) -> bool {
+    run.tables.iter().any(|table| {
+        let was = Relation::new(before.scenario, table.source, table.is_toast, table.rows);
+        run.cost_per_second(table) > before.cost_per_second(&was).max(before.server_cost_per_second())
+    })
 }
 
 /// Whether the finding's tables were worse off before, for another cause. Switching autovacuum on is no harm because

@@ -189,3 +189,12 @@ fn a_variant_that_makes_no_sense_is_refused_with_its_fix() {
         assert!(refusal.contains(fix), "{refusal}");
     }
 }
+
+#[test]
+fn a_rewrite_that_has_not_ended_has_won_nothing() {
+    let baseline = Baseline::new(crate::support::example("late-trigger"));
+    let comparison = compare(&baseline, &["repack=orders,at=20159min"], crate::support::quick()).unwrap();
+    let bloat = comparison.differences.iter().find(|it| it.metric == Metric::BloatBytes).unwrap();
+    assert!(bloat.values[1].mean > 0.8 * bloat.values[0].mean, "{bloat:?}");
+    assert!(comparison.variants[1].maintenance[0].summary.contains("has won nothing yet"));
+}

@@ -3,7 +3,7 @@
 use vacsim::Scenario;
 use vacsim::scenario::Provider;
 use vacsim_advisor::Baseline;
-use vacsim_change::{Scripts, Target};
+use vacsim_change::{Levers, Scripts, Target, statements};
 
 use crate::support::small;
 
@@ -14,24 +14,36 @@ fn scripts(before: &Scenario, changes: &str, target: Target) -> Scripts {
 }
 
 #[test]
-fn each_target_gets_the_settings_in_its_own_form_and_the_tables_in_sql() {
-    let forms = [
-        (Target::Conf, "autovacuum_naptime = '2min'\n", "autovacuum_naptime = '1min'\n"),
-        (
-            Target::Rds,
-            "=autovacuum_naptime,ParameterValue=120,ApplyMethod=immediate",
-            "=200000000,ApplyMethod=pending-reboot",
-        ),
-        (Target::Cloudsql, "flag autovacuum_naptime 120\n", "flag autovacuum_naptime 60\n"),
-        (Target::Azure, "parameter autovacuum_naptime 120\n", "parameter autovacuum_naptime 60\n"),
-        (Target::Cnpg, "\n      autovacuum_naptime: \"2min\"\n", "\n      autovacuum_naptime: \"1min\"\n"),
-        (Target::Patroni, "\n    autovacuum_naptime: \"2min\"\n", "\n    autovacuum_naptime: \"1min\"\n"),
-    ];
-    for (target, new, old) in forms {
-        let scripts = scripts(&small("", ""), CHANGES, target);
-        assert!(scripts.settings.contains(new) && scripts.settings_undo.contains(old), "{scripts:#?}");
-        assert!(scripts.sql.contains("SET (autovacuum_vacuum_cost_delay = 5)") && !scripts.sql.contains("SYSTEM"));
+fn each_script_starts_with_its_server_and_only_psql_gets_alter_system() {
+    let before = small("", "[origin]\nserver = \"east\\nDROP\"\nat_s = 1_800_000_000");
+    for target in Target::ALL {
+        let Scripts { sql, undo, settings, settings_undo, .. } = scripts(&before, CHANGES, target);
+        assert!(sql.contains("SET (autovacuum_vacuum_cost_delay = 5)"), "{sql}");
+        assert_eq!([sql.contains("SYSTEM"), settings.is_empty()], [target == Target::Psql; 2]);
+        for script in [sql, undo, settings, settings_undo].iter().filter(|script| !script.is_empty()) {
+            let start = script.lines().take(3).collect::<String>();
+            assert!(start.contains("east?DROP, PostgreSQL 18") && start.contains("2027-01-15 08:00 UTC"), "{script}");
+        }
     }
+}
+
+#[test]
+fn a_remedy_says_where_a_managed_service_takes_it_and_when_it_needs_a_restart() {
+    let remedy = |changes: &str| {
+        let scenario = Baseline::new(small("", "")).variant(changes).unwrap();
+        statements(&scenario, &Levers::new(&scenario).workers(8)).join("\n")
+    };
+    assert!(remedy("postgres=17").contains("only at a restart.\nALTER SYSTEM SET autovacuum_max_workers = '8';"));
+    assert_eq!(
+        remedy("provider=aurora:64GB"),
+        "-- In the DB cluster parameter group, set autovacuum_max_workers to 8."
+    );
+}
+
+#[test]
+fn rds_gives_vacuum_memory_by_the_size_of_the_instance() {
+    let settings = Baseline::new(small("", "")).variant("provider=rds:64GB").unwrap().settings;
+    assert_eq!(["maintenance_work_mem", "shared_buffers"].map(|name| settings[name].to_string()), ["1074MB", "16GB"]);
 }
 
 #[test]
@@ -42,9 +54,11 @@ fn the_target_and_the_cautions_follow_what_capture_saw() {
     assert_eq!(Target::of(&scenario), Target::Conf);
     (scenario.origin.provider, scenario.origin.adaptive_autovacuum) = (Some(Provider::Aurora), true);
     scenario.origin.command_line = vec!["autovacuum_naptime".to_owned()];
+    scenario.origin.pending_restart = vec!["shared_buffers".to_owned()];
     assert_eq!(Target::of(&scenario), Target::Rds);
     let cautions = scripts(&scenario, CHANGES, Target::Rds).deployment.concat();
     assert!(cautions.contains("command line sets autovacuum_naptime") && cautions.contains("rds.adaptive_autovacuum"));
+    assert!(cautions.contains("shared_buffers was already waiting for a restart"), "{cautions}");
 }
 
 #[test]

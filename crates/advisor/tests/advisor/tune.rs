@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 use vacsim::{RunOptions, Scenario, simulate};
-use vacsim_advisor::{Baseline, DeadLimit, Goals, Progress, Tuning, tune};
+use vacsim_advisor::{Baseline, DeadLimit, FindingKind, Goals, Progress, Tuning, tune};
 
-use crate::support::{case, example, quick, read, runner};
+use crate::support::{case, example, quick, read, runner, small, updates};
 
 /// The mean over a case's real runs of a table's mean dead tuples.
 fn recorded(case: &str, table: &str) -> f64 {
@@ -64,7 +64,7 @@ fn a_healthy_server_is_left_alone() {
 #[test]
 fn a_held_horizon_binds_and_no_setting_is_offered() {
     let tuning = tune(&example("held-horizon"), Goals::default(), quick()).unwrap();
-    assert!(!tuning.met && tuning.changes.is_empty(), "{:?}", tuning.changes);
+    assert!(!tuning.met && tuning.changes.is_empty() && tuning.no_setting_helps, "{:?}", tuning.changes);
     assert!(tuning.binds.iter().any(|bind| bind.contains("holds the xmin horizon")), "{:?}", tuning.binds);
 }
 
@@ -120,4 +120,38 @@ fn a_captured_queue_gains_what_its_advice_promises() {
             .map(|variant| predicted(&tuned.variant(variant).unwrap(), "graphile_worker._private_jobs"));
         assert!(((before - after) / (untouched - advised) - 1.0).abs() <= 0.25, "{folder}: from {before} to {after}");
     }
+}
+
+#[test]
+fn a_stall_behind_a_forced_vacuum_is_cured() {
+    let tuning = tune(&example("lock-stall"), Goals::default(), quick()).unwrap();
+    let stall = tuning.goals.iter().find(|goal| goal.name.contains("blocked")).unwrap();
+    assert!(stall.before > 1000.0 && stall.met && tuning.sql.contains("autovacuum_"), "{:?}", tuning.binds);
+}
+
+#[test]
+fn a_disk_that_nobody_described_gets_the_budget_of_a_slow_one() {
+    let budget = |machine: &str| {
+        let tuning = tune(&small("", &(updates("k", 1.0) + machine)), Goals::default(), quick()).unwrap();
+        tuning.goals.iter().find(|goal| goal.name.contains("I/O")).unwrap().limit
+    };
+    assert_eq!(["", "[machine]\nstorage = 'nvme'"].map(budget), [62.5e6, 750e6]);
+}
+
+#[test]
+fn what_only_the_budget_prevents_is_not_called_hopeless() {
+    let mut goals = Goals::default();
+    goals.io_bytes_s = Some(15e6);
+    let tuning = tune(&example("throttle-bound"), goals, quick()).unwrap();
+    assert!(!tuning.met && !tuning.no_setting_helps, "{:?}", tuning.binds);
+    assert!(!tuning.still_found.contains(&FindingKind::ThrottleBound), "{:?}", tuning.notes);
+}
+
+#[test]
+fn a_pile_that_the_goal_allows_is_not_found_again() {
+    let mut goals = Goals::default();
+    goals.dead = DeadLimit::Share(0.5);
+    let tuning = tune(&example("late-trigger"), goals, quick()).unwrap();
+    assert!(tuning.comparison.variants[1].findings.iter().any(|finding| finding.kind == FindingKind::LateTrigger));
+    assert!(tuning.met && !tuning.still_found.contains(&FindingKind::LateTrigger), "{:?}", tuning.notes);
 }

@@ -23,7 +23,8 @@ impl Levers<'_> {
         limit / delay_ms * 1e3
     }
 
-    fn server_cost_per_second(&self) -> f64 {
+    /// The same for a table without a throttle of its own.
+    pub fn server_cost_per_second(&self) -> f64 {
         self.settings.autovacuum_cost_limit() / self.settings.autovacuum_cost_delay_ms() * 1e3
     }
 

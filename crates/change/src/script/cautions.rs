@@ -5,17 +5,25 @@ use std::collections::BTreeSet;
 use vacsim::Scenario;
 use vacsim::scenario::{Origin, Provider};
 
-use super::target::Target;
+use super::settings::AUTO_CONF;
+use super::{Deployment, Direction, Target};
 use crate::edits::Edits;
 use crate::names::handle;
 
 /// A sentence each.
-pub(super) fn of(scenario: &Scenario, edits: &Edits, target: Target) -> Vec<String> {
+pub(super) fn of(deployment: &Deployment<'_>, edits: &Edits) -> Vec<String> {
+    let (scenario, target) = (deployment.scenario, deployment.target);
     let origin = &scenario.origin;
     let settings: Vec<_> = edits.keys().filter(|knob| knob.table.is_none()).map(|knob| knob.name.as_str()).collect();
     let mut cautions = Vec::new();
     if !settings.is_empty() {
         cautions.extend(command_line(origin, &settings, target));
+        cautions.extend(auto_conf(deployment));
+        cautions.extend(pending_restart(deployment));
+        cautions.extend(deployment.settings.iter().filter(|change| change.is_adjusted).map(|change| {
+            let value = change.in_force(Direction::Apply).with_unit();
+            format!("The service does not take the simulated {}, so the script sets {value}.", change.name())
+        }));
         cautions.extend(of_target(scenario, target).map(str::to_owned));
     }
     if !edits.is_empty() {
@@ -50,6 +58,39 @@ fn command_line(origin: &Origin, settings: &[&str], target: Target) -> Option<St
     })
 }
 
+/// ALTER SYSTEM outranks the files that the other targets write.
+fn auto_conf(deployment: &Deployment<'_>) -> Option<String> {
+    let origin = &deployment.scenario.origin;
+    if !matches!(deployment.target, Target::Conf | Target::Cnpg | Target::Patroni) {
+        return None;
+    }
+    if origin.setting_files.is_empty() {
+        return Some(format!(
+            "An entry in {AUTO_CONF} outranks this change. Afterwards, see `sourcefile` in pg_settings."
+        ));
+    }
+    let names: Vec<_> = deployment.settings.iter().filter(|it| it.is_in_auto_conf()).map(|it| it.name()).collect();
+    let cure = match origin.alter_system {
+        Some(false) => "Remove that from the file on every node.",
+        _ => "The psql script removes that. Run its ALTER SYSTEM on each standby too.",
+    };
+    (!names.is_empty()).then(|| format!("{AUTO_CONF} sets {}, which outranks this change. {cure}", names.join(" and ")))
+}
+
+fn pending_restart(deployment: &Deployment<'_>) -> Option<String> {
+    let pending = &deployment.scenario.origin.pending_restart;
+    let changes = &deployment.settings;
+    let consequence = if changes.iter().any(|change| pending.iter().any(|name| name == change.name())) {
+        "This change replaces the waiting value of a setting that it makes, and the undo does not bring that back."
+    } else if changes.iter().any(|change| change.definition.needs_restart) {
+        "The restart for this change brings that in too."
+    } else {
+        "The simulation has the values that were in force."
+    };
+    (!pending.is_empty())
+        .then(|| format!("A new value of {} was already waiting for a restart. {consequence}", pending.join(" and ")))
+}
+
 fn of_target(scenario: &Scenario, target: Target) -> Option<&'static str> {
     Some(match (target, scenario.origin.provider) {
         (Target::Psql, _) if Target::of(scenario) != Target::Psql => {
@@ -57,9 +98,6 @@ fn of_target(scenario: &Scenario, target: Target) -> Option<&'static str> {
         }
         (Target::Conf, Some(Provider::AlloyDb)) => {
             "AlloyDB has no postgresql.conf; set these as the instance's database flags."
-        }
-        (Target::Rds, Some(Provider::Aurora)) => {
-            "On Aurora, a setting that only the cluster's parameter group has takes modify-db-cluster-parameter-group."
         }
         (Target::Cloudsql, _) => "Cloud SQL restarts the instance at once for a flag that needs a restart.",
         (Target::Cnpg, _) => "CloudNativePG restarts the instances by itself for a setting that needs a restart.",
@@ -69,7 +107,7 @@ fn of_target(scenario: &Scenario, target: Target) -> Option<&'static str> {
 }
 
 fn self_tuning(origin: &Origin, target: Target) -> Option<&'static str> {
-    let was_seen_off = origin.provider.is_some() && !origin.adaptive_autovacuum;
+    let was_seen_off = origin.at_s.is_some() && origin.provider.is_some() && !origin.adaptive_autovacuum;
     Some(match (origin.provider, target) {
         (Some(Provider::AlloyDb), _) => {
             "AlloyDB changes the triggers, the workers and their memory by itself, which is not simulated."

@@ -1,17 +1,27 @@
 //! Changes in the forms that people deploy, each with the script that takes it back.
+//!
+//! An undo restores what was there. The scripts for a provider save the values first. A psql script cannot save
+//! anything, so its undo has the scenario's values, and the script stops if the server has others.
 
 mod cautions;
-mod entry;
-mod sql;
+mod forms;
+mod guard;
+mod heading;
+mod options;
+mod psql;
+mod settings;
 mod target;
+mod value;
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use vacsim::Scenario;
+use vacsim_pg::Setting;
 
-use crate::edits::{Edits, Knob, with_partitions};
-use entry::Entry;
+use crate::edits::{Edits, Knob};
+use options::OptionChange;
+use settings::SettingChange;
 
 pub use target::Target;
 
@@ -27,10 +37,41 @@ pub struct Scripts {
     pub undo: String,
     /// The settings in the form of any other target.
     pub settings: String,
-    /// The same with the values from before.
+    /// What takes those back.
     pub settings_undo: String,
     /// What to know before deploying them, a sentence each.
     pub deployment: Vec<String>,
+}
+
+/// Why some edits are made, for the comments of their scripts.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Purpose {
+    /// What they aim at, a phrase each.
+    pub goals: Vec<String>,
+    /// What each is for.
+    pub reasons: BTreeMap<Knob, String>,
+}
+
+/// Which of a pair of scripts is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Direction {
+    Apply,
+    Undo,
+}
+
+/// Some edits as a real server gets them.
+struct Deployment<'a> {
+    scenario: &'a Scenario,
+    target: Target,
+    settings: Vec<SettingChange<'a>>,
+    options: Vec<OptionChange<'a>>,
+}
+
+impl<'a> Deployment<'a> {
+    fn new(scenario: &'a Scenario, edits: &'a Edits, purpose: &'a Purpose, target: Target) -> Self {
+        let settings = SettingChange::all(scenario, edits, purpose, target);
+        Self { scenario, target, settings, options: OptionChange::all(scenario, edits, purpose) }
+    }
 }
 
 impl Scripts {
@@ -49,45 +90,30 @@ impl Scripts {
                 let knob = Knob { table, name };
                 let is_known =
                     knob.definition(before.postgres).is_some_and(|it| value.is_none_or(|v| it.parse(v).is_ok()));
-                if is_known && knob.written(before) != value {
+                // Only initdb and pg_checksums change the checksums.
+                if is_known && knob.written(before) != value && !knob.is_named(Setting::DataChecksums.name()) {
                     edits.insert(knob, value.cloned());
                 }
             }
         }
-        Self::of(before, &edits, &BTreeMap::new(), target)
+        Self::of(before, &edits, &Purpose::default(), target)
     }
 
-    /// The scripts for some edits, each with its reason as a comment.
-    pub fn of(scenario: &Scenario, edits: &Edits, reasons: &BTreeMap<Knob, String>, target: Target) -> Self {
-        let reason = |knob| reasons.get(knob).map_or("", String::as_str);
-        let new =
-            edits.iter().map(|(knob, value)| Entry { scenario, knob, value: value.as_ref(), reason: reason(knob) });
-        // Taking back a parent's change would also wipe what its partitions had before.
-        let reached = with_partitions(scenario, edits);
-        let old = reached.keys().filter(|knob| edits.contains_key(knob) || knob.written(scenario).is_some());
-        let old = old.map(|knob| Entry { scenario, knob, value: knob.written(scenario), reason: "" });
-        let ([sql, settings], [undo, settings_undo]) = (texts(scenario, new, target), texts(scenario, old, target));
-        Self { target, sql, undo, settings, settings_undo, deployment: cautions::of(scenario, edits, target) }
+    /// The scripts for some edits of a scenario.
+    pub fn of(scenario: &Scenario, edits: &Edits, purpose: &Purpose, target: Target) -> Self {
+        let deployment = Deployment::new(scenario, edits, purpose, target);
+        let [[sql, settings], [undo, settings_undo]] = [Direction::Apply, Direction::Undo].map(|direction| {
+            let heading = heading::of(scenario, &purpose.goals, direction);
+            [psql::script(&deployment, &heading, direction), forms::script(&deployment, &heading, direction)]
+                .map(|lines| lines.into_iter().map(|line| line + "\n").collect())
+        });
+        Self { target, sql, undo, settings, settings_undo, deployment: cautions::of(&deployment, edits) }
     }
 }
 
-/// The psql script, and the settings in the target's form.
-fn texts<'a>(scenario: &Scenario, entries: impl Iterator<Item = Entry<'a>>, target: Target) -> [String; 2] {
-    let (settings, options): (Vec<_>, Vec<_>) = entries.partition(|entry| entry.knob.table.is_none());
-    let sql = if target == Target::Psql {
-        sql::script(scenario, &settings, &options)
-    } else {
-        // Whoever gets only this file must see that it is not the whole change.
-        let elsewhere =
-            |entry: &Entry<'_>| format!("-- Set first, in {target} form: {} = {}", entry.knob.name, entry.with_unit());
-        settings.iter().map(elsewhere).chain(sql::script(scenario, &[], &options)).collect()
-    };
-    [sql, target.lines(&settings)].map(|lines| lines.into_iter().map(|line| line + "\n").collect())
-}
-
-/// The bare statements that make the edits, for a session in the right database.
+/// The bare statements that make the edits, for a psql session in the right database.
+///
+/// Where [`Target::of`] the scenario takes no ALTER SYSTEM, a setting becomes a comment that says where to make it.
 pub fn statements(scenario: &Scenario, edits: &Edits) -> Vec<String> {
-    let entries = edits.iter().map(|(knob, value)| Entry { scenario, knob, value: value.as_ref(), reason: "" });
-    let reload = edits.keys().any(|knob| knob.table.is_none()).then(|| "SELECT pg_reload_conf();".to_owned());
-    entries.map(|entry| sql::statement(&entry)).chain(reload).collect()
+    psql::statements(&Deployment::new(scenario, edits, &Purpose::default(), Target::of(scenario)))
 }

@@ -1,14 +1,16 @@
-//! The places where people keep a server's settings, and the form that each takes.
+//! The places where people keep a server's settings.
 
 use std::fmt;
 use std::str::FromStr;
 
 use serde::Serialize;
 use vacsim::Scenario;
-use vacsim::scenario::Provider;
-use vacsim_pg::sql::comment;
+use vacsim::scenario::{Origin, Provider};
+use vacsim_pg::Setting;
 
-use super::entry::Entry;
+use crate::edits::Edits;
+
+const AZURE_MAX_MEMORY_KIB: f64 = 2_097_151.0;
 
 /// Where a server's settings are made. Storage parameters are set by SQL everywhere.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -63,81 +65,52 @@ impl Target {
         }
     }
 
-    /// The lines that make the settings. Their names and values come from PostgreSQL's own lists, and need no quoting.
-    pub(super) fn lines(self, settings: &[Entry<'_>]) -> Vec<String> {
-        let each = |indent: &str, line: &dyn Fn(&Entry<'_>) -> String| {
-            let lines =
-                settings.iter().flat_map(|entry| comment("#", &entry.remark()).into_iter().chain([line(entry)]));
-            lines.map(|line| format!("{indent}{line}")).collect::<Vec<_>>()
-        };
-        let yaml = |entry: &Entry<'_>| format!("{}: \"{}\"", entry.knob.name, entry.with_unit());
-        let (head, body, foot) = match self {
-            _ if settings.is_empty() => return Vec::new(),
-            Self::Psql => return Vec::new(),
-            Self::Conf => (CONF, each("", &|entry| format!("{} = '{}'", entry.knob.name, entry.with_unit())), ""),
-            Self::Rds => (RDS, each("", &rds_parameter), RDS_END),
-            Self::Cloudsql => (
-                CLOUDSQL,
-                each("", &|entry| format!("flag {} {}", entry.knob.name, entry.without_unit())),
-                CLOUDSQL_END,
-            ),
-            Self::Azure => {
-                (AZURE, each("", &|entry| format!("parameter {} {}", entry.knob.name, entry.without_unit())), "")
+    /// The edits with the nearest values that the target takes, less those that then change nothing.
+    pub fn fit(self, scenario: &Scenario, mut edits: Edits) -> Edits {
+        edits.retain(|knob, value| {
+            let definition = knob.definition(scenario.postgres).filter(|_| knob.table.is_none());
+            let Some((definition, wanted)) = definition.and_then(|it| Some((it, it.parse(value.as_ref()?).ok()?)))
+            else {
+                return true;
+            };
+            let nearest = self.nearest(definition.name, wanted);
+            let present = knob.written(scenario).and_then(|it| definition.parse(it).ok()).unwrap_or(definition.default);
+            *value = Some(definition.show(nearest));
+            nearest == wanted || nearest != present
+        });
+        edits
+    }
+
+    /// The value nearest to this one that the target takes for a setting, in its base unit.
+    pub(super) fn nearest(self, setting: &str, value: f64) -> f64 {
+        let is = |known: Setting| known.name() == setting;
+        match self {
+            // Rounding a delay down to 0 would lift the throttle altogether.
+            Self::Azure if is(Setting::AutovacuumVacuumCostDelay) || is(Setting::VacuumCostDelay) => value.ceil(),
+            Self::Azure if is(Setting::AutovacuumWorkMem) || is(Setting::MaintenanceWorkMem) => {
+                value.min(AZURE_MAX_MEMORY_KIB)
             }
-            Self::Cnpg => (CNPG, each("      ", &yaml), ""),
-            Self::Patroni => (PATRONI, each("    ", &yaml), ""),
-        };
-        head.lines().map(str::to_owned).chain(body).chain(foot.lines().map(str::to_owned)).collect()
+            _ => value,
+        }
+    }
+
+    /// Where a person makes a setting, to follow "In".
+    pub(super) fn place(self, origin: &Origin) -> &'static str {
+        match (self, origin.provider) {
+            (Self::Conf, Some(Provider::AlloyDb)) | (Self::Cloudsql, _) => "the instance's database flags",
+            (Self::Psql | Self::Conf, _) => "postgresql.conf",
+            (Self::Rds, Some(Provider::Aurora)) => "the DB cluster parameter group",
+            (Self::Rds, _) => "the DB parameter group",
+            (Self::Azure, _) => "the server parameters",
+            (Self::Cnpg, _) => "spec.postgresql.parameters of the Cluster",
+            (Self::Patroni, _) => "postgresql.parameters of patronictl edit-config",
+        }
+    }
+
+    pub(super) fn takes_units(self) -> bool {
+        !matches!(self, Self::Rds | Self::Cloudsql | Self::Azure)
     }
 }
-
-/// RDS writes a switch as 0 or 1.
-fn rds_parameter(entry: &Entry<'_>) -> String {
-    let method = if entry.needs_restart() { "pending-reboot" } else { "immediate" };
-    let value = match entry.without_unit() {
-        word if word == "on" || word == "off" => entry.number().to_string(),
-        value => value,
-    };
-    format!("set -- \"$@\" ParameterName={},ParameterValue={value},ApplyMethod={method}", entry.knob.name)
-}
-
-const CONF: &str = "# Put these lines at the end of postgresql.conf, and reload. postgresql.auto.conf outranks them.";
-
-const RDS: &str = r#"#!/bin/sh
-set -eu
-: "${PARAMETER_GROUP:?name the DB parameter group of the instance; a default group cannot be changed}"
-set --"#;
-
-const RDS_END: &str =
-    r#"aws rds modify-db-parameter-group --db-parameter-group-name "$PARAMETER_GROUP" --parameters "$@""#;
-
-const CLOUDSQL: &str = r#"#!/bin/sh
-set -eu
-: "${INSTANCE:?name the Cloud SQL instance}"
-# --database-flags clears every flag that it does not list, so this starts from the present ones. It needs jq.
-present=$(gcloud sql instances describe "$INSTANCE" --format=json)
-flags=$(printf '%s' "$present" | jq '.settings.databaseFlags // [] | from_entries')
-flag() { flags=$(printf '%s' "$flags" | jq --arg name "$1" --arg value "$2" '.[$name] = $value'); }"#;
-
-const CLOUDSQL_END: &str = r#"list=$(printf '%s' "$flags" | jq -r 'to_entries | map("\(.key)=\(.value)") | join("|")')
-gcloud sql instances patch "$INSTANCE" --database-flags="^|^$list""#;
-
-const AZURE: &str = r#"#!/bin/sh
-set -eu
-: "${RESOURCE_GROUP:?name the resource group}" "${SERVER:?name the flexible server}"
-parameter() {
-  az postgres flexible-server parameter set -g "$RESOURCE_GROUP" --server-name "$SERVER" --name "$1" --value="$2"
-}"#;
-
-const CNPG: &str =
-    "# Merge this into the Cluster's manifest, or: kubectl patch cluster NAME --type merge --patch-file FILE
-spec:
-  postgresql:
-    parameters:";
-
-const PATRONI: &str = "# Apply this with: patronictl edit-config --apply FILE
-postgresql:
-  parameters:";
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -36,6 +36,9 @@ pub(crate) struct Args {
     /// Also write the scenario with the advice applied
     #[arg(short, long, value_name = "SCENARIO", value_hint = ValueHint::FilePath)]
     output: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "output")]
+    force: bool,
     /// Also write the psql script that makes the changes
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     sql: Option<PathBuf>,
@@ -48,7 +51,7 @@ pub(crate) struct Args {
     /// Also write the server's settings in the form of a target other than psql
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     settings: Option<PathBuf>,
-    /// Also write the same with the values from before
+    /// Also write what takes those back
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     settings_undo: Option<PathBuf>,
     /// The form of the result
@@ -81,7 +84,7 @@ struct GoalArgs {
     /// The longest vacuum [default: 4h]
     #[arg(long, value_name = "DURATION", value_parser = span)]
     max_vacuum: Option<SimTime>,
-    /// Vacuum's reads and writes over any ten seconds, such as 50MB/s [default: half the device's]
+    /// Vacuum's reads and writes over any ten seconds, such as 50MB/s [default: half the device's, if the scenario names one]
     #[arg(long, value_name = "RATE", value_parser = |text: &str| bytes(text.trim().trim_end_matches("/s")))]
     max_io: Option<f64>,
     /// Memory for dead TIDs, of all workers together [default: 1GB, or more on a big server]
@@ -93,7 +96,7 @@ struct GoalArgs {
 }
 
 impl GoalArgs {
-    fn goals(&self) -> Goals {
+    fn goals(&self, target: Target) -> Goals {
         let mut goals = Goals::default();
         goals.dead = self.max_dead.unwrap_or(goals.dead);
         goals.bloat_share = self.max_bloat.unwrap_or(goals.bloat_share);
@@ -103,6 +106,7 @@ impl GoalArgs {
         goals.io_bytes_s = self.max_io;
         goals.memory_bytes = self.max_memory;
         goals.workers = self.max_workers.map(usize::from);
+        goals.target = Some(target);
         goals
     }
 }
@@ -115,8 +119,10 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     }
     let outputs = [&args.output, &args.sql, &args.undo, &args.settings, &args.settings_undo].map(Option::as_deref);
     args.pages.check_beside(&outputs.into_iter().flatten().collect::<Vec<_>>(), &inputs)?;
-    let work = args.batch.run("Tuning", |runner| tune(&scenario, args.goals.goals(), runner));
-    let Some(tuning) = work?.map(|tuning| tuning.with_target(target)) else { return Ok(Status::NotMet) };
+    args.output.iter().try_for_each(|path| files::check_scenario_output(path, &inputs, args.force))?;
+    let Some(tuning) = args.batch.run("Tuning", |runner| tune(&scenario, args.goals.goals(target), runner))? else {
+        return Ok(Status::NotMet);
+    };
     let options = output::text_options().with_all(args.all);
     match args.format {
         Format::Text => output::print(&text::tune(&tuning, options))?,

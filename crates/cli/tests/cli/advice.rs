@@ -54,23 +54,30 @@ fn the_tuned_scenario_needs_no_more_tuning() {
     assert_eq!(again["changes"], serde_json::json!([]));
 }
 
-#[cfg(unix)]
 #[test]
-fn the_script_for_rds_calls_its_command_and_the_sql_has_only_the_tables() {
+fn a_managed_service_gets_its_own_commands_and_the_sql_has_only_the_tables() {
     let sandbox =
         Sandbox::new().with("late.toml", late(&[(HOSTILE, "")]) + "[settings]\nautovacuum_naptime = '30min'\n");
-    let flags = ["--max-dead", "500", "--target", "rds", "--settings", "apply.sh", "--sql", "apply.sql"];
-    let text = sandbox.vacsim(&[&["tune", "late.toml"], &flags[..]].concat()).done();
-    assert!(
-        !text.to_lowercase().contains("alter system") && sandbox.read("apply.sql").contains("ALTER TABLE"),
-        "{text}"
-    );
-    let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", "aws() { echo \"$@\"; }; PARAMETER_GROUP=shop; . ./apply.sh"]).current_dir(sandbox.path(""));
-    let called = crate::support::Ran::from(shell.output().unwrap()).done();
-    let start =
-        "rds modify-db-parameter-group --db-parameter-group-name shop --parameters ParameterName=autovacuum_naptime,";
-    assert!(called.starts_with(start) && called.lines().count() == 1, "{called}");
+    for (flags, command) in [
+        (["--target", "rds"], "aws rds modify-db-parameter-group"),
+        (["--set", "provider=aurora:64GB"], "aws rds modify-db-cluster-parameter-group"),
+    ] {
+        let files = ["--max-dead", "500", "--settings", "apply.sh", "--sql", "apply.sql"];
+        let text = sandbox.vacsim(&[&["tune", "late.toml"], &flags[..], &files].concat()).done();
+        assert!(!text.contains("ALTER SYSTEM") && sandbox.read("apply.sql").contains("ALTER TABLE"), "{text}");
+        assert!(sandbox.read("apply.sh").contains(command), "{text}");
+    }
+}
+
+#[test]
+fn another_version_keeps_a_captured_servers_checksums_and_lists_the_defaults_that_it_moves() {
+    let sandbox = sandbox().with("captured.toml", format!("{SMALL}\n[origin]\nat_s = 1_800_000_000"));
+    let upgraded = sandbox.vacsim(&["validate", "captured.toml", "--postgres", "18", "--format", "json"]);
+    assert!(upgraded.stderr.contains("maintenance_io_concurrency from 10 to 16"), "{upgraded:?}");
+    assert_eq!(upgraded.json()["settings"]["data_checksums"], false);
+    let compare = |file| sandbox.vacsim(&["compare", file, "--with", "postgres=18", "--format", "json"]).done();
+    assert!(!compare("captured.toml").contains("data_checksums"));
+    assert!(compare("small.toml").contains("data_checksums from off to on"));
 }
 
 #[test]

@@ -22,6 +22,10 @@ mod record;
 mod released;
 mod run;
 mod schema;
+#[cfg(unix)]
+mod scripts_providers;
+#[cfg(unix)]
+mod scripts_psql;
 mod settings;
 mod support;
 mod validate;

@@ -35,7 +35,8 @@ pub(crate) fn advice(tuning: &Tuning) -> Vec<String> {
     let verdict = match (tuning.met, tuning.changes.is_empty()) {
         (true, true) => "Every goal is met with the settings as they are.",
         (true, false) => "These changes meet every goal.",
-        (false, true) => "The goals are not met, and no setting helps.",
+        (false, true) if tuning.no_setting_helps => "The goals are not met, and no setting helps.",
+        (false, true) => "The goals are not met, and no safe change was found within the budget.",
         (false, false) => "These changes help, but do not meet every goal.",
     };
     let reasons = tuning.changes.iter().filter(|change| !change.reason.is_empty()).map(|change| {

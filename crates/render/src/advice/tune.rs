@@ -12,7 +12,12 @@ pub(crate) fn verdict(tuning: &Tuning) -> (Tone, String, Vec<String>) {
         _ if tuning.interrupted => (Tone::Warn, "Stopped before the end".to_owned()),
         (true, true) => (Tone::Good, "Every goal is met as things are".to_owned()),
         (true, false) => (Tone::Good, format!("Every goal is met with {changes}")),
-        (false, true) => (Tone::Bad, "The goals are not met, and no setting helps".to_owned()),
+        (false, true) if tuning.no_setting_helps => {
+            (Tone::Bad, "The goals are not met, and no setting helps".to_owned())
+        }
+        (false, true) => {
+            (Tone::Bad, "The goals are not met, and no safe change was found within the budget".to_owned())
+        }
         (false, false) => (Tone::Bad, format!("Not every goal is met, even with {changes}")),
     };
     let restarts: Vec<_> = tuning.changes.iter().filter(|c| c.needs_restart).map(|c| c.name.as_str()).collect();
@@ -20,9 +25,10 @@ pub(crate) fn verdict(tuning: &Tuning) -> (Tone, String, Vec<String>) {
         [] => "No restart is needed.".to_owned(),
         _ => format!("A restart is needed for {}.", restarts.join(", ")),
     });
-    let left = tuning.comparison.variants.last().filter(|after| tuning.met && !after.findings.is_empty());
+    let left = tuning.comparison.variants.last().filter(|_| tuning.met && !tuning.still_found.is_empty());
     let tone = left.map_or(tone, |after| super::compare::tone_of(after, tone));
-    let left = left.map(|after| format!("Still found, as the notes say: {}", super::compare::troubles(after)));
+    let titles: Vec<_> = tuning.still_found.iter().map(|kind| kind.title()).collect();
+    let left = left.map(|_| format!("Still found, as the notes say: {}.", titles.join("; ")));
     (tone, title, tuning.binds.iter().cloned().chain(restart).chain(costs(tuning)).chain(left).collect())
 }
 
@@ -40,14 +46,14 @@ fn costs(tuning: &Tuning) -> Option<String> {
 
 /// The scripts that have something to do, with their titles, in the order in which to run them.
 pub(crate) fn scripts(tuning: &Tuning) -> Vec<(String, &str)> {
-    let (target, has_options) = (tuning.target, tuning.changes.iter().any(|change| change.table.is_some()));
+    let (target, has_sql) = (tuning.target, tuning.sql.lines().any(|line| !line.starts_with("--")));
     if tuning.settings.is_empty() {
         return vec![("To make them".to_owned(), &tuning.sql), ("To take them back".to_owned(), &tuning.undo)];
     }
     let scripts = [
         Some((format!("To change the settings ({target})"), tuning.settings.as_str())),
-        has_options.then(|| ("To change the tables (psql)".to_owned(), tuning.sql.as_str())),
-        has_options.then(|| ("To take the tables back (psql)".to_owned(), tuning.undo.as_str())),
+        has_sql.then(|| ("Then, in psql".to_owned(), tuning.sql.as_str())),
+        has_sql.then(|| ("To take that back (psql)".to_owned(), tuning.undo.as_str())),
         Some((format!("To take the settings back ({target})"), tuning.settings_undo.as_str())),
     ];
     scripts.into_iter().flatten().collect()

@@ -18,7 +18,10 @@ pub fn tune(tuning: &Tuning, source: &str) -> Page {
     // Beside the advice, a finding's own remedy would read as a second one. It stands under "before" instead.
     if tuning.changes.is_empty() {
         let before = tuning.comparison.variants.first().map_or(&[][..], |outcome| &outcome.findings);
-        before.iter().for_each(|finding| page.finding(finding, None));
+        before
+            .iter()
+            .filter(|it| tuning.still_found.contains(&it.kind))
+            .for_each(|finding| page.finding(finding, None));
     } else {
         page.section("Changes");
         page.table(&changes(tuning));
