@@ -5,6 +5,7 @@ mod dial;
 mod environment;
 mod error;
 mod files;
+mod host_name;
 mod keywords;
 mod target;
 #[cfg(test)]

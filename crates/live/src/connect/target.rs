@@ -100,6 +100,14 @@ impl Target {
             let reason = format!("vacsim cannot honour {key}; leave it out, or use `vacsim import --script` with psql");
             return Err(ConnectError::Invalid(reason));
         }
+        // No message may repeat such a value, nor may it be sent to a name server or into a server's log.
+        let is_misplaced =
+            |key: &&'static str| get(key).is_some_and(|value| value.contains("://") || value.contains("password="));
+        if let Some(key) = ["host", "hostaddr", "port", "user", "service"].into_iter().find(is_misplaced) {
+            return Err(ConnectError::Invalid(format!(
+                "the {key} is a connection string; give that alone, or after -d"
+            )));
+        }
         let user = get("user")
             .or_else(|| login_name(environment))
             .ok_or_else(|| ConnectError::Invalid("no user is named; give one with -U".to_owned()))?;

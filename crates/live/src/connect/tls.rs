@@ -1,4 +1,4 @@
-//! libpq's `sslmode` and certificate files, as a configuration of OpenSSL, which does the checking.
+//! libpq's `sslmode` and certificate files, as a configuration of OpenSSL, which checks the chain.
 
 use std::fmt::Display;
 use std::fs;
@@ -6,17 +6,13 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use openssl::error::ErrorStack;
-use openssl::nid::Nid;
 use openssl::pkey::PKey;
 use openssl::ssl::{self, Ssl, SslContext, SslContextBuilder, SslFiletype, SslMethod, SslVerifyMode, SslVersion};
+use openssl::x509::X509;
 use openssl::x509::store::X509Lookup;
-use openssl::x509::verify::{X509CheckFlags, X509VerifyFlags};
-use openssl::x509::{X509, X509Ref};
+use openssl::x509::verify::X509VerifyFlags;
 
 use super::error::ConnectError;
-
-/// OpenSSL's `X509_V_ERR_IP_ADDRESS_MISMATCH`.
-const IP_ADDRESS_MISMATCH: i32 = 64;
 
 /// How much protection is asked for, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -156,38 +152,12 @@ impl TlsOptions {
     }
 
     fn session_with(&self, context: &SslContext, host: &str) -> Result<Ssl, ErrorStack> {
-        let (mut session, address) = (Ssl::new(context)?, host.parse::<IpAddr>().ok());
-        if self.sends_host_name && address.is_none() {
+        let mut session = Ssl::new(context)?;
+        if self.sends_host_name && host.parse::<IpAddr>().is_err() {
             session.set_hostname(host)?;
-        }
-        if self.mode != SslMode::VerifyFull {
-            return Ok(session);
-        }
-        session.param_mut().set_hostflags(X509CheckFlags::NO_PARTIAL_WILDCARDS);
-        match address {
-            None => session.param_mut().set_host(host)?,
-            Some(address) => {
-                session.param_mut().set_ip(address)?;
-                let host = host.to_owned();
-                session.set_verify_callback(SslVerifyMode::PEER, move |is_valid, chain| {
-                    is_valid
-                        || (chain.error().as_raw() == IP_ADDRESS_MISMATCH
-                            && chain.current_cert().is_some_and(|leaf| spells_address(leaf, &host)))
-                });
-            }
         }
         Ok(session)
     }
-}
-
-/// OpenSSL looks for an address among the alternative names of type IP alone. libpq also takes it spelled out as a
-/// DNS name, or as the Common Name of a certificate that lists no address.
-fn spells_address(leaf: &X509Ref, host: &str) -> bool {
-    let alternatives: Vec<_> = leaf.subject_alt_names().into_iter().flatten().collect();
-    let common_name = leaf.subject_name().entries_by_nid(Nid::COMMONNAME).next();
-    alternatives.iter().any(|name| name.dnsname() == Some(host))
-        || (alternatives.iter().all(|name| name.ipaddress().is_none())
-            && common_name.is_some_and(|name| name.data().as_slice() == host.as_bytes()))
 }
 
 fn existing(path: &Option<PathBuf>) -> Option<&Path> {

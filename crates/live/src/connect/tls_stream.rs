@@ -20,7 +20,8 @@ use x509_cert::Certificate;
 use x509_cert::der::Decode;
 
 use super::error::ConnectError;
-use super::tls::TlsOptions;
+use super::host_name::names_host;
+use super::tls::{SslMode, TlsOptions};
 
 impl MakeTlsConnect<Socket> for &TlsOptions {
     type Stream = Encrypted;
@@ -28,11 +29,18 @@ impl MakeTlsConnect<Socket> for &TlsOptions {
     type Error = ConnectError;
 
     fn make_tls_connect(&mut self, host: &str) -> Result<Handshake, ConnectError> {
-        self.session(host).map(Handshake)
+        Ok(Handshake {
+            session: self.session(host)?,
+            host: (self.mode == SslMode::VerifyFull).then(|| host.to_owned()),
+        })
     }
 }
 
-pub(super) struct Handshake(Ssl);
+pub(super) struct Handshake {
+    session: Ssl,
+    /// The host that the certificate must name, if that is checked.
+    host: Option<String>,
+}
 
 impl TlsConnect<Socket> for Handshake {
     type Stream = Encrypted;
@@ -41,8 +49,14 @@ impl TlsConnect<Socket> for Handshake {
 
     fn connect(self, socket: Socket) -> Self::Future {
         Box::pin(async move {
-            let mut stream = SslStream::new(self.0, socket).map_err(|error| error.to_string())?;
-            let Err(error) = Pin::new(&mut stream).connect().await else { return Ok(Encrypted(stream)) };
+            let mut stream = SslStream::new(self.session, socket).map_err(|error| error.to_string())?;
+            let Err(error) = Pin::new(&mut stream).connect().await else {
+                let is_named = |host: &String| stream.ssl().peer_certificate().is_some_and(|it| names_host(&it, host));
+                return match self.host.as_ref().is_none_or(is_named) {
+                    true => Ok(Encrypted(stream)),
+                    false => Err("its certificate is refused: hostname mismatch".to_owned()),
+                };
+            };
             let (verdict, is_checked) = (stream.ssl().verify_result(), !stream.ssl().verify_mode().is_empty());
             if is_checked && verdict != X509VerifyResult::OK {
                 return Err(format!("its certificate is refused: {}", verdict.error_string()));
