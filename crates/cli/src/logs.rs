@@ -8,7 +8,8 @@ use clap::{Args, ValueHint};
 use vacsim_change::shell_quote;
 use vacsim_check::Trace;
 use vacsim_ingest::input;
-use vacsim_ingest::log::{LogReader, LoggedVacuum, Summary, Throttle, timestamp};
+use vacsim_ingest::log::{LogReader, LoggedVacuum, Summary, Throttle};
+use vacsim_ingest::time::Time;
 use vacsim_pg::human;
 
 use crate::args::{EngineArgs, ScenarioArgs};
@@ -23,7 +24,7 @@ pub(crate) struct TraceArgs {
     /// The server's log; a folder stands for the files in it, and - reads standard input
     #[arg(value_name = "LOG", required = true, value_hint = ValueHint::AnyPath)]
     logs: Vec<PathBuf>,
-    /// Leave out the log's vacuums before this time, such as '2026-03-01 14:30:00 UTC', when the settings changed
+    /// Leave out the log's vacuums before this time, such as '2026-03-01 14:30:00', when the settings changed
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
     #[command(flatten)]
@@ -50,13 +51,15 @@ impl TraceArgs {
     pub(crate) fn read(&self, files: &[PathBuf]) -> Result<Trace> {
         let unreadable =
             || Failure::new("--since takes a date and a time as the log has them, such as '2026-03-01 14:30:00 UTC'");
-        let since = self.since.as_deref().map(|written| timestamp(written).ok_or_else(unreadable)).transpose()?;
+        let since =
+            self.since.as_deref().map(|written| Time::iso(written.trim()).ok_or_else(unreadable)).transpose()?;
         let mut trace = Trace::default();
         let summary = read(files, None, |vacuum| {
             if !vacuum.cut_short {
                 trace.add(vacuum);
             }
         })?;
+        let since = since.map(|time| summary.place(&time)).transpose().about("--since")?;
         let trace = trace.finish(summary);
         let Some(time_s) = since else { return Ok(trace) };
         let too_late = || Failure::new(format_args!("{}: no message has a time after that of --since", names(files)));

@@ -5,3 +5,4 @@ pub mod input;
 pub mod log;
 pub mod settings;
 pub mod statistics;
+pub mod time;

@@ -113,6 +113,7 @@ fn since_leaves_out_the_vacuums_from_before_a_change() {
     let cut: Value = serde_json::from_str(&check(&["--since", "2026-12-25 22:00:19 CET"]).stdout).unwrap();
     let vacuums = figure(&cut, "vacuums");
     assert!(vacuums["real"] == 36.0 && vacuums["agrees"] == true, "{vacuums}");
+    assert!(check(&["--since", "2026-12-25 22:00:19 CST"]).refused().contains("offset of CST is not known"));
     assert!(check(&["--since", "noon"]).refused().contains("such as"));
     assert!(check(&["--since", "2027-01-01 00:00:00"]).refused().contains("no message has a time after"));
 }

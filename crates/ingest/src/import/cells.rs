@@ -1,14 +1,12 @@
 //! Counts and times as spreadsheets and people spell them. What one cell leaves open, its neighbours settle.
 
-use chrono::{NaiveDate, NaiveTime};
+pub(super) use crate::time::DayOrder;
+use crate::time::{TIME_FIX, Time};
 
 /// Above this a double no longer holds every whole number.
 const MAX_COUNT: f64 = 9e15;
-const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 /// A spreadsheet's number for 1 January 1970.
 const UNIX_EPOCH_DAY: f64 = 25_569.0;
-const TIME_FIX: &str = "give Unix seconds, or a time such as 2024-03-31 14:00:00+00";
 
 /// How a file writes its numbers.
 #[derive(Clone, Copy, Debug, Default)]
@@ -96,26 +94,7 @@ fn decimal_mark(text: &str) -> Option<char> {
     (!is_group || !may_lead || before.contains(if mark == '.' { ',' } else { '.' })).then_some(mark)
 }
 
-/// Which of the day and the month comes first in a date that does not start with its year.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum DayOrder {
-    DayFirst,
-    MonthFirst,
-    Unknown,
-}
-
-impl DayOrder {
-    pub(super) fn of<'a>(mut cells: impl Iterator<Item = &'a str>) -> Self {
-        let telling = |cell| match Parts::of(cell).filter(|parts| parts.month.is_none())?.numbers[..] {
-            [13..=31, ..=12, _] => Some(Self::DayFirst),
-            [..=12, 13..=31, _] => Some(Self::MonthFirst),
-            _ => None,
-        };
-        cells.find_map(telling).unwrap_or(Self::Unknown)
-    }
-}
-
-/// A time in Unix seconds, or else the fix. One without a zone is taken as UTC.
+/// A time in Unix seconds, or else the fix. Of times without a known zone, only the differences are right.
 pub(super) fn time(cell: &str, order: DayOrder) -> Result<f64, &'static str> {
     let is_dotted_date = cell.matches('.').count() == 2 && cell.len() <= 10;
     if let Some(number) = Numbers::default().number(cell).filter(|_| !is_dotted_date) {
@@ -131,81 +110,7 @@ pub(super) fn time(cell: &str, order: DayOrder) -> Result<f64, &'static str> {
             _ => Err(TIME_FIX),
         };
     }
-    let parts = Parts::of(cell).ok_or(TIME_FIX)?;
-    let (year, month, day) = match (parts.month, &parts.numbers[..], order) {
-        (Some(month), &[year @ 32..=9999, day], _) | (Some(month), &[day, year], _) => (year, month, day),
-        (None, &[year @ 32..=9999, month, day], _) => (year, month, day),
-        (None, &[day, month, year], _) if parts.is_dotted || day == month => (year, month, day),
-        (None, &[day, month, year], DayOrder::DayFirst) => (year, month, day),
-        (None, &[month, day, year], DayOrder::MonthFirst) => (year, month, day),
-        (None, [_, _, _], DayOrder::Unknown) => return Err("the day or the month may come first; write 2024-03-31"),
-        _ => return Err(TIME_FIX),
-    };
-    let year =
-        i32::try_from(if year < 100 { year + 2000 } else { year }).ok().filter(|year| (1970..2200).contains(year));
-    let date = year.and_then(|year| NaiveDate::from_ymd_opt(year, month, day)).ok_or(TIME_FIX)?;
-    Ok(date.and_time(NaiveTime::MIN).and_utc().timestamp() as f64 + parts.seconds)
-}
-
-/// A written time, taken apart.
-struct Parts {
-    /// Those of the date.
-    numbers: Vec<u32>,
-    /// If it is given by name.
-    month: Option<u32>,
-    /// Dots between the numbers mean that the day comes first.
-    is_dotted: bool,
-    /// Since midnight UTC.
-    seconds: f64,
-}
-
-impl Parts {
-    fn of(cell: &str) -> Option<Self> {
-        let text = cell.to_ascii_lowercase();
-        let (date, clock) = match text.find(':') {
-            Some(colon) => text.split_at(text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len()),
-            None => (text.as_str(), "0:0"),
-        };
-        let date = date.strip_suffix('t').unwrap_or(date);
-        let mut parts =
-            Self { numbers: Vec::new(), month: None, is_dotted: date.contains('.'), seconds: seconds(clock)? };
-        for word in date.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
-            let digits = word.trim_end_matches(|character: char| character.is_ascii_alphabetic());
-            match MONTHS.iter().position(|month| word.starts_with(month)) {
-                Some(month) => parts.month = Some(month as u32 + 1),
-                None if word == "at" || WEEKDAYS.iter().any(|day| word.starts_with(day)) => {}
-                None => parts.numbers.push(digits.parse().ok()?),
-            }
-        }
-        Some(parts)
-    }
-}
-
-/// `14:05`, `2:05:00.25 pm` or `14:05:00+01:00`. A zone's name is passed over: only differences of times matter.
-fn seconds(clock: &str) -> Option<f64> {
-    let end = clock.find(|character: char| !character.is_ascii_digit() && !":.,".contains(character));
-    let (time, rest) = clock.split_at(end.unwrap_or(clock.len()));
-    let numbers: Vec<f64> = time.split(':').map(|part| part.replace(',', ".").parse().ok()).collect::<Option<_>>()?;
-    let (hour, minute, second) = match numbers[..] {
-        [hour, minute] => (hour, minute, 0.0),
-        [hour, minute, second] => (hour, minute, second),
-        _ => return None,
-    };
-    let hour = match rest.trim_start().replace('.', "").get(..2) {
-        Some("am") => hour % 12.0,
-        Some("pm") => hour % 12.0 + 12.0,
-        _ => hour,
-    };
-    let offset_s = match rest.find(['+', '-']) {
-        Some(at) => {
-            let digits: String = rest[at + 1..].chars().filter(char::is_ascii_digit).collect();
-            let number: u16 = digits.parse().ok()?;
-            let minutes = if digits.len() > 2 { number / 100 * 60 + number % 100 } else { number * 60 };
-            f64::from(minutes) * if rest[at..].starts_with('-') { -60.0 } else { 60.0 }
-        }
-        None => 0.0,
-    };
-    (hour <= 24.0 && minute < 60.0 && second < 61.0).then_some(hour * 3600.0 + minute * 60.0 + second - offset_s)
+    Time::free(cell, order).map(|time| time.seconds())
 }
 
 #[cfg(test)]

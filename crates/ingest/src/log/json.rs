@@ -6,6 +6,7 @@
 use memchr::{memchr2, memmem};
 
 use super::prefix;
+use crate::time::Time;
 
 const DEPTH: usize = 64;
 const MESSAGE_KEYS: [&str; 9] =
@@ -21,7 +22,7 @@ pub(super) struct Record {
     pub(super) context: String,
     /// As PostgreSQL names it. A cloud's own levels are not kept.
     pub(super) severity: String,
-    pub(super) time: Option<f64>,
+    pub(super) time: Option<Time>,
     pub(super) process: u64,
 }
 
@@ -109,7 +110,9 @@ impl Scanner {
         } else if key == "error_severity" || key == "errorLevel" {
             record.severity = text();
         } else if TIME_KEYS.contains(&key) {
-            record.time = prefix::dated(bare).or_else(|| bare.parse().ok().and_then(epoch_seconds)).or(record.time);
+            record.time = prefix::dated(bare)
+                .or_else(|| bare.parse().ok().and_then(epoch_seconds).map(Time::unix))
+                .or(record.time.take());
         } else if PROCESS_KEYS.contains(&key) {
             record.process = bare.parse().unwrap_or(0);
         }

@@ -90,7 +90,7 @@ impl<F: FnMut(LoggedVacuum)> LogReader<F> {
     /// Delivers the entries that are still open, and sums up.
     pub fn finish(mut self) -> Summary {
         self.deliver(true);
-        self.parser.summary.finish()
+        self.parser.summary.finish(self.parser.clock.zone)
     }
 
     fn deliver(&mut self, is_end: bool) {
@@ -99,11 +99,6 @@ impl<F: FnMut(LoggedVacuum)> LogReader<F> {
             (self.each)(vacuum);
         }
     }
-}
-
-/// A date and time as a log writes them, such as `2026-03-01 14:30:00 CET`, in seconds since 1970.
-pub fn timestamp(written: &str) -> Option<f64> {
-    prefix::dated(written)
 }
 
 /// A whole log in memory.

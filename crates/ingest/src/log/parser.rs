@@ -58,7 +58,7 @@ struct Line<'a> {
 pub(super) struct Parser {
     pub(super) summary: Tally,
     entries: Entries,
-    clock: prefix::Clock,
+    pub(super) clock: prefix::Clock,
     files: Vec<String>,
     place: Place,
     started: VecDeque<Started>,
@@ -93,9 +93,10 @@ impl Parser {
     }
 
     pub(super) fn record(&mut self, record: &Record) {
-        self.summary.message(record.time);
+        let time = record.time.clone().map(|time| self.clock.seconds(time));
+        self.summary.message(time);
         if !record.severity.is_empty() {
-            self.start_message(&record.severity, &record.message, record.time);
+            self.start_message(&record.severity, &record.message, time);
         }
         for line in record.message.lines().chain(record.context.lines()) {
             self.line(line, Some(record));
@@ -128,7 +129,7 @@ impl Parser {
         let mut line = Line {
             text,
             prefix,
-            time: record.and_then(|record| record.time),
+            time: record.and_then(|record| record.time.clone()).map(|time| self.clock.seconds(time)),
             writer,
             previous_end: 0,
             next: None,

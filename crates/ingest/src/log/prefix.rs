@@ -2,100 +2,70 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use chrono::NaiveDate;
 use memchr::memchr_iter;
+
+use crate::time::{Time, Zone};
 
 /// Only this much of a prefix is searched.
 const PREFIX_BYTES: usize = 400;
 const YEAR_S: f64 = 365.0 * 86_400.0;
-const MONTHS: [&[u8]; 12] =
-    [b"Jan", b"Feb", b"Mar", b"Apr", b"May", b"Jun", b"Jul", b"Aug", b"Sep", b"Oct", b"Nov", b"Dec"];
-/// Hours east of Greenwich. Others count as UTC, which is right for differences unless daylight saving intervenes.
-#[rustfmt::skip]
-const ZONES: [(&[u8], i8); 19] = [
-    (b"CET", 1), (b"CEST", 2), (b"EET", 2), (b"EEST", 3), (b"WEST", 1), (b"BST", 1), (b"MSK", 3), (b"JST", 9),
-    (b"KST", 9), (b"AEST", 10), (b"AEDT", 11), (b"EST", -5), (b"EDT", -4), (b"CST", -6), (b"CDT", -5), (b"MST", -7),
-    (b"MDT", -6), (b"PST", -8), (b"PDT", -7),
-];
+/// Names that several zones share, each with the offset of the one summer time that goes with it: CDT and IDT.
+const SUMMER_NAMES: [(&str, i32); 2] = [("CST", -5 * 3600), ("IST", 3 * 3600)];
 
-/// Reads times, and carries the year for syslog, which has none.
+/// Reads a log's times, and keeps them on one scale.
 #[derive(Default)]
 pub(super) struct Clock {
+    /// The zone of the latest time, or else the unknown one whose clock all times are given by.
+    pub(super) zone: Zone,
+    /// Syslog has no year.
     last_yearless: Option<f64>,
 }
 
 impl Clock {
     pub(super) fn time(&mut self, prefix: &str) -> Option<f64> {
-        dated(prefix).or_else(|| epoch(prefix)).or_else(|| {
-            let time = yearless(prefix.as_bytes())?;
-            let years = self.last_yearless.map_or(0.0, |last| ((last - time) / YEAR_S).round());
-            Some(*self.last_yearless.insert(time + years * YEAR_S))
-        })
+        if let Some(time) = dated(prefix).or_else(|| epoch(prefix)) {
+            return Some(self.seconds(time));
+        }
+        let time = Time::yearless(prefix)?.clock_s;
+        let years = self.last_yearless.map_or(0.0, |last| ((last - time) / YEAR_S).round());
+        Some(*self.last_yearless.insert(time + years * YEAR_S))
+    }
+
+    /// Where a log changes between summer time and a shared name, it stays on the scale that it began with.
+    pub(super) fn seconds(&mut self, time: Time) -> f64 {
+        let is_pair = |name: &str, summer_s: i32| SUMMER_NAMES.contains(&(name, summer_s));
+        match (&self.zone, &time.zone) {
+            (Zone::Unknown(name), Zone::East(summer_s)) if is_pair(name, *summer_s) => time.clock_s - 3600.0,
+            (Zone::East(summer_s), Zone::Unknown(name)) if is_pair(name, *summer_s) => {
+                time.clock_s - f64::from(summer_s - 3600)
+            }
+            (Zone::Unknown(_), _) | (_, Zone::Absent) => time.seconds(),
+            _ => {
+                let seconds = time.seconds();
+                self.zone = time.zone;
+                seconds
+            }
+        }
     }
 }
 
 /// The first time with a date. If it has whole seconds and a finer one of the same second follows, that one.
-pub(super) fn dated(prefix: &str) -> Option<f64> {
+pub(super) fn dated(prefix: &str) -> Option<Time> {
     let bytes = &prefix.as_bytes()[..prefix.len().min(PREFIX_BYTES)];
-    let mut times = memchr_iter(b'-', bytes).filter_map(|dash| iso(&bytes[dash.checked_sub(4)?..]));
+    let mut times = memchr_iter(b'-', bytes).filter_map(|dash| Time::iso(prefix.get(dash.checked_sub(4)?..)?));
     let first = times.next()?;
-    Some(if first.fract() == 0.0 { times.next().filter(|next| next.floor() == first).unwrap_or(first) } else { first })
-}
-
-fn digits(bytes: &[u8], at: usize, count: usize) -> Option<u32> {
-    bytes.get(at..at + count)?.iter().try_fold(0, |sum, byte| Some(sum * 10 + char::from(*byte).to_digit(10)?))
-}
-
-/// `2024-02-12 06:15:42.343 CET` or `2024-02-12T05:15:42Z`.
-fn iso(bytes: &[u8]) -> Option<f64> {
-    let date = (digits(bytes, 0, 4)? as i32, digits(bytes, 5, 2)?, digits(bytes, 8, 2)?);
-    let whole = seconds(date, bytes.get(11..)?)?;
-    let places =
-        if bytes.get(19) == Some(&b'.') { bytes[20..].iter().take_while(|b| b.is_ascii_digit()).count() } else { 0 };
-    let kept = places.min(6);
-    let fraction = f64::from(digits(bytes, 20, kept).unwrap_or(0)) / 10f64.powi(kept as i32);
-    let rest = &bytes[if places > 0 { 20 + places } else { 19 }..];
-    Some(whole + fraction - offset_s(rest.strip_prefix(b" ").unwrap_or(rest)).unwrap_or(0.0))
-}
-
-fn seconds((year, month, day): (i32, u32, u32), clock: &[u8]) -> Option<f64> {
-    let (hour, minute, second) = (digits(clock, 0, 2)?, digits(clock, 3, 2)?, digits(clock, 6, 2)?);
-    let time = NaiveDate::from_ymd_opt(year, month, day)?.and_hms_opt(hour, minute, second)?;
-    (clock[2] == b':').then(|| time.and_utc().timestamp() as f64)
-}
-
-fn offset_s(zone: &[u8]) -> Option<f64> {
-    let sign = match zone.first()? {
-        b'+' => 1.0,
-        b'-' => -1.0,
-        _ => {
-            let name = &zone[..zone.iter().take_while(|byte| byte.is_ascii_uppercase()).count()];
-            return ZONES.iter().find(|(known, _)| *known == name).map(|(_, hours)| f64::from(*hours) * 3600.0);
-        }
-    };
-    let minutes = digits(zone, 3, 2).or_else(|| digits(zone, 4, 2).filter(|_| zone[3] == b':'));
-    // After `-03:` a prefix may go on with the client's address.
-    let minutes = minutes.filter(|minutes| [30, 45].contains(minutes)).unwrap_or(0);
-    Some(sign * f64::from(digits(zone, 1, 2)? * 3600 + minutes * 60))
+    let is_finer = |next: &Time| next.seconds().floor() == first.seconds();
+    Some(if first.clock_s.fract() == 0.0 { times.next().filter(is_finer).unwrap_or(first) } else { first })
 }
 
 /// `%n`: seconds since 1970, with milliseconds.
-fn epoch(prefix: &str) -> Option<f64> {
-    prefix
-        .get(..14)
-        .filter(|start| start.as_bytes()[10] == b'.' && digits(start.as_bytes(), 0, 9).is_some())?
+fn epoch(prefix: &str) -> Option<Time> {
+    let (whole, _) = prefix.get(..14)?.split_once('.')?;
+    prefix[..14]
         .parse()
         .ok()
-}
-
-/// `Jan  2 03:04:05`. The 29th of February is taken for the 1st of March.
-fn yearless(bytes: &[u8]) -> Option<f64> {
-    let month = MONTHS.iter().position(|name| bytes.starts_with(name))? as u32 + 1;
-    let (day, clock) = match digits(bytes, 4, 2).or_else(|| digits(bytes, 5, 1)) {
-        Some(day) => (day, bytes.get(7..)?),
-        None => (digits(bytes, 4, 1)?, bytes.get(6..)?),
-    };
-    Some(seconds((1970, month, 1), clock)? + (f64::from(day) - 1.0) * 86_400.0)
+        .filter(|_| whole.len() == 10 && whole.bytes().all(|it| it.is_ascii_digit()))
+        .map(Time::unix)
 }
 
 /// Who wrote the line, where a wrapper says so on every line: `postgres[123]:`, `app[postgres.123]:`, `db-1 |` or
@@ -136,6 +106,15 @@ mod tests {
             "1707714942.500 [12]",
         ] {
             assert_eq!(Clock::default().time(prefix), Some(1_707_714_942.5), "{prefix}");
+        }
+    }
+
+    #[test]
+    fn a_shared_zone_name_keeps_its_distance_from_summer_time() {
+        for times in [["03-10 01:59:59 CST", "03-10 03:00:01 CDT"], ["11-03 01:59:59 CDT", "11-03 01:00:01 CST"]] {
+            let mut clock = Clock::default();
+            let [before, after] = times.map(|time| clock.time(&format!("2024-{time}")).unwrap());
+            assert_eq!(after - before, 2.0, "{times:?}");
         }
     }
 

@@ -10,6 +10,7 @@ use super::limit::Limit;
 use super::throttle::{Throttle, TimeSpent};
 use super::vacuum::LoggedVacuum;
 use super::words::LANGUAGES;
+use crate::time::{Time, Zone};
 
 /// Tables that are summed up one by one. Any further ones share a line.
 pub const TABLES: usize = 100_000;
@@ -51,6 +52,9 @@ pub struct Summary {
     pub first_at: Option<f64>,
     /// The latest.
     pub last_at: Option<f64>,
+    /// The zone of the times. Unless it is known, they are those of the log's own clock, and not of UTC.
+    #[serde(skip)]
+    pub zone: Zone,
     /// The shortest autovacuum, which bounds `log_autovacuum_min_duration`.
     pub shortest_s: Option<f64>,
     /// The tables, the one that was vacuumed longest first.
@@ -154,6 +158,19 @@ impl KeyEntries {
 }
 
 impl Summary {
+    /// A time on the scale of the log's times; one without a zone is in the log's. Or else why the two cannot be compared.
+    pub fn place(&self, time: &Time) -> Result<f64, String> {
+        match (&self.zone, &time.zone) {
+            (Zone::East(_), Zone::East(_)) => Ok(time.seconds()),
+            (own, given) if own == given || *given == Zone::Absent => Ok(Time { zone: own.clone(), ..*time }.seconds()),
+            (Zone::East(_), given) => Err(format!("the offset of {given} is not known; write it, as in +08 or -06")),
+            (Zone::Absent, _) => Err("the log names no time zone; give the time as the log shows it".to_owned()),
+            (own, _) => {
+                Err(format!("the offset of the log's time zone {own} is not known; give the time as the log shows it"))
+            }
+        }
+    }
+
     /// Why no vacuum was read, and what to do about it; `None` if one was.
     pub fn why_empty(&self) -> Option<String> {
         Some(match self.unread_examples.first() {
@@ -245,9 +262,15 @@ impl Tally {
         }
     }
 
-    pub(super) fn finish(mut self) -> Summary {
+    pub(super) fn finish(mut self, zone: Zone) -> Summary {
+        if let Zone::Unknown(name) = &zone {
+            self.notes.push(format!(
+                "The offset of the log's time zone {name} is not known, so its times are given as its clock shows them, \
+                 and not in UTC."
+            ));
+        }
         self.totals.has_messages |= self.totals.alarms != Alarms::default();
         self.totals.tables.sort_by(|a, b| b.elapsed_s.total_cmp(&a.elapsed_s));
-        Summary { notes: self.notes, xid_rate: self.xids.rate(), ..self.totals }
+        Summary { notes: self.notes, zone, xid_rate: self.xids.rate(), ..self.totals }
     }
 }
