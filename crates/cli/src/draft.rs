@@ -18,6 +18,9 @@ pub(crate) struct DraftArgs {
     /// The scenario file to write [default: standard output]
     #[arg(short, long, value_name = "SCENARIO", value_hint = ValueHint::FilePath)]
     pub(crate) output: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "output")]
+    force: bool,
     /// A summary, or the scenario and what was seen as JSON
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub(crate) format: Format,
@@ -25,7 +28,7 @@ pub(crate) struct DraftArgs {
 
 impl DraftArgs {
     pub(crate) fn check_output(&self, inputs: &[&Path]) -> Result<()> {
-        self.output.iter().try_for_each(|path| files::check_output(path, inputs))
+        self.output.iter().try_for_each(|path| files::check_scenario_output(path, inputs, self.force))
     }
 
     /// Fits the scenario, writes it after `change` has had its say, and prints the result.

@@ -13,6 +13,7 @@ mod interrupt;
 mod logs;
 mod output;
 mod pages;
+mod passwords;
 mod progress;
 mod rewrite;
 mod runs;
@@ -23,7 +24,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::commands::Command;
-use crate::failure::Status;
+use crate::failure::{Failure, Result, Status};
 
 /// Simulated pages are many small blocks, all over memory. With this allocator a large server runs a tenth faster.
 #[global_allocator]
@@ -48,8 +49,18 @@ Examples:
 
 Exit status: 0 done, 1 a check or goal not met, 2 bad input.";
 
+fn parse() -> Result<Cli> {
+    Cli::try_parse().map_err(|error| {
+        let message = error.to_string();
+        if passwords::hide(&message) == message {
+            error.exit();
+        }
+        Failure::new(message.trim_start_matches("error: ").trim_end())
+    })
+}
+
 fn main() -> ExitCode {
-    match Cli::parse().command.run() {
+    match parse().and_then(|cli| cli.command.run()) {
         Ok(Status::Done) => ExitCode::SUCCESS,
         Ok(Status::NotMet) => ExitCode::from(1),
         Err(failure) => {

@@ -7,6 +7,7 @@ use serde::Serialize;
 use vacsim_render::terminal::TextOptions;
 
 use crate::failure::{About, Result};
+use crate::passwords;
 
 /// Prints text as it is. A reader that has gone away, as `head` does, is not an error.
 pub(crate) fn print(text: &str) -> Result<()> {
@@ -55,8 +56,8 @@ pub(crate) fn error(message: &impl Display) {
 
 fn labelled(label: &str, style: &str, message: &dyn Display) {
     // Messages quote the user's files, whose control characters must not reach the terminal.
-    let message =
-        message.to_string().replace(|character: char| character.is_control() && character != '\n', "\u{fffd}");
+    let message = passwords::hide(&message.to_string())
+        .replace(|character: char| character.is_control() && character != '\n', "\u{fffd}");
     let label = if takes_color(&io::stderr()) { format!("\x1b[{style}m{label}\x1b[0m") } else { label.to_owned() };
     let _ = writeln!(io::stderr(), "{label}: {message}");
 }

@@ -25,6 +25,9 @@ pub(crate) struct Args {
     /// Write the scenario with the fitted machine
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     output: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "output")]
+    force: bool,
     /// Text or JSON
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
@@ -33,7 +36,7 @@ pub(crate) struct Args {
 pub(super) fn run(args: &Args) -> Result<Status> {
     let ((mut scenario, original), logs) = (args.input.scenario.load_with_text()?, args.input.files()?);
     let inputs = args.input.inputs(&logs);
-    args.output.iter().try_for_each(|path| files::check_output(path, &inputs))?;
+    args.output.iter().try_for_each(|path| files::check_scenario_output(path, &inputs, args.force))?;
     let (trace, options) = (args.input.read(&logs)?, args.input.engine.options());
     let mut as_long_as_the_log = scenario.clone();
     if args.input.scenario.changes.duration.is_none() {

@@ -1,10 +1,17 @@
 //! `vacsim explore`.
 
+use std::io::{self, Write};
+use std::thread;
+use std::time::Duration;
+
 use vacsim_explore::Explorer;
 
 use crate::args::{EngineArgs, ScenarioArgs};
 use crate::failure::{About, Result, Status};
 use crate::output;
+
+/// The time that a browser gets to read the file that redirects it.
+const BROWSER_START: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -33,12 +40,29 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         .about(format_args!("cannot listen on port {port}; give another --port, or none"))?;
     let address = explorer.address();
     output::print(&format!("{address}\n"))?;
-    if !args.no_open
-        && let Err(error) = open::that_detached(&address)
-    {
-        output::note(format_args!("cannot open a browser ({error}); open that address yourself"));
+    if !args.no_open {
+        match open_privately(&address) {
+            Ok(()) => output::note("if the browser cannot read the file that it was given, open that address yourself"),
+            Err(error) => output::note(format_args!("cannot open a browser ({error}); open that address yourself")),
+        }
     }
     output::note("Ctrl-C stops the server");
     explorer.serve().about("cannot serve the page")?;
     Ok(Status::Done)
+}
+
+/// Every user can list a browser's arguments, so it gets a file that only this one can read, and that redirects it.
+fn open_privately(address: &str) -> io::Result<()> {
+    let mut page = tempfile::Builder::new().prefix("vacsim-explore-").suffix(".html").tempfile()?;
+    write!(
+        page,
+        "<!DOCTYPE html>\n<meta http-equiv=\"refresh\" content=\"0;url={address}\">\n<title>vacsim</title>\n\
+         <a href=\"{address}\">Open vacsim explore</a>\n"
+    )?;
+    open::that_detached(page.path())?;
+    thread::spawn(move || {
+        thread::sleep(BROWSER_START);
+        drop(page);
+    });
+    Ok(())
 }

@@ -81,17 +81,19 @@ const NEXT_STEPS: &str = r#"
 # Transactions on other tables, which age this one too:
 # [cluster]
 # xid_rate = 1000
+#
+# The disk: "nvme", "cloud" or "cached". Without it, runs assume nvme, and tune's I/O budget that of cloud:
+# [machine]
+# storage = "cloud"
 "#;
 
 pub(super) fn run(args: &Args) -> Result<Status> {
     let scenario = args.scenario()?;
     let text = scenario.to_toml_with(&comments(&scenario)) + NEXT_STEPS;
     if let Some(path) = &args.output {
-        // Unlike a result, a scenario has been edited by hand and cannot be made again.
-        if path.is_file() && !args.force {
-            return Err(Failure::new(format_args!("{} exists; name another file, or add --force", path.display())));
-        }
-        files::write(path, &text, &args.changes.server.inputs().collect::<Vec<_>>())?;
+        let inputs: Vec<_> = args.changes.server.inputs().collect();
+        files::check_scenario_output(path, &inputs, args.force)?;
+        files::write(path, &text, &inputs)?;
         let name = path.display().to_string();
         output::note(format_args!("wrote {name}; next: vacsim run {}", shell_quote(&name)));
     }
@@ -107,7 +109,6 @@ impl Args {
     fn scenario(&self) -> Result<Scenario> {
         let mut scenario = Scenario::new(Major::default());
         scenario.duration = Some(self.changes.duration.unwrap_or(DEFAULT_DURATION));
-        scenario.machine.storage = Some(MachineProfile::DEFAULT_NAME.to_owned());
         scenario.tables.push(self.table()?);
         scenario.workloads = self.workloads()?;
         // Written out at their defaults, so that there is a line to edit.

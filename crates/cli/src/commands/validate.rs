@@ -17,6 +17,9 @@ pub(crate) struct Args {
     /// Write the scenario with the flags applied; comments are not kept
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "output")]
+    force: bool,
     /// A line of text, or the whole scenario as JSON
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
@@ -25,6 +28,7 @@ pub(crate) struct Args {
 pub(super) fn run(args: &Args) -> Result<Status> {
     let scenario = args.scenario.load()?;
     if let Some(path) = &args.output {
+        files::check_scenario_output(path, &args.scenario.inputs(), args.force)?;
         files::write(path, scenario.to_toml(), &args.scenario.inputs())?;
     }
     match args.format {

@@ -60,7 +60,7 @@ impl Shop {
 
     /// The command with no connection parameter, and none from the tester's own environment.
     fn bare_command(&self, args: &[&str]) -> Command {
-        let mut command = self.sandbox.command(&[&["capture", "-o", "shop.toml"], args].concat());
+        let mut command = self.sandbox.command(&[&["capture", "-o", "shop.toml", "--force"], args].concat());
         command.env_clear().env("HOME", self.sandbox.path("")).stdin(Stdio::null());
         command
     }
@@ -166,7 +166,7 @@ fn the_export_script_gives_the_same() {
     assert!(export.stderr.is_empty() && !export.stdout.contains("secret"), "{export:?}");
     fs::write(shop.sandbox.path("shop.jsonl"), export.stdout).unwrap();
 
-    shop.sandbox.vacsim(&["import", "shop.jsonl", "-o", "shop.toml"]).done();
+    shop.sandbox.vacsim(&["import", "shop.jsonl", "-o", "shop.toml", "--force"]).done();
     assert_is_the_shop(&shop.scenario());
     assert_eq!(statements(&shop.scenario(), "orders")[0].set, ["amount"]);
 }

@@ -24,6 +24,9 @@ signed plain db.test root
 signed chained db.test middle && cat middle.crt >> chained.crt
 signed authority db.test root -extfile ca.ext
 signed address 127.0.0.1 root
+named() { echo "subjectAltName=$2" > $1.ext && signed $1 db.test root -extfile $1.ext; }
+named elsewhere 'DNS:*.other.test'
+named numbered IP:127.0.0.1
 own p521 db.test $(curve P-521) -sha512
 own pss db.test -newkey rsa:2048 -sha384 -sigopt rsa_padding_mode:pss
 signed client certified root
@@ -35,7 +38,8 @@ openssl ca -config ca.cnf -cert root.crt -keyfile root.key -gencrl -crldays 1 -o
 openssl ca -config ca.cnf -cert root.crt -keyfile root.key -revoke plain.crt
 openssl ca -config ca.cnf -cert root.crt -keyfile root.key -gencrl -crldays 1 -out revoked.crl
 "#;
-const SERVER_CERTIFICATES: [&str; 6] = ["plain", "chained", "authority", "address", "p521", "pss"];
+const SERVER_CERTIFICATES: [&str; 8] =
+    ["elsewhere", "numbered", "plain", "chained", "authority", "address", "p521", "pss"];
 const RULES: &str = "hostssl all certified 127.0.0.1/32 cert\n\
                      hostssl all monitor 127.0.0.1/32 scram-sha-256\n\
                      host all reader 127.0.0.1/32 trust";
@@ -92,7 +96,8 @@ impl Server {
             command.env_clear().env("HOME", self.sandbox.path("")).current_dir(self.sandbox.path(""));
             Ran::from(command.stdin(Stdio::null()).output().unwrap())
         };
-        let ran = run(&mut self.sandbox.command(&["capture", &conninfo, "--for", "10ms", "-o", "shop.toml"]));
+        let ran =
+            run(&mut self.sandbox.command(&["capture", &conninfo, "--for", "10ms", "-o", "shop.toml", "--force"]));
         assert!(!ran.stdout.contains("secret") && !ran.stderr.contains("secret"), "{ran:?}");
         if LATER_KEYWORDS.iter().all(|(keyword, since)| self.major() >= *since || !pairs.contains(keyword)) {
             let psql = run(self.cluster.command("psql").args(["-Xw", "-c", "SELECT", &conninfo]));
@@ -158,6 +163,42 @@ fn the_server_certificates_that_psql_takes_are_taken() {
     ] {
         server.present(certificate);
         server.assert_encrypts(&format!("sslmode=verify-full channel_binding=require {pairs}"));
+    }
+}
+
+#[test]
+fn the_common_name_counts_only_without_an_alternative_name_of_the_hosts_kind() {
+    let mut server = Server::new();
+    let verified = |host: &str| format!("sslmode=verify-full sslrootcert=root.crt host={host}");
+    server.present("elsewhere");
+    server.assert_encrypts(&verified("DB.other.test"));
+    for host in ["db.test", "other.test", "a.db.other.test"] {
+        server.assert_refuses(&verified(host), "mismatch");
+    }
+    server.present("numbered");
+    server.assert_encrypts(&verified("db.test"));
+    server.assert_refuses(&verified("127.0.0.2"), "mismatch");
+}
+
+#[test]
+fn a_connection_string_in_the_wrong_place_does_not_show_its_password() {
+    let sandbox = Sandbox::new();
+    let url = "postgres://ann:se\"cret@db.test/shop";
+    for args in [
+        &["capture", "-h", url][..],
+        &["capture", "-U", url],
+        &["capture", "-p", url],
+        &["capture", "shop", url],
+        &["capture", "--for", url],
+        &["run", url],
+        &["import", "ann:secret@db.test/shop"],
+        &["log", "host=db.test password=secret"],
+        &["diagnose", "jdbc:postgresql://ann:secret@db.test/shop"],
+        &["validate", "demo:healthy", "--set", url],
+        &[url],
+    ] {
+        let message = sandbox.vacsim(args).refused();
+        assert!(!message.contains("cret"), "{message}");
     }
 }
 

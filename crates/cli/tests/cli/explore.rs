@@ -245,3 +245,20 @@ fn every_stop_of_every_slider_is_a_value_that_its_control_takes() {
         }
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_browser_gets_a_private_file_and_not_the_token() {
+    use std::os::unix::fs::PermissionsExt;
+    let opener = "#!/bin/sh\necho \"$@\" >next && /bin/mv next opened\n";
+    let sandbox = Sandbox::new().with("shop.toml", SMALL).with("xdg-open", opener);
+    let mut command = sandbox.command(&["explore", "shop.toml"]);
+    std::fs::set_permissions(sandbox.path("xdg-open"), PermissionsExt::from_mode(0o755)).unwrap();
+    command.env("PATH", sandbox.path("")).env("TMPDIR", sandbox.path(""));
+    let mut process = Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
+    let address = BufReader::new(process.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    crate::support::wait_until("the browser is started", || sandbox.path("opened").exists());
+    let file = sandbox.read("opened").trim().to_owned();
+    assert!(sandbox.read(&file).contains(&format!("url={address}")), "{file}");
+    assert_eq!(std::fs::metadata(&file).unwrap().permissions().mode() & 0o077, 0);
+}

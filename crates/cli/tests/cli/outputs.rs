@@ -1,6 +1,6 @@
 //! No command loses a file, and one that writes a scenario back keeps what people wrote in it.
 
-use crate::support::{SMALL, Sandbox};
+use crate::support::{SMALL, Sandbox, fixture};
 
 #[test]
 fn a_file_that_the_settings_include_is_an_input() {
@@ -61,4 +61,26 @@ transaction = [{ do = "update", table = "t", set = ["n"] }]
     let lost: Vec<_> = original.lines().filter(|line| !tuned.lines().any(|kept| kept == *line)).collect();
     assert_eq!(lost, ["options = { autovacuum_vacuum_scale_factor = 0.5 }  # why?"], "{tuned}");
     assert!(tuned.contains("}  # why?") && tuned.contains("[settings]\nwork_mem = \"8MB\""), "{tuned}");
+}
+
+#[test]
+fn a_scenario_is_replaced_only_by_force_and_that_is_checked_first() {
+    let (edited, export) = ("# An hour of edits.\n", fixture("capture/export.jsonl"));
+    let sandbox = Sandbox::new().with("s.toml", SMALL).with("edited.toml", edited);
+    let nowhere = sandbox.path("").display().to_string();
+    for command in [
+        &["capture", "-h", &nowhere][..],
+        &["import", &export],
+        &["import", &fixture("inputs/diagnose/snapshot-held.txt")],
+        &["init", "--rows", "1k"],
+        &["validate", "s.toml"],
+        &["tune", "s.toml"],
+        &["calibrate", "s.toml", &fixture("system/orders/server.log")],
+    ] {
+        let refusal = sandbox.vacsim(&[command, &["-o", "edited.toml"]].concat()).refused();
+        assert!(refusal.contains("add --force"), "{refusal}");
+    }
+    assert_eq!(sandbox.read("edited.toml"), edited);
+    sandbox.vacsim(&["import", &export, "-o", "edited.toml", "--force"]).done();
+    assert!(sandbox.read("edited.toml").contains("[[table]]"));
 }
