@@ -6,10 +6,11 @@ use serde::Serialize;
 use vacsim::report::TableReport;
 use vacsim::{Report, Scenario};
 use vacsim_change::{MIB, moved_defaults};
+use vacsim_findings::Finding;
 
 use crate::baseline::{Baseline, is_hypothetical};
 use crate::error::Error;
-use crate::findings::{Finding, findings};
+use crate::facts::findings;
 use crate::maintenance::{Account, Disk};
 use crate::measure::Figures;
 use crate::metric::{Metric, Spread};

@@ -1,11 +1,13 @@
 //! A report read together with its scenario: what findings and tuning both reason from.
 
+use std::collections::HashMap;
 use std::ops::Deref;
 
 use vacsim::report::{Hold, TableReport, TimeSplit};
+use vacsim::scenario::Step;
 use vacsim::{Report, Scenario};
 use vacsim_change::{Levers, Relation};
-use vacsim_pg::Setting;
+use vacsim_pg::PageCosts;
 
 pub(crate) const PAGE_BYTES: f64 = vacsim_pg::page::PAGE_BYTES as f64;
 
@@ -20,6 +22,7 @@ pub(crate) struct Run<'a> {
     pub(crate) report: &'a Report,
     /// The tables that still exist, in the report's order.
     pub(crate) tables: Vec<Subject<'a>>,
+    steps_by_table: HashMap<usize, Vec<usize>>,
 }
 
 /// One table of a run.
@@ -87,7 +90,12 @@ impl<'a> Run<'a> {
         let names = Names::of(report);
         let present = report.tables.iter().filter(|table| !table.dropped && table.source < scenario.tables.len());
         let tables = present.map(|table| Subject::new(scenario, report, table, names)).collect();
-        Self { levers: Levers::new(scenario), report, tables }
+        let (positions, mut steps_by_table) = (scenario.table_names(), HashMap::<_, Vec<_>>::new());
+        for (position, step) in scenario.steps.iter().enumerate() {
+            let table = step.table.as_ref().and_then(|name| positions.position(name));
+            table.into_iter().for_each(|table| steps_by_table.entry(table).or_default().push(position));
+        }
+        Self { levers: Levers::new(scenario), report, tables, steps_by_table }
     }
 
     /// The share of the run that a span is.
@@ -104,9 +112,8 @@ impl<'a> Run<'a> {
         }
         // No vacuum ended, so none reported its time. The pages that the server's vacuums paid for bound it from below.
         let io = &self.report.io;
-        let cost = (io.vacuum_read_bytes as f64 * self.settings.get(Setting::VacuumCostPageMiss)
-            + io.vacuum_dirtied_bytes as f64 * self.settings.get(Setting::VacuumCostPageDirty))
-            / PAGE_BYTES;
+        let [read, dirtied] = [io.vacuum_read_bytes, io.vacuum_dirtied_bytes].map(|bytes| bytes as f64 / PAGE_BYTES);
+        let cost = PageCosts::of(&self.settings).total(0.0, read, dirtied);
         ratio(cost / limit * delay_ms / 1e3, table.busy_s).min(1.0)
     }
 
@@ -115,6 +122,12 @@ impl<'a> Run<'a> {
         let database = &table.figures.database;
         let reaches = move |hold: &&Hold| hold.database.as_ref().is_none_or(|held| held == database);
         self.report.holds.iter().filter(|hold| !hold.catalogs_only).filter(reaches)
+    }
+
+    /// The steps that name the scenario's table at `source`, with their positions.
+    pub(crate) fn steps_on(&self, source: usize) -> impl Iterator<Item = (usize, &'a Step)> {
+        let positions = self.steps_by_table.get(&source).into_iter().flatten();
+        positions.map(|position| (*position, &self.scenario.steps[*position]))
     }
 
     /// The tables that pass a test, the greatest `weight` first.
@@ -148,11 +161,6 @@ impl<'a> Subject<'a> {
 
     pub(crate) fn dead_peak(&self) -> f64 {
         self.usual_peak as f64
-    }
-
-    /// Whether its longest vacuum and wait are likely those after a passing hold.
-    pub(crate) fn is_swollen_by_a_hold(&self) -> bool {
-        self.figures.dead_tuples_peak > 2 * self.usual_peak
     }
 
     /// Pages of the heap and the indexes.

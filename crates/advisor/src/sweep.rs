@@ -6,10 +6,11 @@ use std::str::FromStr;
 use serde::Serialize;
 use vacsim::{Report, Scenario, SimTime};
 use vacsim_change::{Change, Variant, name_and_value};
+use vacsim_findings::{FindingKind, Severity};
 
 use crate::baseline::{Baseline, is_hypothetical};
 use crate::error::Error;
-use crate::findings::{FindingKind, Severity, findings};
+use crate::facts::findings;
 use crate::maintenance::Disk;
 use crate::measure::Figures;
 use crate::metric::{Metric, Spread};

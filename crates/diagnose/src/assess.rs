@@ -2,44 +2,41 @@
 
 use std::collections::HashMap;
 
-use vacsim_advisor::{Finding, FindingKind, sql};
+use vacsim_findings::facts::Holder;
+use vacsim_findings::{Finding, FindingKind, RunbookStep, queries};
 
 use crate::case::Case;
 use crate::diagnosis::{Diagnosis, IndexStatus, NextQuery, TableStatus};
-use crate::findings;
+use crate::facts;
 use crate::outlook::Outlook;
-
-/// Everything about the tables with most dead tuples that a diagnosis can use.
-const TABLES_QUERY: &str = "\
-SELECT now(), s.*, reltuples, relallvisible, reloptions, age(relfrozenxid) AS xid_age,
-  pg_relation_size(relid) AS table_size, pg_indexes_size(relid) AS index_size
-FROM pg_stat_user_tables s JOIN pg_class ON oid = relid ORDER BY n_dead_tup DESC LIMIT 50;";
 
 pub(crate) fn diagnosis(case: &Case<'_>, knows_version: bool, knows_settings: bool) -> Diagnosis {
     let state = case.state;
-    let (findings, runbook) = findings::all(case);
+    let facts = facts::of(case);
+    let (findings, runbook) = (vacsim_findings::findings(&facts), vacsim_findings::runbook(&facts));
     let mut blame = HashMap::new();
     for (order, label) in findings.iter().flat_map(|finding| &finding.tables).enumerate() {
         blame.entry(label).or_insert(order);
     }
-    let mut tables = case.worst(|_| true, nearness);
+    let mut tables: Vec<_> = case.tables.iter().filter(|table| !table.state.is_unlisted).collect();
+    tables.sort_by(|a, b| nearness(b).total_cmp(&nearness(a)));
     tables.sort_by_key(|table| blame.get(&table.label).copied().unwrap_or(usize::MAX));
     let tables = tables.into_iter().map(status).collect();
     Diagnosis {
-        runbook,
         server: state.name.clone(),
-        postgres: case.major(),
+        postgres: case.server.postgres,
         at: state.now_s,
         xid_rate: state.xid_rate,
-        days_to_stop: case.seconds_to_stop().map(|seconds| seconds / 86_400.0),
+        days_to_stop: facts.seconds_to_stop().map(|seconds| seconds / 86_400.0),
         databases: state.databases.clone(),
         holders: state.holders.clone(),
         running: case.running.iter().map(|(_, vacuum)| vacuum.clone()).collect(),
         tables,
         unseen: state.unseen.iter().cloned().chain(unseen(case)).collect(),
-        notes: assumptions(case, knows_version, knows_settings).chain(state.notes.iter().cloned()).collect(),
+        notes: assumptions(case, &runbook, knows_version, knows_settings).chain(state.notes.iter().cloned()).collect(),
         next_query: next_query(case, &findings),
         findings,
+        runbook,
     }
 }
 
@@ -106,7 +103,12 @@ fn unseen(case: &Case<'_>) -> Option<String> {
         .then(|| format!("The input does not show {list}. Without a file, vacsim diagnose asks the server."))
 }
 
-fn assumptions(case: &Case<'_>, knows_version: bool, knows_settings: bool) -> impl Iterator<Item = String> {
+fn assumptions(
+    case: &Case<'_>,
+    runbook: &[RunbookStep],
+    knows_version: bool,
+    knows_settings: bool,
+) -> impl Iterator<Item = String> + use<> {
     let state = case.state;
     let version = (!knows_version && !state.is_captured).then(|| {
         let reason = if state.postgres.is_some() {
@@ -114,11 +116,11 @@ fn assumptions(case: &Case<'_>, knows_version: bool, knows_settings: bool) -> im
         } else {
             "No input states the version, so it is taken to be"
         };
-        format!("{reason} PostgreSQL {}; --postgres says otherwise.", case.major())
+        format!("{reason} PostgreSQL {}; --postgres says otherwise.", case.server.postgres)
     });
     let settings = (!knows_settings && !state.is_captured)
         .then(|| "Settings and storage parameters that were not given are taken to be the defaults; --conf and --set give them.".to_owned());
-    let nameless = state.tables.iter().find(|table| table.is_nameless);
+    let nameless = state.tables.iter().find(|table| table.is_nameless && !table.is_unlisted);
     let nameless =
         nameless.map(|table| format!("The input does not name its table, so it is called {}.", table.name.name));
     let guesses_indexes = case.running.iter().any(|(position, vacuum)| {
@@ -126,31 +128,36 @@ fn assumptions(case: &Case<'_>, knows_version: bool, knows_settings: bool) -> im
     });
     let indexes = guesses_indexes
         .then(|| "The size of the indexes under vacuum is not known, and is taken to be 30% of the heap.".to_owned());
-    [version, settings, nameless, indexes].into_iter().flatten()
+    let storage = (!case.knows_machine() && runbook.iter().any(|step| step.takes_s.is_some())).then(|| {
+        "The disk was not measured, so a VACUUM by hand is timed on a slow cloud volume; --set machine=nvme says otherwise."
+            .to_owned()
+    });
+    [version, settings, nameless, indexes, storage].into_iter().flatten()
 }
 
 fn next_query(case: &Case<'_>, findings: &[Finding]) -> Option<NextQuery> {
     let state = case.state;
     let has = |kinds: &[FindingKind]| findings.iter().any(|finding| kinds.contains(&finding.kind));
     let nears_wraparound = has(&[FindingKind::Wraparound, FindingKind::MultixactWraparound]);
+    let is_unmeasured = |holder: &Holder| holder.xid_age.is_none() && holder.held_s.is_none();
+    let lacks_holders = state.holders.iter().all(is_unmeasured)
+        && (nears_wraparound || has(&[FindingKind::HeldHorizon]) || !state.holders.is_empty());
     let (why, query) = match () {
         _ if state.is_captured => return None,
-        _ if state.holders.is_empty() && (nears_wraparound || has(&[FindingKind::HeldHorizon])) => {
-            ("It names what holds the horizon.", sql::HOLDERS)
-        }
+        _ if lacks_holders => ("It names what holds the horizon, and since when.", queries::HOLDERS),
         _ if nears_wraparound && state.tables.iter().all(|table| table.xid_age.is_none()) => {
-            ("In the oldest database, it names the tables to vacuum first.", sql::OLDEST_TABLES)
+            ("In the oldest database, it names the tables to vacuum first.", queries::OLDEST_TABLES)
         }
         _ if case.running.iter().any(|(_, vacuum)| vacuum.remaining_s.is_none()) => (
             "A second reading, with its time, tells when the vacuum will end. Run it twice, a minute apart.",
-            sql::RUNNING,
+            queries::RUNNING,
         ),
         _ if state.vacuums.is_empty() && has(&[FindingKind::Starved]) => {
-            ("It shows what the workers are busy with.", sql::RUNNING)
+            ("It shows what the workers are busy with.", queries::RUNNING)
         }
         _ => (
             "Run twice, a minute or more apart, it gives each table's next vacuum and how long that takes.",
-            TABLES_QUERY,
+            queries::TABLES,
         ),
     };
     Some(NextQuery { why: why.to_owned(), sql: query.to_owned() })

@@ -1,19 +1,20 @@
 //! The state that a look at a server shows, live or through the export script.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
+use vacsim::Scenario;
 use vacsim::scenario::DEFAULT_DATABASE;
-use vacsim_advisor::rules::{FEW_DEAD, FEW_PAGES};
-use vacsim_advisor::sql;
-use vacsim_ingest::import::{Progress, TableName};
-use vacsim_ingest::statistics::{
-    self, Counters, Database, Definition, HolderKind, Oid, Pulse, Relation, Server, Statistics,
-};
+use vacsim_findings::facts::{self, Slot};
+use vacsim_findings::limits::{FEW_DEAD, FEW_PAGES};
+use vacsim_ingest::import::TableName;
+use vacsim_ingest::statistics::{self, Counters, Database, Definition, Oid, Relation, Server, Statistics};
 use vacsim_pg::Major;
+use vacsim_pg::catalog::TOAST_SCHEMA;
+use vacsim_pg::page::PAGE_BYTES;
 
+use crate::activity::{self, Positions};
 use crate::bloat;
-use crate::diagnosis::{DatabaseAges, Holder};
-use crate::state::{IndexState, ServerState, TableState, Trend, Writes};
+use crate::state::{IndexState, MANY_ROWS, ServerState, TableState, Trend, Writes};
 
 /// Values of `pg_settings.source` that mask the value which autovacuum's workers have.
 const OF_THE_SESSION: [&str; 4] = ["user", "database user", "client", "session"];
@@ -32,55 +33,165 @@ pub(crate) fn add(state: &mut ServerState<'_>, statistics: &Statistics) {
     let ends = pulses.first().zip(pulses.last()).filter(|(first, last)| last.at_s > first.at_s);
     state.xid_rate =
         ends.map(|(first, last)| last.next_xid.saturating_sub(first.next_xid) as f64 / (last.at_s - first.at_s));
-    let reset_s = statistics.databases.values().filter_map(|database| database.reset_at_s).reduce(f64::max);
-    state.counted_s = state.now_s.zip(reset_s).map(|(now, reset)| now - reset);
-    let mut names = BTreeMap::new();
+    // Counts that were never reset may still have been lost at the last start.
+    let reset_s = statistics.databases.values().filter_map(|database| database.reset_at_s.or(server.started_at_s));
+    state.counted_s = state.now_s.zip(reset_s.reduce(f64::max)).map(|(now, reset)| now - reset);
+    state.session_database = Some(server.database.clone());
+    state.origin = vacsim_infer::origin(
+        statistics,
+        &Scenario::new(state.postgres.unwrap_or_default()),
+        state.now_s.unwrap_or(0.0),
+    );
+    state.members_per_multixact = members_per_multixact(server, statistics);
+    let mut positions = Positions::new();
     for (name, database) in &statistics.databases {
         for (oid, table) in tables(name, database) {
-            names.insert((name.as_str(), oid), table.name.clone());
+            positions.insert((name.as_str(), oid), state.tables.len());
             state.tables.push(table);
         }
+        state.tables.extend(database.view.iter().flat_map(system_tables));
     }
-    state.databases = databases(server, statistics, &state.tables);
-    state.holders = holders(&pulses);
-    state.vacuums = vacuums(&pulses, &names);
+    state.databases = server.databases.iter().filter(|entry| !entry.invalid).map(ages).collect();
+    let slot =
+        |slot: &statistics::Slot| Slot { name: slot.name.clone(), is_active: slot.active, wal_bytes: slot.wal_bytes };
+    state.slots = server.slots.iter().map(slot).collect();
+    state.holders = activity::holders(&pulses);
+    state.vacuums = activity::vacuums(&pulses, &positions, &state.tables);
+    state.stalls = pulses.last().map(|pulse| activity::stalls(pulse, &positions)).unwrap_or_default();
     state.notes.extend(statistics.notes.iter().cloned());
+    state.notes.extend(server.databases.iter().filter(|entry| entry.invalid).map(|entry| {
+        format!(
+            "The database {} is invalid, since a DROP DATABASE was interrupted. It is never vacuumed and counts towards no \
+             limit; drop it again to free its space.",
+            entry.name
+        )
+    }));
     state.unseen.extend(unseen(server, statistics, &state.tables));
+    let page_bytes = server.settings.get("block_size").and_then(|(value, _)| value.parse::<u32>().ok());
+    if let Some(page_bytes) = page_bytes.filter(|bytes| *bytes != PAGE_BYTES) {
+        state.tables.iter_mut().for_each(forget_sizes);
+        state.unseen.push(format!(
+            "Its pages have {page_bytes} bytes, and vacsim knows only those of 8 kB, so sizes and bloat are left out."
+        ));
+    }
+}
+
+fn forget_sizes(table: &mut TableState<'_>) {
+    (table.pages, table.packed_pages, table.most_packed_pages, table.index_pages) = (None, None, None, None);
+    table.indexes.iter_mut().for_each(|index| (index.pages, index.packed_pages) = (None, None));
+}
+
+/// No function gives the members in use. Their counter and that of the multixacts give the mean, over the look if a
+/// checkpoint fell in it. A multixact has two members at least, and seldom more than there can be sessions.
+fn members_per_multixact(server: &Server, statistics: &Statistics) -> Option<f64> {
+    let (first, last) = (statistics.checkpoints.first()?, statistics.checkpoints.last()?);
+    let mean = |members: f64, multixacts: f64| (multixacts > 0.0).then(|| members / multixacts);
+    let lately = mean(last.next_member - first.next_member, last.next_multixact - first.next_multixact);
+    let sessions = server.settings.get("max_connections").and_then(|(value, _)| value.parse().ok()).unwrap_or(f64::MAX);
+    Some(lately.into_iter().chain(mean(last.next_member, last.next_multixact)).fold(2.0, f64::max).min(sessions))
 }
 
 fn tables<'a>(name: &str, database: &Database) -> Vec<(Oid, TableState<'a>)> {
     let is_there =
         |relation: &Relation| relation.readings.last().is_some_and(|last| Some(last.at_s) >= database.sampled_at_s);
-    let mut tables = Vec::new();
+    let named = |schema: &str, table: &str| TableName {
+        database: Some(name.to_owned()),
+        schema: schema.to_owned(),
+        name: table.to_owned(),
+    };
+    let mut namesakes = HashMap::<&str, u32>::new();
+    database.tables().for_each(|(definition, _)| *namesakes.entry(&definition.name).or_default() += 1);
+    let (mut tables, mut unanalyzed_parents) = (Vec::new(), BTreeMap::<_, (TableName, f64)>::new());
     for (definition, relation) in database.tables().filter(|(_, relation)| is_there(relation)) {
-        let own = TableName {
-            database: Some(name.to_owned()),
-            schema: definition.schema.clone(),
-            name: definition.name.clone(),
-        };
-        let mut table = TableState { name: own.clone(), options: definition.options.clone(), ..figures(relation) };
-        let rows = table.rows().unwrap_or_default();
-        table.packed_pages = bloat::packed_heap_pages(definition, relation, rows).filter(|_| is_counted(&table));
-        table.indexes = indexes(definition, relation, database, is_counted(&table).then_some(rows));
+        let own = named(&definition.schema, &definition.name);
+        let of_toast = definition.toast_options.iter().map(|option| format!("toast.{option}"));
+        let options = definition.options.iter().cloned().chain(of_toast).collect();
+        let mut table = TableState { name: own.clone(), options, ..figures(relation) };
+        let is_loading = database.view.as_ref().is_some_and(|view| view.uncommitted.contains(&definition.oid));
+        let rows = table.rows().filter(|_| is_counted(&table) && !is_loading);
+        let uncounted_pages = uncounted_pages(&table, relation);
+        table.packed_pages = rows
+            .and_then(|rows| bloat::packed_heap_pages(definition, relation, rows))
+            .map(|pages| pages + uncounted_pages);
+        table.most_packed_pages = rows.map(|rows| rows + uncounted_pages);
+        table.is_never_analyzed =
+            !is_counted(&table) && !is_loading && table.pages >= Some(FEW_PAGES) && table.last_analyze_s == Some(0.0);
+        let rows = rows.filter(|_| uncounted_pages < FEW_PAGES);
+        table.indexes = indexes(definition, relation, database, rows);
         table.index_pages = Some(table.indexes.iter().filter_map(|index| index.pages).sum());
+        if let Some(parent) =
+            definition.parent.as_ref().filter(|it| it.strategy.is_some() && it.analyzed == Some(false))
+        {
+            let (_, rows) =
+                unanalyzed_parents.entry(parent.oid).or_insert_with(|| (named(&parent.schema, &parent.name), 0.0));
+            *rows += table.rows().unwrap_or(0.0);
+        }
         tables.push((definition.oid, table));
 
         let toast =
             definition.toast.and_then(|oid| Some((oid, database.relations.get(&oid).filter(|toast| is_there(toast))?)));
         // An empty TOAST table is vacuumed in an instant, and says nothing that its owner does not.
-        if let Some((oid, toast)) = toast.filter(|(_, toast)| toast.pages != Some(0)) {
-            let options =
-                if definition.toast_options.is_empty() { &definition.options } else { &definition.toast_options };
-            let name =
-                TableName { schema: "pg_toast".to_owned(), name: format!("{}_toast", definition.name), ..own.clone() };
-            let toast_relation = Some(sql::relation("pg_toast", &format!("pg_toast_{}", definition.oid)));
-            tables.push((
-                oid,
-                TableState { name, toast_relation, owner: Some(own), options: options.clone(), ..figures(toast) },
-            ));
+        if let Some((oid, relation)) = toast.filter(|(_, toast)| toast.pages != Some(0)) {
+            let name = match namesakes[definition.name.as_str()] {
+                1 => format!("{}_toast", definition.name),
+                _ => format!("pg_toast_{}", definition.oid),
+            };
+            let mut toast = TableState { name: named(TOAST_SCHEMA, &name), owner: Some(own), ..figures(relation) };
+            let chunks = toast.rows().filter(|_| is_counted(&toast));
+            let packed = chunks.zip(rows).map(|(chunks, rows)| bloat::packed_toast_pages(chunks, rows));
+            toast.packed_pages = packed.map(|pages| pages + self::uncounted_pages(&toast, relation));
+            // ANALYZE does not reach it.
+            toast.rows_since_reset = None;
+            tables.push((oid, toast));
         }
     }
+    let parents = unanalyzed_parents.into_iter().filter(|(_, (_, rows))| *rows >= 10.0 * MANY_ROWS);
+    tables.extend(parents.map(|(oid, (name, _))| {
+        (oid, TableState { name, is_unlisted: true, is_never_analyzed: true, ..TableState::default() })
+    }));
     tables
+}
+
+/// Pages that were added since the last vacuum or ANALYZE, beyond one for each change that is counted. They hold rows
+/// that are not committed yet, or whose counts were lost.
+fn uncounted_pages(table: &TableState<'_>, relation: &Relation) -> f64 {
+    let measured = relation.readings.last().and_then(|last| last.state.class).map_or(0.0, |class| class.pages);
+    let changes: f64 = [table.dead, table.inserts_since_vacuum, table.mods_since_analyze].into_iter().flatten().sum();
+    (table.pages.unwrap_or(0.0) - measured - changes).max(0.0)
+}
+
+/// The catalogs that are large, and the temporary tables that are older than a vacuum would let them be.
+fn system_tables<'a>(view: &Server) -> Vec<TableState<'a>> {
+    let table = |schema: &str, name: &str, xid_age: u32| TableState {
+        name: TableName { database: Some(view.database.clone()), schema: schema.to_owned(), name: name.to_owned() },
+        xid_age: Some(xid_age.into()),
+        ..TableState::default()
+    };
+    let catalogs = view.large_catalogs.iter().map(|catalog| {
+        let rows = catalog.live.max(if catalog.live + catalog.dead < catalog.reltuples / 2.0 {
+            catalog.reltuples
+        } else {
+            0.0
+        });
+        TableState {
+            live: Some(rows),
+            dead: Some(catalog.dead),
+            reltuples: Some(catalog.reltuples.max(0.0)),
+            pages: Some(catalog.pages),
+            packed_pages: bloat::packed_catalog_pages(catalog, rows),
+            ..table(&catalog.schema, &catalog.name, catalog.xid_age)
+        }
+    });
+    let forced_at = |name: &str| view.settings.get(name).and_then(|(value, _)| value.parse().ok()).unwrap_or(u32::MAX);
+    let old = view.temporary_tables.iter().filter(|it| {
+        it.xid_age > forced_at("autovacuum_freeze_max_age")
+            || it.multixact_age > forced_at("autovacuum_multixact_freeze_max_age")
+    });
+    let old = old.map(|it| TableState {
+        multixact_age: Some(it.multixact_age.into()),
+        ..table(&it.schema, &it.name, it.xid_age)
+    });
+    catalogs.chain(old).collect()
 }
 
 /// Whether its count of rows can be trusted. With its statistics lost and no ANALYZE ever, it has none.
@@ -102,9 +213,6 @@ fn writes(counters: &Counters) -> Writes {
 fn figures<'a>(relation: &Relation) -> TableState<'a> {
     let Some(last) = relation.readings.last() else { return TableState::default() };
     let (now, class, usage) = (&last.state, last.state.class, relation.last_usage());
-    // After a reset `n_live_tup` counts from 0 until the next vacuum or analyze, but `reltuples` survives.
-    let survivor =
-        class.filter(|_| now.counters.vacuums() + now.counters.analyzes == 0.0).map_or(0.0, |class| class.tuples);
     let is_whole = |pair: &[statistics::Reading]| {
         !pair[1].after_reset && !pair[1].state.counters.fell_from(&pair[0].state.counters)
     };
@@ -112,8 +220,8 @@ fn figures<'a>(relation: &Relation) -> TableState<'a> {
     let readings = &relation.readings[since_reset..];
     let counts = now.counters.combine(&readings[0].state.counters, |last, first| last - first);
     let points: Vec<_> = readings.iter().map(|r| (r.at_s, r.state.dead, Some(r.state.counters.vacuums()))).collect();
-    TableState {
-        live: Some(now.live.max(survivor)),
+    let mut table = TableState {
+        live: Some(now.live),
         dead: Some(now.dead),
         reltuples: class.map(|class| class.tuples.max(0.0)),
         inserts_since_vacuum: Some(now.inserts_since_vacuum),
@@ -123,6 +231,7 @@ fn figures<'a>(relation: &Relation) -> TableState<'a> {
         pages: relation.pages.map(f64::from).or(class.map(|class| class.pages)),
         all_visible_pages: relation.map.as_ref().map(|map| map.all_visible).or(class.map(|class| class.all_visible)),
         all_frozen_pages: relation.map.as_ref().map(|map| map.all_frozen).or(class.and_then(|class| class.all_frozen)),
+        frozen_share: class.and_then(|class| Some(class.all_frozen? / class.pages.max(1.0))),
         totals: Some(writes(&now.counters)),
         autovacuums: Some(now.counters.autovacuums),
         last_autovacuum_s: usage.map(|usage| usage.last_autovacuum_at_s.unwrap_or(0.0)),
@@ -131,7 +240,11 @@ fn figures<'a>(relation: &Relation) -> TableState<'a> {
         last_analyze_s: usage.map(|usage| usage.last_analyze_at_s.unwrap_or(0.0)),
         trend: Trend::new(writes(&counts).times(1.0 / (last.at_s - readings[0].at_s)), &points),
         ..TableState::default()
+    };
+    if now.counters.vacuums() + now.counters.analyzes == 0.0 {
+        table.allow_for_reset();
     }
+    table
 }
 
 fn indexes(table: &Definition, relation: &Relation, database: &Database, rows: Option<f64>) -> Vec<IndexState> {
@@ -142,92 +255,21 @@ fn indexes(table: &Definition, relation: &Relation, database: &Database, rows: O
             pages: Some(own.and_then(|own| own.pages).map_or(index.pages as f64, f64::from)),
             packed_pages: rows.and_then(|rows| bloat::packed_index_pages(index, table, relation, rows)),
             scans: own.and_then(Relation::last_usage).map(|usage| usage.scans),
-            is_unique: Some(index.unique),
+            is_needed: index.unique || index.exclusion,
+            is_being_built: index.building,
             is_invalid: index.valid == Some(false),
         }
     };
     table.indexes.iter().map(state).collect()
 }
 
-/// Release 0.1.0 exported no database's age. That of its oldest table or catalog stands in.
-fn databases(server: &Server, statistics: &Statistics, tables: &[TableState<'_>]) -> Vec<DatabaseAges> {
-    let ages = |entry: &statistics::DatabaseEntry| {
-        let view = statistics.databases.get(&entry.name).and_then(|database| database.view.as_ref());
-        let oldest = |age: fn(&TableState<'_>) -> Option<f64>| {
-            let own = tables.iter().filter(|table| table.name.database.as_ref() == Some(&entry.name));
-            own.filter_map(age).reduce(f64::max).map(|age| age as u64)
-        };
-        let catalogs = view.map(|view| u64::from(view.catalog_xid_age));
-        DatabaseAges {
-            database: Some(entry.name.clone()),
-            xid_age: entry.xid_age.map(u64::from).or_else(|| oldest(|table| table.xid_age).max(catalogs)),
-            multixact_age: entry.multixact_age.map(u64::from).or_else(|| oldest(|table| table.multixact_age)),
-            open: Some(entry.open),
-        }
-    };
-    server.databases.iter().map(ages).collect()
-}
-
-/// Each holder once. A transaction that has written also has a snapshot, and counts as a writer.
-fn holders(pulses: &[&Pulse]) -> Vec<Holder> {
-    let mut seen = BTreeMap::<(HolderKind, &str), Holder>::new();
-    let mut first_seen = BTreeMap::new();
-    for (position, pulse) in pulses.iter().enumerate() {
-        for holder in &pulse.holders {
-            let writes = |other: &statistics::Holder| other.kind == HolderKind::Writer && other.name == holder.name;
-            let is_writer = holder.kind == HolderKind::Snapshot && pulse.holders.iter().any(writes);
-            let kind = if is_writer { HolderKind::Writer } else { holder.kind };
-            // A statement of a transaction at READ COMMITTED holds its snapshot for less long than the transaction is open.
-            let first_s = *first_seen.entry((holder.kind, &holder.name, holder.xid)).or_insert(pulse.at_s);
-            let held_s = pulse.at_s - holder.since_s.unwrap_or(first_s).min(first_s);
-            let parts = [&holder.user, &holder.application, &holder.state].into_iter().flatten();
-            let known = seen.entry((kind, &holder.name)).or_insert_with(|| Holder {
-                kind,
-                name: holder.name.clone(),
-                database: holder.database.clone(),
-                xid_age: None,
-                held_s: None,
-                open: false,
-                detail: None,
-            });
-            known.xid_age = known.xid_age.max(Some(holder.age.into()));
-            known.held_s = Some(known.held_s.map_or(held_s, |known| known.max(held_s)));
-            known.open = position + 1 == pulses.len();
-            known.detail = Some(parts.cloned().collect::<Vec<_>>().join(", ")).filter(|detail| !detail.is_empty());
-        }
+fn ages(entry: &statistics::DatabaseEntry) -> facts::Database {
+    facts::Database {
+        database: Some(entry.name.clone()),
+        xid_age: entry.xid_age.map(u64::from),
+        multixact_age: entry.multixact_age.map(u64::from),
+        open: Some(entry.open),
     }
-    seen.into_values().collect()
-}
-
-fn vacuums(pulses: &[&Pulse], names: &BTreeMap<(&str, Oid), TableName>) -> Vec<Vec<Progress>> {
-    let reading = |at_s: f64, row: &statistics::Progress| {
-        let by_bytes = row.dead_tuple_bytes.zip(row.max_dead_tuple_bytes).zip(row.dead_items);
-        Progress {
-            at_s: Some(at_s),
-            pid: u32::try_from(row.pid).ok(),
-            table: names.get(&(row.database.as_str(), row.oid)).cloned(),
-            database: Some(row.database.clone()),
-            oid: Some(row.oid),
-            phase: row.phase.clone(),
-            blocks_total: row.heap_blks_total,
-            blocks_scanned: row.heap_blks_scanned,
-            blocks_vacuumed: row.heap_blks_vacuumed,
-            index_passes: row.index_vacuum_count,
-            indexes: row.indexes_processed.zip(row.indexes_total),
-            dead_items: row.dead_items,
-            dead_capacity: row.max_dead_tuples.or(by_bytes.map(|((used, limit), items)| items * limit / used)),
-            elapsed_s: row.started_at_s.map(|started| at_s - started),
-            is_automatic: row.is_autovacuum,
-            is_forced: row.is_wraparound == Some(true),
-        }
-    };
-    let history = |last: &statistics::Progress| {
-        let is_same = |row: &&statistics::Progress| {
-            (row.pid, row.oid, row.started_at_s) == (last.pid, last.oid, last.started_at_s)
-        };
-        pulses.iter().filter_map(|pulse| Some(reading(pulse.at_s, pulse.vacuums.iter().find(is_same)?))).collect()
-    };
-    pulses.last().into_iter().flat_map(|pulse| &pulse.vacuums).map(history).collect()
 }
 
 fn unseen(server: &Server, statistics: &Statistics, tables: &[TableState<'_>]) -> Vec<String> {
@@ -244,8 +286,10 @@ fn unseen(server: &Server, statistics: &Statistics, tables: &[TableState<'_>]) -
         Some(writes) => *writes >= FEW_DEAD,
         None => name != DEFAULT_DATABASE,
     };
-    let unread =
-        server.databases.iter().filter(|entry| !entry.template && !statistics.databases.contains_key(&entry.name));
+    let unread = server
+        .databases
+        .iter()
+        .filter(|entry| !entry.template && !entry.invalid && !statistics.databases.contains_key(&entry.name));
     let unread = unread.filter(|entry| is_used(&entry.name));
     let unread: Vec<_> = unread.map(|entry| entry.name.as_str()).collect();
     if !unread.is_empty() {
@@ -254,8 +298,9 @@ fn unseen(server: &Server, statistics: &Statistics, tables: &[TableState<'_>]) -
             some_of(&unread)
         ));
     }
+    let loading = |table: &TableState<'_>| table.most_packed_pages.is_none() && is_counted(table);
     let is_unknown = |table: &&TableState<'_>| {
-        table.packed_pages.is_none() && table.owner.is_none() && table.pages >= Some(FEW_PAGES)
+        table.packed_pages.is_none() && table.owner.is_none() && table.pages >= Some(FEW_PAGES) && !loading(table)
     };
     let mut unknown: Vec<_> = tables.iter().filter(is_unknown).collect();
     unknown.sort_by_key(|table| std::cmp::Reverse(table.pages.unwrap_or_default() as u64));

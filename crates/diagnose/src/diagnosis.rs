@@ -1,8 +1,8 @@
 //! The result, as plain data. A figure that the input cannot give is `None`.
 
-use serde::{Serialize, Serializer};
-use vacsim_advisor::Finding;
-use vacsim_ingest::statistics::HolderKind;
+use serde::Serialize;
+use vacsim_findings::facts::{Database, Holder};
+use vacsim_findings::{Finding, RunbookStep};
 use vacsim_pg::Major;
 
 /// A server's present state, and what is wrong with it.
@@ -24,7 +24,7 @@ pub struct Diagnosis {
     /// From now until writes are refused, if nothing more is frozen.
     pub days_to_stop: Option<f64>,
     /// The databases, the oldest first.
-    pub databases: Vec<DatabaseAges>,
+    pub databases: Vec<Database>,
     /// Every holder of the horizon that was seen, the oldest first.
     pub holders: Vec<Holder>,
     /// The vacuums under way.
@@ -98,63 +98,6 @@ pub struct IndexStatus {
     pub scans: Option<u64>,
 }
 
-/// A database's way to wraparound.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct DatabaseAges {
-    /// Its name. A warning in a log may give only its OID.
-    pub database: Option<String>,
-    /// `age(datfrozenxid)`.
-    pub xid_age: Option<u64>,
-    /// `mxid_age(datminmxid)`.
-    pub multixact_age: Option<u64>,
-    /// Whether the role may connect to it.
-    pub open: Option<bool>,
-}
-
-/// Something that holds the horizon back.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Holder {
-    /// What it is.
-    #[serde(serialize_with = "kind_as_name")]
-    pub kind: HolderKind,
-    /// A process ID, a prepared transaction's identifier or a slot's name.
-    pub name: String,
-    /// Its database.
-    pub database: Option<String>,
-    /// The greatest age of what it held.
-    pub xid_age: Option<u64>,
-    /// How long it had held it, at least.
-    pub held_s: Option<f64>,
-    /// Whether it still held at the end of the look.
-    pub open: bool,
-    /// Its role, application and state.
-    pub detail: Option<String>,
-}
-
-impl Holder {
-    /// The name of its kind, as in JSON.
-    pub fn kind_name(&self) -> &'static str {
-        kind_name(self.kind)
-    }
-}
-
-fn kind_name(kind: HolderKind) -> &'static str {
-    match kind {
-        HolderKind::Snapshot => "snapshot",
-        HolderKind::Writer => "writer",
-        HolderKind::Prepared => "prepared",
-        HolderKind::Slot => "slot",
-        HolderKind::LogicalSlot => "logical_slot",
-        HolderKind::Standby => "standby",
-    }
-}
-
-fn kind_as_name<S: Serializer>(kind: &HolderKind, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(kind_name(*kind))
-}
-
 /// A vacuum under way.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -179,18 +122,6 @@ pub struct RunningVacuum {
     pub elapsed_s: Option<f64>,
     /// How long it still needs, in all its phases.
     pub remaining_s: Option<f64>,
-}
-
-/// One step away from wraparound.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct RunbookStep {
-    /// What to do, and why.
-    pub action: String,
-    /// How long it takes.
-    pub takes_s: Option<f64>,
-    /// Its statements.
-    pub sql: Vec<String>,
 }
 
 /// A query to run, whose result `vacsim diagnose` reads.

@@ -1,7 +1,7 @@
 //! What is wrong with a server now, from whatever is known of it: a look at it, pasted statistics, a log, its settings.
 //!
 //! Nothing here does I/O or simulates. All the evidence is first merged into one [`Present`] state, in which a figure
-//! that no input gives is `None`. The findings are of the same kinds as those of a run.
+//! that no input gives is `None`. That state gives the facts from which findings reason, as a run's report does.
 //!
 //! ```
 //! use vacsim_diagnose::{Evidence, Present};
@@ -10,17 +10,18 @@
 //! evidence.observations.add("relname,n_live_tup,n_dead_tup\nnotes,56000000,5200000", "table")?;
 //! let present = Present::of(&evidence);
 //! let diagnosis = present.diagnose(&present.server())?;
-//! assert_eq!(diagnosis.findings[0].kind, vacsim_advisor::FindingKind::LateTrigger);
+//! assert_eq!(diagnosis.findings[0].kind, vacsim_findings::FindingKind::LateTrigger);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod activity;
 mod assess;
 mod bloat;
 mod captured;
 mod case;
 mod diagnosis;
 mod effort;
-mod findings;
+mod facts;
 mod join;
 mod outlook;
 mod pasted;
@@ -30,7 +31,7 @@ mod running;
 mod sketch;
 mod state;
 
-pub use diagnosis::{DatabaseAges, Diagnosis, Holder, IndexStatus, NextQuery, RunbookStep, RunningVacuum, TableStatus};
+pub use diagnosis::{Diagnosis, IndexStatus, NextQuery, RunningVacuum, TableStatus};
 pub use join::{Join, add_rhythm};
 pub use present::{Evidence, Present};
 pub use sketch::Sketch;

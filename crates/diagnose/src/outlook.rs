@@ -1,16 +1,16 @@
 //! A table's way to its triggers, and its next vacuum.
 
 use vacsim::MachineProfile;
-use vacsim_advisor::rules;
 use vacsim_autovacuum::Policy;
-use vacsim_pg::{Rules, Setting, Settings, TableOptions};
+use vacsim_change::Relation;
+use vacsim_pg::tuple::TID_BYTES;
+use vacsim_pg::{DeadItems, Rules, Setting, Settings};
 
 use crate::effort::{Pace, Residence, Shape};
-use crate::state::{ServerState, TableState};
+use crate::state::{ServerState, TableState, Trend};
 
 /// Below this share of pages with dead items, vacuum leaves the indexes alone, from PostgreSQL 14.
 const BYPASS_THRESHOLD_PAGES: f64 = 0.02;
-const TID_BYTES: f64 = 6.0;
 
 /// What holds for every table.
 pub(crate) struct Conditions {
@@ -26,7 +26,7 @@ pub(crate) struct Outlook<'a> {
     pub(crate) state: &'a TableState<'a>,
     /// Its name in findings.
     pub(crate) label: String,
-    pub(crate) options: TableOptions,
+    pub(crate) relation: Relation,
     pub(crate) policy: Policy,
     pub(crate) vacuum_threshold: Option<f64>,
     pub(crate) insert_threshold: Option<f64>,
@@ -40,21 +40,20 @@ impl<'a> Outlook<'a> {
     pub(crate) fn new(
         state: &'a TableState<'a>,
         label: String,
-        options: TableOptions,
+        relation: Relation,
         server: &ServerState<'_>,
         conditions: &Conditions,
     ) -> Self {
-        let policy = Policy::new(&conditions.settings, &options, state.owner.is_some());
+        let policy = Policy::new(&conditions.settings, &relation.options, state.owner.is_some());
         let mut lines = vacsim::TableState::default();
         let reltuples = state.reltuples.or(state.live);
         lines.reltuples = reltuples.unwrap_or(0.0);
-        let frozen = state.all_frozen_pages.zip(state.pages).map_or(0.0, |(frozen, pages)| frozen / pages.max(1.0));
-        lines.unfrozen_share = 1.0 - frozen.min(1.0);
+        lines.unfrozen_share = 1.0 - state.frozen_share.unwrap_or(0.0).min(1.0);
         policy.apply(&mut lines);
         let mut outlook = Self {
             state,
             label,
-            options,
+            relation,
             policy,
             vacuum_threshold: reltuples.map(|_| lines.vacuum_threshold),
             insert_threshold: reltuples.map(|_| lines.insert_threshold).filter(|line| line.is_finite()),
@@ -65,9 +64,14 @@ impl<'a> Outlook<'a> {
         // One reading gives a rate too: what has gathered since the last vacuum.
         let since_vacuum_s = server.now_s.zip(state.last_vacuum_s.filter(|at| *at > 0.0)).map(|(now, at)| now - at);
         let gathered = |count: Option<f64>| Some(count? / since_vacuum_s.filter(|seconds| *seconds >= 1.0)?);
-        outlook.dead_rate = state.trend.as_ref().map(|trend| trend.dead_rate).or(gathered(state.dead));
-        let insert_rate =
-            state.trend.as_ref().map(|trend| trend.rates.inserts).or(gathered(state.inserts_since_vacuum));
+        // The longer view has the better rates.
+        let trend =
+            state.trend.as_ref().filter(|trend| since_vacuum_s.is_none_or(|since_s| since_s < trend.seconds.max(1.0)));
+        let rate = |of_trend: fn(&Trend) -> f64, count| {
+            trend.map(of_trend).or(gathered(count)).or(state.trend.as_ref().map(of_trend))
+        };
+        outlook.dead_rate = rate(|trend| trend.dead_rate, state.dead);
+        let insert_rate = rate(|trend| trend.rates.inserts, state.inserts_since_vacuum);
         let until = |now: Option<f64>, line: Option<f64>, rate: Option<f64>| match line? - now? {
             ..0.0 => Some(0.0),
             gap => Some(gap / rate.filter(|rate| *rate > 0.0)?),
@@ -75,6 +79,7 @@ impl<'a> Outlook<'a> {
         let ordinary = [
             until(state.dead, outlook.vacuum_threshold, outlook.dead_rate),
             until(state.inserts_since_vacuum, outlook.insert_threshold, insert_rate),
+            by_rhythm(state, server),
         ];
         let forced = [
             until(state.xid_age, Some(policy.freeze_max_age as f64), server.xid_rate),
@@ -121,7 +126,7 @@ impl<'a> Outlook<'a> {
     }
 
     pub(crate) fn pace<'c>(&self, workers: usize, conditions: &'c Conditions) -> Pace<'c> {
-        Pace::automatic(&conditions.settings, &conditions.machine, &self.options, workers)
+        Pace::automatic(&conditions.settings, &conditions.machine, &self.relation.options, workers)
     }
 
     /// Without a time for it, the next vacuum is taken to be the one that dead tuples start.
@@ -140,13 +145,21 @@ impl<'a> Outlook<'a> {
         if Rules::of(settings.major()).bypass_and_failsafe && shape.dead < BYPASS_THRESHOLD_PAGES * shape.pages {
             return Some(pace.seconds(shape.scan()));
         }
-        let memory =
-            rules::dead_tid_cap_bytes(settings.major()).map(|cap| cap.min(settings.autovacuum_work_mem_bytes() as f64));
-        let passes = memory.map_or(1.0, |memory| (shape.dead * TID_BYTES / memory).ceil().max(1.0));
+        let has_array = Rules::of(settings.major()).dead_items == DeadItems::SortedArray;
+        let memory = has_array.then(|| settings.autovacuum_work_mem_bytes().min(1 << 30) as f64);
+        let passes = memory.map_or(1.0, |memory| (shape.dead * f64::from(TID_BYTES) / memory).ceil().max(1.0));
         Some(
             pace.seconds(shape.scan())
                 + passes * pace.seconds(shape.index_pass(shape.dead / passes))
                 + pace.seconds(shape.heap_pass()),
         )
     }
+}
+
+/// The time until the next autovacuum of a table that has had them at a steady interval. Its changes may come in bursts
+/// that no reading shows.
+fn by_rhythm(table: &TableState<'_>, server: &ServerState<'_>) -> Option<f64> {
+    let interval_s = server.counted_s? / table.autovacuums.filter(|count| *count >= 3.0)?;
+    let since_s = server.now_s? - table.last_autovacuum_s?;
+    (since_s < interval_s).then_some(interval_s - since_s)
 }

@@ -2,16 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use vacsim_findings::facts::{Database, Holder};
+use vacsim_findings::limits::WRAPAROUND_AGE;
 use vacsim_ingest::import::{Figure, Observations, Progress, TableHistory, TableName};
 use vacsim_ingest::log::{Countdown, Summary, TableSummary};
 use vacsim_pg::Major;
 use vacsim_pg::page::PAGE_BYTES;
 
-use crate::diagnosis::{DatabaseAges, Holder};
-use crate::state::{IndexState, ServerState, TableFinder, TableState, Trend, Writes};
-
-/// The age at which an ID wraps around.
-pub(crate) const WRAPAROUND_AGE: u64 = i32::MAX as u64;
+use crate::state::{IndexState, ServerState, TableFinder, TableState, Trend, Writes, holder_kind};
 
 fn pages(bytes: f64) -> f64 {
     (bytes / f64::from(PAGE_BYTES)).round()
@@ -36,10 +34,15 @@ pub(crate) fn add_observations(state: &mut ServerState<'_>, observations: &Obser
     }
     for row in &observations.indexes {
         let table = finder.entry(&mut state.tables, &row.table);
-        if !table.indexes.iter().any(|index| index.name == row.name) {
-            let (name, scans) = (row.name.clone(), Some(row.scans));
-            table.indexes.push(IndexState { name, pages: row.bytes.map(pages), scans, ..IndexState::default() });
-        }
+        let position = table.indexes.iter().position(|index| index.name == row.name).unwrap_or_else(|| {
+            table.indexes.push(IndexState { name: row.name.clone(), ..IndexState::default() });
+            table.indexes.len() - 1
+        });
+        // A scan in any reading shows that it is used.
+        let index = &mut table.indexes[position];
+        index.scans = Some(index.scans.unwrap_or(0.0).max(row.scans));
+        index.is_needed |= row.is_needed || row.name.ends_with("_pkey");
+        fill(&mut index.pages, row.bytes.map(pages));
     }
     for (name, history) in &observations.databases {
         let age = |figure| history.latest(figure).map(|age| age as u64);
@@ -47,16 +50,20 @@ pub(crate) fn add_observations(state: &mut ServerState<'_>, observations: &Obser
     }
     let mut known: BTreeSet<_> = state.holders.iter().map(|holder| (holder.kind, holder.name.clone())).collect();
     // Of several readings of a holder, the last counts.
-    for row in observations.holders.iter().rev().filter(|row| known.insert((row.kind, row.name.clone()))) {
+    for row in observations.holders.iter().rev().filter(|row| known.insert((holder_kind(row.kind), row.name.clone()))) {
         let held_s = row.held_s.or(state.latest_s.zip(row.started_at_s).map(|(now, then)| (now - then).max(0.0)));
         state.holders.push(Holder {
-            kind: row.kind,
+            kind: holder_kind(row.kind),
             name: row.name.clone(),
             database: row.database.clone(),
             xid_age: row.xid_age.map(|age| age as u64),
             held_s,
             open: true,
             detail: row.state.clone(),
+            state: row.state.clone(),
+            xid: row.xid,
+            since_s: row.started_at_s,
+            step: None,
         });
     }
     add_vacuums(state, &observations.progress);
@@ -75,7 +82,7 @@ fn add_table(table: &mut TableState<'_>, history: &TableHistory) {
     if table.options.is_empty() {
         table.options.clone_from(&history.options);
     }
-    fill(&mut table.live, get(Figure::Live).filter(|live| *live > 0.0 || get(Figure::Reltuples).is_none()));
+    fill(&mut table.live, get(Figure::Live));
     fill(&mut table.dead, get(Figure::Dead));
     fill(&mut table.reltuples, get(Figure::Reltuples));
     fill(&mut table.inserts_since_vacuum, get(Figure::InsertsSinceVacuum));
@@ -92,6 +99,10 @@ fn add_table(table: &mut TableState<'_>, history: &TableHistory) {
     fill(&mut table.last_autovacuum_s, get(Figure::LastAutovacuum));
     fill(&mut table.last_vacuum_s, later(Figure::LastAutovacuum, Figure::LastVacuum));
     fill(&mut table.last_analyze_s, later(Figure::LastAutoanalyze, Figure::LastAnalyze));
+    table.allow_for_reset();
+    // A size in bytes may have TOAST in it, and relpages goes with reltuples.
+    let rows = get(Figure::Reltuples).filter(|rows| *rows > 0.0 && get(Figure::Pages) == table.pages);
+    fill(&mut table.most_packed_pages, rows.map(|rows| rows.max(table.live.unwrap_or(0.0))));
 
     let points = history
         .readings()
@@ -105,7 +116,7 @@ fn add_table(table: &mut TableState<'_>, history: &TableHistory) {
 
 fn add_database(state: &mut ServerState<'_>, name: Option<&String>, xid_age: Option<u64>, multixact_age: Option<u64>) {
     let position = state.databases.iter().position(|known| known.database.as_ref() == name).unwrap_or_else(|| {
-        state.databases.push(DatabaseAges { database: name.cloned(), ..DatabaseAges::default() });
+        state.databases.push(Database { database: name.cloned(), ..Database::default() });
         state.databases.len() - 1
     });
     fill(&mut state.databases[position].xid_age, xid_age);
@@ -137,7 +148,10 @@ pub(crate) fn add_log<'a>(state: &mut ServerState<'a>, log: &'a Summary) {
     for logged in &log.tables {
         add_logged(finder.entry(&mut state.tables, &TableName::parse(logged.database.clone(), &logged.table)), logged);
     }
-    let age = |countdown: &Countdown| countdown.left.map(|left| WRAPAROUND_AGE.saturating_sub(left));
+    for failure in log.alarms.failures.iter().filter(|failure| !failure.table.is_empty()) {
+        state.mention_table(&mut finder, &TableName::parse(failure.database.clone(), &failure.table));
+    }
+    let age = |countdown: &Countdown| countdown.left.map(|left| (WRAPAROUND_AGE as u64).saturating_sub(left));
     if let Some(countdown) = &log.alarms.xids {
         add_database(state, countdown.database.as_ref(), age(countdown), None);
     }

@@ -1,16 +1,20 @@
 //! All the evidence as one state.
 
+use std::cmp::Reverse;
+
 use vacsim::Scenario;
-use vacsim::scenario::{Table, limits};
+use vacsim::scenario::{Provider, Table, limits};
+use vacsim_findings::facts::Holder;
 use vacsim_ingest::import::{Observations, TableName};
 use vacsim_ingest::log::Summary;
 use vacsim_ingest::statistics::Statistics;
+use vacsim_pg::sql::quoted_name;
 use vacsim_pg::{Major, ParameterError, Setting, TableOption};
 
 use crate::case::Case;
 use crate::diagnosis::Diagnosis;
 use crate::sketch::{self, Sketch};
-use crate::state::{ServerState, TableState};
+use crate::state::{ServerState, TableFinder, TableState, table_of};
 use crate::{assess, captured, pasted};
 
 /// Whatever there is about one server.
@@ -43,10 +47,16 @@ impl<'a> Present<'a> {
         evidence.statistics.iter().for_each(|statistics| captured::add(&mut state, statistics));
         pasted::add_observations(&mut state, &evidence.observations);
         evidence.log.iter().for_each(|log| pasted::add_log(&mut state, log));
-        state
-            .holders
-            .sort_by(|a, b| (b.xid_age, b.held_s.map(|s| s as u64)).cmp(&(a.xid_age, a.held_s.map(|s| s as u64))));
-        state.databases.sort_by_key(|database| std::cmp::Reverse(database.xid_age));
+        let mut finder = TableFinder::of(&state.tables);
+        for (name, is_named) in
+            state.vacuums.iter().map(|it| (table_of(&it[0]), it[0].table.is_some())).collect::<Vec<_>>()
+        {
+            let position = state.mention_table(&mut finder, &name);
+            state.tables[position].is_nameless |= !is_named;
+        }
+        sort_holders(&mut state.holders, evidence.log.as_ref());
+        state.origin.provider = state.origin.provider.or_else(|| provider(&state));
+        state.databases.sort_by_key(|database| Reverse(database.xid_age));
         Self { state, evidence }
     }
 
@@ -64,6 +74,7 @@ impl<'a> Present<'a> {
             let changed = value.filter(|value| *value != definition.default);
             server.settings.extend(changed.map(|value| (definition.name.to_owned(), definition.show(value))));
         }
+        server.origin = self.state.origin.clone();
         server.tables = self.state.tables.iter().map(|table| named_table(table, major)).collect();
         server
     }
@@ -80,14 +91,41 @@ impl<'a> Present<'a> {
     }
 }
 
+/// The oldest first. An XID without its age gets that from a holder or a logged vacuum that states both.
+fn sort_holders(holders: &mut [Holder], log: Option<&Summary>) {
+    let logged = log.into_iter().flat_map(|log| &log.tables).filter_map(|table| Some(&table.entries.as_ref()?.last));
+    let logged = logged.filter_map(|vacuum| Some(vacuum.removable_cutoff? + vacuum.removable_cutoff_age?));
+    let next_xid =
+        holders.iter().filter_map(|holder| Some(u64::from(holder.xid?) + holder.xid_age?)).chain(logged).max();
+    // XIDs wrap around, so they are compared by their distance from one of them.
+    let from = next_xid.map(|xid| xid as u32).or(holders.iter().find_map(|holder| holder.xid)).unwrap_or(0);
+    let distance = |holder: &Holder| holder.xid.map(|xid| from.wrapping_sub(xid).cast_signed());
+    for holder in holders.iter_mut().filter(|holder| holder.xid_age.is_none() && next_xid.is_some()) {
+        holder.xid_age = distance(holder).map(|age| age.max(0).unsigned_abs().into());
+    }
+    holders.sort_by_key(|it| (Reverse((it.xid_age, distance(it), it.held_s.map(|time_s| time_s as u64))), it.kind));
+}
+
+/// A managed service has a database of its own, which a log or a list of ages may name.
+fn provider(state: &ServerState<'_>) -> Option<Provider> {
+    let of_tables = state.tables.iter().map(|table| &table.name.database);
+    state.databases.iter().map(|it| &it.database).chain(of_tables).find_map(|name| match name.as_deref()? {
+        "rdsadmin" => Some(Provider::Rds),
+        "cloudsqladmin" => Some(Provider::CloudSql),
+        "alloydbadmin" => Some(Provider::AlloyDb),
+        "azure_maintenance" | "azure_sys" => Some(Provider::Azure),
+        _ => None,
+    })
+}
+
 fn named_table(state: &TableState<'_>, major: Major) -> Table {
     let rows = state.rows().unwrap_or(0.0).min(limits::ROWS as f64);
     let mut table = Table::new(scenario_name(&state.name), rows as u64, Vec::new());
     table.database.clone_from(&state.name.database);
     let known = |option: &String| {
         let (name, value) = option.split_once('=')?;
-        let (_, definition) = TableOption::find(name, major).ok()?;
-        Some((definition.name.to_owned(), definition.show(definition.parse(&value.into()).ok()?)))
+        let (_, definition) = TableOption::find(name.trim_start_matches("toast."), major).ok()?;
+        Some((name.to_ascii_lowercase(), definition.show(definition.parse(&value.into()).ok()?)))
     };
     table.options = state.options.iter().filter_map(known).collect();
     table
@@ -95,7 +133,7 @@ fn named_table(state: &TableState<'_>, major: Major) -> Table {
 
 fn scenario_name(name: &TableName) -> String {
     let part = |part: &str| match part.contains(['.', '"']) {
-        true => format!("\"{}\"", part.replace('"', "\"\"")),
+        true => quoted_name(part),
         false => part.to_owned(),
     };
     match name.schema.as_str() {

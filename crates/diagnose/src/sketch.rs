@@ -7,12 +7,12 @@ use vacsim::scenario::{
     Values, Workload, limits,
 };
 use vacsim::{Scenario, SimTime};
-use vacsim_advisor::{FindingKind, Severity};
+use vacsim_findings::{FindingKind, Severity};
 use vacsim_pg::human::{duration, significant};
 use vacsim_pg::page::{HEAP_USABLE_BYTES, MAX_LINE_POINTERS};
 
 use crate::case::Case;
-use crate::findings;
+use crate::facts;
 use crate::outlook::Outlook;
 use crate::state::Writes;
 
@@ -55,8 +55,7 @@ pub(crate) fn of(case: &Case<'_>, server: &Scenario) -> Option<Sketch> {
     sketch.scenario.cluster.xid_rate =
         significant((case.state.xid_rate.unwrap_or(0.0) - statements_s).clamp(0.0, limits::RATE), 3);
     sketch.note("The columns, the keys of the indexes and which rows are written are made up; `vacsim capture` reads the real ones.");
-    if findings::all(case)
-        .0
+    if vacsim_findings::findings(&facts::of(case))
         .iter()
         .any(|finding| finding.kind == FindingKind::HeldHorizon && finding.severity > Severity::Notice)
     {

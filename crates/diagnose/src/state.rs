@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use vacsim_advisor::sql;
+use vacsim::scenario::Origin;
+use vacsim_findings::facts::{Database, Holder, HolderKind, Slot, Stall};
 use vacsim_ingest::import::{Progress, TableName};
 use vacsim_ingest::log::{Summary, TableSummary};
+use vacsim_ingest::statistics;
 use vacsim_pg::Major;
 
-use crate::diagnosis::{DatabaseAges, Holder};
+/// The statistics of a table with fewer rows are soon made anew, and cost little while they are wrong.
+pub(crate) const MANY_ROWS: f64 = 100_000.0;
 
 #[derive(Debug, Default)]
 pub(crate) struct ServerState<'a> {
@@ -17,16 +20,22 @@ pub(crate) struct ServerState<'a> {
     pub(crate) settings: BTreeMap<String, String>,
     /// Its catalogs and activity were read, so what is not listed is not there.
     pub(crate) is_captured: bool,
+    /// The database that the look was pointed at.
+    pub(crate) session_database: Option<String>,
+    pub(crate) origin: Origin,
     /// The time that counts as now, if an input states it.
     pub(crate) now_s: Option<f64>,
     /// The latest time that any input mentions. Now is no earlier.
     pub(crate) latest_s: Option<f64>,
-    /// For how long the counts of index scans have run.
+    /// For how long the counts of index scans have surely run.
     pub(crate) counted_s: Option<f64>,
     pub(crate) xid_rate: Option<f64>,
+    pub(crate) members_per_multixact: Option<f64>,
     pub(crate) tables: Vec<TableState<'a>>,
-    pub(crate) databases: Vec<DatabaseAges>,
+    pub(crate) databases: Vec<Database>,
     pub(crate) holders: Vec<Holder>,
+    pub(crate) slots: Vec<Slot>,
+    pub(crate) stalls: Vec<Stall>,
     /// The readings of each vacuum under way, the oldest first.
     pub(crate) vacuums: Vec<Vec<Progress>>,
     pub(crate) log: Option<&'a Summary>,
@@ -37,26 +46,33 @@ pub(crate) struct ServerState<'a> {
 #[derive(Debug, Default)]
 pub(crate) struct TableState<'a> {
     pub(crate) name: TableName,
-    /// Of a TOAST table: its real name in SQL.
-    pub(crate) toast_relation: Option<String>,
     /// Of a TOAST table: the table that it belongs to.
     pub(crate) owner: Option<TableName>,
     /// The input gives it no name.
     pub(crate) is_nameless: bool,
+    /// It is known only as the table of a vacuum, an error or some partitions, so it has no figures to list.
+    pub(crate) is_unlisted: bool,
     /// Storage parameters, each `name=value`.
     pub(crate) options: Vec<String>,
     pub(crate) live: Option<f64>,
     pub(crate) dead: Option<f64>,
     pub(crate) reltuples: Option<f64>,
+    /// `n_live_tup`, if that has counted from 0 since a reset and says nothing of the rows.
+    pub(crate) rows_since_reset: Option<f64>,
+    pub(crate) is_never_analyzed: bool,
     pub(crate) inserts_since_vacuum: Option<f64>,
     pub(crate) mods_since_analyze: Option<f64>,
     pub(crate) xid_age: Option<f64>,
     pub(crate) multixact_age: Option<f64>,
     pub(crate) pages: Option<f64>,
     pub(crate) all_visible_pages: Option<f64>,
+    /// The share of its pages that were all-frozen at its last vacuum.
+    pub(crate) frozen_share: Option<f64>,
     pub(crate) all_frozen_pages: Option<f64>,
     /// The pages that its rows would fill after VACUUM FULL.
     pub(crate) packed_pages: Option<f64>,
+    /// The most that they can fill, where their width is not known: a page each.
+    pub(crate) most_packed_pages: Option<f64>,
     pub(crate) indexes: Vec<IndexState>,
     pub(crate) index_pages: Option<f64>,
     /// Since the statistics were reset.
@@ -81,7 +97,8 @@ pub(crate) struct IndexState {
     pub(crate) packed_pages: Option<f64>,
     pub(crate) scans: Option<f64>,
     /// It enforces a constraint, so it is needed even if no query reads it.
-    pub(crate) is_unique: Option<bool>,
+    pub(crate) is_needed: bool,
+    pub(crate) is_being_built: bool,
     pub(crate) is_invalid: bool,
 }
 
@@ -148,19 +165,44 @@ impl TableState<'_> {
         self.live.or(self.reltuples)
     }
 
-    /// Its name in SQL.
-    pub(crate) fn relation(&self) -> String {
-        self.toast_relation.clone().unwrap_or_else(|| sql::relation(&self.name.schema, &self.name.name))
-    }
-
-    /// The name in SQL of the table whose ALTER TABLE, REINDEX or VACUUM FULL reaches it.
-    pub(crate) fn main_relation(&self) -> String {
-        let name = self.owner.as_ref().unwrap_or(&self.name);
-        sql::relation(&name.schema, &name.name)
+    /// Takes `reltuples` for the rows if the counters have been reset since the last vacuum or ANALYZE.
+    pub(crate) fn allow_for_reset(&mut self) {
+        let (Some(live), Some(reltuples)) = (self.live, self.reltuples) else { return };
+        let was_counted =
+            [self.last_vacuum_s, self.last_analyze_s, self.autovacuums].into_iter().any(|it| it > Some(0.0));
+        if !was_counted && live + self.dead.unwrap_or(0.0) < reltuples / 2.0 {
+            (self.live, self.rows_since_reset) = (Some(reltuples), Some(live).filter(|_| reltuples >= MANY_ROWS));
+        }
     }
 }
 
+pub(crate) fn holder_kind(kind: statistics::HolderKind) -> HolderKind {
+    match kind {
+        statistics::HolderKind::Writer => HolderKind::Writer,
+        statistics::HolderKind::Prepared => HolderKind::Prepared,
+        statistics::HolderKind::Snapshot => HolderKind::Snapshot,
+        statistics::HolderKind::Standby => HolderKind::Standby,
+        statistics::HolderKind::Slot => HolderKind::Slot,
+        statistics::HolderKind::LogicalSlot => HolderKind::LogicalSlot,
+    }
+}
+
+/// The table of a vacuum. One that is known only by its OID is called after that.
+pub(crate) fn table_of(vacuum: &Progress) -> TableName {
+    let by_oid =
+        || TableName::parse(None, &format!("table {}", vacuum.oid.map_or("?".to_owned(), |oid| oid.to_string())));
+    vacuum.table.clone().unwrap_or_else(by_oid)
+}
+
 impl ServerState<'_> {
+    /// The position of a table, which is added if no input has figures of it.
+    pub(crate) fn mention_table(&mut self, finder: &mut TableFinder, name: &TableName) -> usize {
+        finder.position(name).unwrap_or_else(|| {
+            finder.entry(&mut self.tables, name).is_unlisted = true;
+            self.tables.len() - 1
+        })
+    }
+
     pub(crate) fn mention(&mut self, time_s: Option<f64>) {
         self.latest_s = self.latest_s.into_iter().chain(time_s.filter(|time| *time > 0.0)).reduce(f64::max);
     }

@@ -30,5 +30,6 @@ mod inference;
 mod math;
 mod observed;
 
+pub use build::origin::describe as origin;
 pub use draft::{Draft, Seen};
 pub use inference::{Inference, NoTables};

@@ -22,7 +22,12 @@ pub fn relation(schema: &str, name: &str) -> String {
 
 /// The same as a string, for a cast to `regclass`, which reads no Unicode escapes inside the string.
 pub fn relation_literal(schema: &str, name: &str) -> String {
-    literal(&[schema, name].map(|part| format!("\"{}\"", part.replace('"', "\"\""))).join("."))
+    literal(&[schema, name].map(quoted_name).join("."))
+}
+
+/// A name in double quotes, as `regclass` and a scenario read it.
+pub fn quoted_name(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
 }
 
 fn quoted(text: &str, quote: char) -> String {

@@ -47,7 +47,7 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> String {
     );
     let holders = diagnosis.holders.iter().filter(|holder| holder.open);
     let holders = holders
-        .map(|holder| (vec![("kind", holder.kind_name()), ("name", holder.name.as_str())], whole(holder.xid_age)));
+        .map(|holder| (vec![("kind", holder.kind.name()), ("name", holder.name.as_str())], whole(holder.xid_age)));
     gauge(&mut out, "holder_xid_age", "The age of what a holder of the horizon holds.", holders);
     let running = diagnosis.running.iter().map(|vacuum| {
         (

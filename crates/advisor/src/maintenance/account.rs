@@ -94,7 +94,8 @@ fn batches(scenario: &Scenario, step: &Step) -> Option<u64> {
     step.batches(&scenario.tables[scenario.table_position(step.table.as_ref()?)?])
 }
 
-fn done_s(scenario: &Scenario, step: &Step) -> f64 {
+/// When a step that runs once, or its last batch, is done.
+pub(crate) fn done_s(scenario: &Scenario, step: &Step) -> f64 {
     let later_s =
         batches(scenario, step).zip(step.every).map(|(batches, every)| (batches - 1) as f64 * every.as_secs_f64());
     step.at.or(step.every).unwrap_or_default().as_secs_f64() + later_s.unwrap_or(0.0)

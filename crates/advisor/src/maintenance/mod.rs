@@ -4,6 +4,6 @@ mod account;
 mod disk;
 
 pub use account::Account;
-pub(crate) use account::last_batch_s;
+pub(crate) use account::{done_s, last_batch_s};
 pub use disk::Disk;
 pub(crate) use disk::peak_bytes;

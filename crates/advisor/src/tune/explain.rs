@@ -2,6 +2,7 @@
 
 use vacsim::Scenario;
 use vacsim_change::{Edits, Knob, Purpose, Scripts, edited, handle};
+use vacsim_findings::{Finding, FindingKind};
 use vacsim_pg::Setting;
 use vacsim_pg::human::counted;
 
@@ -12,7 +13,6 @@ use super::search::Reasons;
 use super::stages::Tuner;
 use super::trial::Verdict;
 use crate::compare::{Comparison, Outcome, Sample};
-use crate::findings::{Finding, FindingKind, Held};
 use crate::run::Run;
 
 /// A limit of the budget that is used this far stands in the way.
@@ -186,8 +186,7 @@ fn troubles(verdict: &Verdict) -> impl Iterator<Item = String> {
 /// Who holds the horizon, and whether that is all.
 fn holder(after: &Verdict, unheld: &Verdict) -> Vec<String> {
     let finding = after.simulated.findings.iter().find(|finding| finding.kind == FindingKind::HeldHorizon);
-    let remedy = finding.map_or("No autovacuum setting helps.", |finding| &finding.remedy);
-    let account = Held::of(&after.simulated.run()).account().map(|account| format!("{account} {remedy}"));
+    let account = finding.map(|finding| format!("{} {}", finding.cause, finding.remedy));
     let otherwise = match hardest(unheld.misses()) {
         Some(worst) => Some(format!("Even without that hold, {}.", worst.account())),
         None => unheld.is_met().then(|| "Without that hold, every goal is met.".to_owned()),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use vacsim_change::Edits;
+use vacsim_findings::FindingKind;
 
 use super::case::{Case, CaseKind};
 use super::goals::Goals;
@@ -10,7 +11,6 @@ use super::reading::Reading;
 use super::search::{CaseId, Reasons, Search};
 use super::trial::{Simulated, Trial, Verdict};
 use crate::error::Error;
-use crate::findings::{FindingKind, Held};
 use crate::runner::Runner;
 
 const ROUNDS: usize = 6;
@@ -55,7 +55,10 @@ impl<'a> Tuner<'a> {
         let mut search = Search::new(Arc::clone(&before), goals.with_budget_for(&run), runner);
         let given_id = search.add(given.clone());
         let as_it_is = search.verdict(given_id, &Edits::new()).ok_or(Error::Stopped)?;
-        let is_held = !as_it_is.is_met() && Held::of(&run).holder.is_some_and(|hold| hold.kind.is_hold());
+        let is_held = !as_it_is.is_met()
+            && vacsim_findings::held_by(&run.facts())
+                .and_then(|holder| holder.step.as_ref())
+                .is_some_and(|step| step.action.is_hold());
         let unheld = if is_held { given.without_holders() } else { given };
         let is_starved = before.findings.iter().any(|finding| finding.kind == FindingKind::Starved);
         let other_states = unheld.all_due(&run, is_starved).into_iter().chain(unheld.alternatives()).collect();

@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use vacsim::{Report, Scenario};
 use vacsim_change::{Edits, Relation};
+use vacsim_findings::{Finding, FindingKind, Severity};
 use vacsim_pg::human::duration;
 
 use super::case::CaseKind;
 use super::goals::{Goals, IO_ALLOWANCE};
 use super::reading::{Aim, Reading};
-use crate::findings::{Finding, FindingKind, Held, Severity, findings};
+use crate::facts::findings;
 use crate::measure::io_peak;
 use crate::run::Run;
 
@@ -155,8 +156,7 @@ fn was_hidden(finding: &Finding, before: &Simulated) -> bool {
 }
 
 fn coming_stop(run: &Run<'_>) -> Option<Danger> {
-    let held = Held::of(run);
-    let is_endless = held.pins_age && held.holder.is_some_and(|hold| hold.open);
+    let is_endless = vacsim_findings::pins_age(&run.facts()).is_some_and(|holder| holder.open);
     let days = run.report.wraparound.days_to_stop.filter(|days| is_endless && *days > 0.0 && *days < LOOKAHEAD_DAYS)?;
     let sentence = format!(
         "Unless the horizon is released, writes are refused {} after the run's end.",

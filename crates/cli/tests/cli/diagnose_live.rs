@@ -229,7 +229,7 @@ fn it_reads_the_results_of_the_queries_that_it_offers() {
     let second = diagnose(&first["next_query"]["sql"]);
     assert_eq!(table(&second, "orders")["dead_tuples"], 39_000);
     assert!(table(&second, "orders")["next_vacuum_takes_s"].is_f64());
-    assert_eq!(holders(&diagnose(&vacsim_advisor::sql::HOLDERS.into())), [("prepared", "pay")]);
-    assert!(table(&diagnose(&vacsim_advisor::sql::OLDEST_TABLES.into()), "orders")["xid_age"].is_u64());
-    assert_eq!(diagnose(&vacsim_advisor::sql::RUNNING.into())["running"], serde_json::json!([]));
+    assert_eq!(holders(&diagnose(&vacsim_findings::queries::HOLDERS.into())), [("prepared", "pay")]);
+    assert!(table(&diagnose(&vacsim_findings::queries::OLDEST_TABLES.into()), "orders")["xid_age"].is_u64());
+    assert_eq!(diagnose(&vacsim_findings::queries::RUNNING.into())["running"], serde_json::json!([]));
 }

@@ -21,7 +21,8 @@ const TABLE_MAKERS: [&str; 3] = ["citus", "pg_partman", "timescaledb"];
 /// A database that was not read is busy if it writes this many rows a second, and a tenth as many as those that were.
 const BUSY_ROWS_S: f64 = 50.0;
 
-pub(crate) fn describe(statistics: &Statistics, scenario: &Scenario, start_s: f64) -> Origin {
+/// What the statistics say of the server itself, for a scenario that starts at `start_s`.
+pub fn describe(statistics: &Statistics, scenario: &Scenario, start_s: f64) -> Origin {
     let mut origin = Origin::default();
     origin.at_s = Some(start_s as i64);
     let Some(server) = &statistics.server else { return origin };

@@ -44,6 +44,7 @@ pub(super) fn progress(row: &Row<'_>, at_s: Option<f64>, notation: Notation) -> 
         indexes: count(Field::IndexesProcessed)?.zip(count(Field::IndexesTotal)?),
         dead_items: count(Field::DeadItems)?,
         dead_capacity: count(Field::DeadCapacity)?,
+        array_capacity: count(Field::DeadCapacity)?,
         elapsed_s: open_for_s(row, at_s, notation),
         is_automatic: query.as_ref().map(|query| !query.starts_with("vacuum") && query != "user"),
         is_forced: query.is_some_and(|query| query.contains("wraparound")),

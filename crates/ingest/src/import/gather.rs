@@ -111,7 +111,7 @@ impl Observations {
                     let (is_nameless, mut name) = (name.is_none(), name.unwrap_or_else(stand_in));
                     // Tables of several schemas may share a name.
                     if at_s.is_none() && !untimed.insert(name.clone()) {
-                        name.name = format!("{} (line {})", name.name, row.line);
+                        name = name.numbered(row.line);
                     }
                     let table = self.tables.entry(name).or_default();
                     table.is_nameless = is_nameless;

@@ -45,6 +45,16 @@ impl TableName {
         Self { database, schema: schema.trim_matches('"').to_owned(), name: name.trim_matches('"').to_owned() }
     }
 
+    /// The name for the second table of a result that goes by this one, in another schema.
+    pub(super) fn numbered(self, line: usize) -> Self {
+        Self { name: format!("{} (line {line})", self.name), ..self }
+    }
+
+    /// Whether it is such a name.
+    pub fn is_numbered(&self) -> bool {
+        self.name.ends_with(')') && self.name.contains(" (line ")
+    }
+
     /// `schema.name`.
     pub fn qualified(&self) -> String {
         format!("{}.{}", self.schema, self.name)
@@ -149,6 +159,8 @@ pub struct Progress {
     pub dead_items: Option<f64>,
     /// How many fit in its memory.
     pub dead_capacity: Option<f64>,
+    /// The same if the view states it, as it does up to PostgreSQL 16.
+    pub array_capacity: Option<f64>,
     /// How long it had run.
     pub elapsed_s: Option<f64>,
     /// Whether autovacuum runs it.

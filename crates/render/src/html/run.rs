@@ -32,7 +32,8 @@ pub fn run(scenario: &Scenario, report: &Report, findings: &[Finding], source: &
     }
     page.section("Findings");
     if findings.is_empty() {
-        page.verdict(Tone::Good, "All clear", &[summary::all_clear(report)]);
+        let (tone, title, sentence) = summary::verdict(report);
+        page.verdict(tone, title, &[sentence]);
     }
     for finding in findings {
         page.finding(finding, Some(source));

@@ -7,7 +7,7 @@ mod tables;
 mod view;
 mod words;
 
-pub(crate) use server::{all_clear, dates, headline, notes, onset, server_facts, stall_table};
+pub(crate) use server::{dates, headline, notes, onset, server_facts, stall_table, verdict};
 pub(crate) use tables::{range_table, state_table, work_table};
 pub(crate) use vacsim_advisor::Names;
 pub(crate) use view::{TableView, ranked};

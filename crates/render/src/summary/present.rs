@@ -77,7 +77,7 @@ pub(crate) fn holders(diagnosis: &Diagnosis, most: usize) -> Table {
     for holder in diagnosis.holders.iter().take(most) {
         rows.row([
             holder.name.clone(),
-            holder.kind_name().replace('_', " "),
+            holder.kind.name().replace('_', " "),
             holder.database.clone().unwrap_or_else(|| NONE.to_owned()),
             or_none(holder.xid_age, amount),
             // One that was seen only once has no length.
@@ -166,7 +166,7 @@ pub(crate) fn tables(tables: &[TableStatus]) -> Table {
 }
 
 /// A step of the runbook, with its time.
-pub(crate) fn step(step: &vacsim_diagnose::RunbookStep) -> String {
+pub(crate) fn step(step: &vacsim_findings::RunbookStep) -> String {
     format!(
         "{}{}",
         step.action,

@@ -8,15 +8,19 @@ use vacsim_pg::human::{byte_rate, bytes, count, counted, date, duration, number,
 
 use super::words::{Fact, amount, clauses, share};
 use crate::terminal::Align::{Left, Right};
-use crate::terminal::Table;
+use crate::terminal::{Table, Tone};
 
 const DAYS_IN_A_CENTURY: f64 = 36_500.0;
 /// A shorter wait is the ordinary price of a lock.
 const MIN_LISTED_STALL_S: f64 = 1.0;
 
-/// What a run without findings is told.
-pub(crate) fn all_clear(report: &Report) -> String {
-    format!("Nothing is wrong in the {} simulated.", duration(report.duration_s))
+/// What a run without findings is told. One that was cut short says nothing of the time that it did not reach.
+pub(crate) fn verdict(report: &Report) -> (Tone, &'static str, String) {
+    let time = duration(report.duration_s);
+    match report.interrupted {
+        true => (Tone::Warn, "Interrupted", format!("The first {time} have no finding. The rest was not simulated.")),
+        false => (Tone::Good, "All clear", format!("Nothing is wrong in the {time} simulated.")),
+    }
 }
 
 /// What was simulated, in one line.

@@ -28,7 +28,8 @@ pub fn run_of(
 ) -> String {
     let mut page = Page::new(options);
     if findings.is_empty() {
-        page.paragraph(Tone::Good, "All clear. ", &summary::all_clear(report));
+        let (tone, title, sentence) = summary::verdict(report);
+        page.paragraph(tone, &format!("{title}. "), &sentence);
     }
     for (position, finding) in findings.iter().enumerate() {
         page.finding(position, finding);

@@ -1,0 +1,182 @@
+//! Disk that holds nothing of use: heaps and indexes far larger than their rows need, and the WAL that a slot keeps.
+
+use std::collections::HashSet;
+
+use vacsim_change::MIB;
+use vacsim_pg::Setting;
+use vacsim_pg::human::{self, bytes, percent};
+
+use crate::cause;
+use crate::facts::{Facts, Index, Size, Table};
+use crate::finding::{Finding, FindingKind, Severity};
+use crate::limits::{self, FEW_PAGES, MANY_PAGES};
+use crate::remedy::{MAX_STATEMENTS, Remedy};
+use crate::statements;
+use crate::wording::{also_affected, pile_of};
+
+const KIND: FindingKind = FindingKind::Bloat;
+/// How many times the needed size is bloat, for what has settled and for what keeps growing.
+const HEAP_FACTORS: (f64, f64) = (2.0, 1.5);
+/// A B-tree under random changes settles about half empty.
+const INDEX_FACTORS: (f64, f64) = (3.0, 2.2);
+
+pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
+    [heaps(facts), indexes(facts), left_by_a_step(facts), kept_wal(facts)].into_iter().flatten().collect()
+}
+
+fn pages(count: f64) -> String {
+    human::pages(count as u64)
+}
+
+/// The pages that are wasted, if that is bloat and no other finding accounts for it.
+fn waste(facts: &Facts<'_>, table: &Table, size: Option<Size>, (settled, growing): (f64, f64)) -> Option<f64> {
+    let (size, needed) = (size?, size?.needed?);
+    let is_bloat = |pages: f64, needed: f64, factor: f64| pages >= (factor * needed).max(needed + FEW_PAGES);
+    let arose = size.start.is_some_and(|(pages, needed)| !is_bloat(pages, needed, settled));
+    (is_bloat(size.pages / (1.0 + size.error), needed, if size.growth.is_some() { growing } else { settled })
+        && !(arose && (cause::of(facts, table).is_some() || cause::held(facts, table).is_some())))
+    .then_some(size.pages - needed)
+}
+
+/// The finding about a heap or an index, without its cause and remedy. `others` ends its symptom.
+fn describe(subject: &str, size: Size, others: &str) -> Finding {
+    let needed = size.needed.unwrap_or(0.0);
+    let growing = if size.growth.is_some() { ", and still grows" } else { "" };
+    let symptom = format!(
+        "{subject} is {} bloat{growing}: it has {} where {} would do{others}",
+        percent(1.0 - needed / size.pages),
+        pages(size.pages),
+        pages(needed)
+    );
+    let start = size
+        .start
+        .map(|(then, needed)| format!("At the start it had {} where {} would do.", pages(then), pages(needed)));
+    let growth =
+        size.growth.map(|share| format!("It grew by {} for each row in the last third of the run.", percent(share)));
+    Finding::new(KIND, if size.pages - needed >= MANY_PAGES { Severity::Warning } else { Severity::Notice }, symptom)
+        .shown_by(start.into_iter().chain(growth))
+}
+
+/// For those of the tables that keep growing.
+fn vacuum_sooner(facts: &Facts<'_>, growing: &[&Table]) -> Remedy {
+    let wanted: Vec<_> = growing.iter().filter_map(|table| Some((*table, table.threshold? / 4.0))).collect();
+    let text = if wanted.is_empty() { "" } else { "Vacuum sooner to slow the growth down." };
+    Remedy::new(text).changing(facts, &facts.server.trigger_at(&wanted))
+}
+
+/// The space that a new copy of a table and its indexes takes. A TOAST table is rewritten with its owner.
+fn copy_pages(facts: &Facts<'_>, table: &Table) -> f64 {
+    let family = facts.tables.iter().filter(|other| other.name == table.name);
+    let sizes = family.flat_map(|table| table.indexes.iter().map(|index| index.size).chain([table.heap])).flatten();
+    sizes.map(|size| size.needed.unwrap_or(size.pages)).sum()
+}
+
+fn heaps(facts: &Facts<'_>) -> Option<Finding> {
+    let waste = |table: &Table| waste(facts, table, table.heap, HEAP_FACTORS);
+    let tables = facts.worst(|table| waste(table).is_some(), |table| waste(table).unwrap_or(0.0));
+    let (worst, size) = (*tables.first()?, tables[0].heap?);
+    let labels: Vec<_> = tables.iter().map(|table| table.label.clone()).collect();
+    let finding = Finding {
+        tables: labels.clone(),
+        ..describe(&format!("The heap of {}", worst.label), size, &also_affected(&labels))
+    };
+    let (won, room) = (pages(waste(worst)?), pages(copy_pages(facts, worst)));
+    let ways = match worst.is_catalog() {
+        true => "A catalog takes only VACUUM FULL, which blocks every query that uses it until it ends.",
+        false => "pg_repack does that while the table is in use; VACUUM FULL blocks every query on it until it ends.",
+    };
+    let large_objects = match worst.name.name.as_str() {
+        "pg_largeobject" => " First remove the large objects that no row refers to, with vacuumlo.",
+        _ => "",
+    };
+    let rewrite = |table: &&Table| statements::vacuum_full(&table.name, &pages(copy_pages(facts, table)));
+    let remedy = Remedy::new(format!(
+        "If new rows will fill that room, leave it. Otherwise a rewrite wins {won}, and needs {room} free meanwhile. \
+         {ways}{large_objects}"
+    ))
+    .running(tables.iter().take(MAX_STATEMENTS).map(rewrite));
+    let growing: Vec<_> =
+        tables.iter().copied().filter(|table| table.heap.is_some_and(|heap| heap.growth.is_some())).collect();
+    let cause = match size.growth {
+        Some(_) => "Rows are written to new pages faster than vacuum frees room that they can use.",
+        None => "Vacuum makes room for new rows, but gives none back unless the last pages are empty.",
+    };
+    Some(finding.because(cause).mended_by(facts, vacuum_sooner(facts, &growing).then(remedy)))
+}
+
+fn indexes(facts: &Facts<'_>) -> Option<Finding> {
+    // Rewriting a bloated heap rebuilds its indexes too.
+    let tables = facts.tables.iter().filter(|table| waste(facts, table, table.heap, HEAP_FACTORS).is_none());
+    let all = tables.flat_map(|table| table.indexes.iter().map(move |index| (table, index)));
+    let mut found: Vec<_> = all
+        .filter_map(|(table, index)| Some((table, index, waste(facts, table, index.size, INDEX_FACTORS)?)))
+        .collect();
+    found.sort_by(|a, b| b.2.total_cmp(&a.2));
+    let (table, index, won) = *found.first()?;
+    let names: Vec<_> = found.iter().map(|(_, index, _)| &index.name).collect();
+    let mut finding =
+        describe(&format!("The index {} of {}", index.name, table.label), index.size?, &also_affected(&names));
+    let mut seen = HashSet::new();
+    finding.tables =
+        found.iter().map(|(table, ..)| table.label.clone()).filter(|label| seen.insert(label.clone())).collect();
+    let room = |index: &Index| pages(index.size.and_then(|size| size.needed).unwrap_or(0.0));
+    let remedy = Remedy::new(format!(
+        "REINDEX CONCURRENTLY wins {}, needs {} free meanwhile, and blocks no query.",
+        pages(won),
+        room(index)
+    ))
+    .running(
+        found
+            .iter()
+            .take(MAX_STATEMENTS)
+            .map(|(table, index, _)| statements::reindex(&table.name, &index.name, &room(index))),
+    );
+    let growing = found.iter().filter(|(_, index, _)| index.size.is_some_and(|size| size.growth.is_some()));
+    let growing: Vec<_> = growing.map(|(table, ..)| *table).collect();
+    let cause = "A B-tree reuses a page only once it is empty, so pages that keep a few entries stay.";
+    Some(finding.because(cause).mended_by(facts, vacuum_sooner(facts, &growing).then(remedy)))
+}
+
+/// One large delete or update that stays below the trigger. The trigger is not to blame, since nothing gathered.
+fn left_by_a_step(facts: &Facts<'_>) -> Option<Finding> {
+    let is_left = |table: &Table| {
+        let is_many = table.now.is_some_and(|now| limits::is_late(now) && Some(now.dead) <= now.threshold);
+        table.changed_by_step.is_some() && is_many && cause::of(facts, table).is_none()
+    };
+    let tables = facts.worst(is_left, Table::dead_peak);
+    let worst = tables.first()?;
+    let remedy = Remedy::new("Vacuum the table after that step.").running([statements::vacuum(worst, facts.major())]);
+    Some(
+        Finding::about(
+            KIND,
+            Severity::Notice,
+            &format!("{}, and ends with them", pile_of(facts, worst, worst.now?)),
+            &tables,
+        )
+        .because(format!("Step {} leaves them, and they are too few to start an autovacuum.", worst.changed_by_step?))
+        .mended_by(facts, remedy),
+    )
+}
+
+fn kept_wal(facts: &Facts<'_>) -> Option<Finding> {
+    // Checkpoints keep up to max_wal_size anyway.
+    let usual_bytes = facts.setting(Setting::MaxWalSize) * MIB;
+    let slot = facts
+        .slots
+        .iter()
+        .max_by(|a, b| a.wal_bytes.total_cmp(&b.wal_bytes))
+        .filter(|it| it.wal_bytes > 2.0 * usual_bytes)?;
+    let (cause, remedy) = match slot.is_active {
+        true => ("Its consumer is connected, and lags.", Remedy::new("Let the consumer catch up.")),
+        false => (
+            "No consumer is connected, and a slot keeps all the WAL that its consumer has not read.",
+            Remedy::new(
+                "Start the consumer, or drop the slot, which needs no room and frees that WAL at the next checkpoint.",
+            )
+            .running([statements::drop_slot(&slot.name)]),
+        ),
+    };
+    let symptom = format!("The replication slot \"{}\" keeps {} of WAL on the disk.", slot.name, bytes(slot.wal_bytes));
+    let remedy = remedy.then(Remedy::new("max_slot_wal_keep_size bounds it."));
+    Some(Finding::new(KIND, Severity::Warning, symptom).because(cause).mended_by(facts, remedy))
+}

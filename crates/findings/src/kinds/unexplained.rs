@@ -1,0 +1,67 @@
+//! Something was seen that vacsim cannot account for, or a database that matters was not seen at all.
+
+use crate::cause::{self, Cause};
+use crate::facts::{Facts, Source, Table};
+use crate::finding::{Finding, FindingKind, Severity};
+use crate::remedy::Remedy;
+use crate::wording::{against_threshold, last_autovacuum, peak_of, severity_of_pile};
+use crate::{queries, statements};
+
+const KIND: FindingKind = FindingKind::Unexplained;
+/// Tables that get a line of evidence.
+const LISTED_TABLES: usize = 5;
+
+pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
+    [overdue(facts), not_reproduced(facts), not_read(facts)].into_iter().flatten().collect()
+}
+
+fn overdue(facts: &Facts<'_>) -> Option<Finding> {
+    let tables = cause::tables(facts, Cause::Unreached);
+    let worst = tables.first().filter(|_| facts.source == Source::Look)?;
+    let remedy = Remedy::new("Give vacsim diagnose the server's log too, and vacuum the table by hand.");
+    Some(
+        Finding::about(KIND, severity_of_pile(&tables), &format!("{}, and no vacuum has cleared them", peak_of(facts, worst)), &tables)
+            .because("A worker is free and nothing holds the horizon now. Its vacuums may fail or be cancelled, or a holder may come and go.")
+            .shown_by(against_threshold(worst).into_iter().chain(last_autovacuum(worst)))
+            .mended_by(facts, remedy.running([statements::vacuum(worst, facts.major())])),
+    )
+}
+
+/// Another finding on the same table rests on the same scenario, so no table is passed over for having one.
+fn not_reproduced(facts: &Facts<'_>) -> Option<Finding> {
+    let doubt = |table: &Table| {
+        facts.server.scenario.tables.get(table.relation.source)?.doubt.as_ref().filter(|_| !table.relation.is_toast)
+    };
+    let miss = |table: &Table| doubt(table)?.unexplained.as_deref();
+    let tables = facts.worst(|table| miss(table).is_some(), |table| table.heap.map_or(0.0, |heap| heap.pages));
+    let worst = tables.first()?;
+    let narrowing = doubt(worst).and_then(|doubt| doubt.narrowed_by.as_deref()).map(|words| format!(": {words}"));
+    let remedy = format!(
+        "Correct the table's `life` and workloads in the scenario, or capture again{}.",
+        narrowing.unwrap_or_default()
+    );
+    let line = |table: &&Table| format!("{}: {}", table.label, miss(table).unwrap_or_default());
+    Some(
+        Finding::about(
+            KIND,
+            Severity::Notice,
+            &format!("The scenario does not reproduce what was seen of {}", worst.label),
+            &tables,
+        )
+        .because("The application does something that the statistics did not show, so this forecast may be far off.")
+        .shown_by(tables.iter().take(LISTED_TABLES).map(line))
+        .mended_by(facts, Remedy::new(remedy)),
+    )
+}
+
+/// A diagnosis lists such databases under what it has not seen.
+fn not_read(facts: &Facts<'_>) -> Option<Finding> {
+    let (first, others) = facts.server.scenario.origin.unexplained.split_first().filter(|_| facts.is_run())?;
+    let remedy = Remedy::new("Capture with --all-databases, as a role that may connect to it.");
+    Some(
+        Finding::new(KIND, Severity::Warning, first)
+            .because("Its tables are not in the scenario, yet they share autovacuum's workers and the limit on XIDs.")
+            .shown_by(others.to_vec())
+            .mended_by(facts, remedy.running([queries::DATABASES])),
+    )
+}
