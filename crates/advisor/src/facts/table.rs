@@ -1,7 +1,7 @@
 //! One table of a run.
 
 use vacsim::MachineProfile;
-use vacsim::report::{Cause, Hold, VacuumReport};
+use vacsim::report::{Cause, Hold, TableSeries, VacuumReport};
 use vacsim::scenario::Action;
 use vacsim_findings::facts::{Index, Kept, NewRows, Passes, Pile, Saturation, Size, SqlName, Table, Vacuums};
 use vacsim_findings::limits;
@@ -25,6 +25,18 @@ struct BulkChange {
     start: usize,
     /// The first at or after its end.
     done: usize,
+}
+
+impl BulkChange {
+    /// The rows that it changed, by the fall of the live tuples or the rise of the dead ones.
+    fn rows(&self, series: &TableSeries) -> u64 {
+        let around = |samples: &[u64]| {
+            samples.iter().take(self.done + 1).skip(self.start.saturating_sub(1)).copied().collect::<Vec<_>>()
+        };
+        let span =
+            |samples: Vec<u64>| samples.iter().max().zip(samples.iter().min()).map_or(0, |(most, least)| most - least);
+        span(around(&series.live_tuples)).max(span(around(&series.dead_tuples_peak)))
+    }
 }
 
 pub(super) fn of(run: &Run<'_>, subject: &Subject<'_>) -> Table {
@@ -64,7 +76,8 @@ pub(super) fn of(run: &Run<'_>, subject: &Subject<'_>) -> Table {
     table.all_visible = Some((figures.all_visible_share_mean, least_visible));
     table.new_rows = new_rows(run, subject, least_visible);
     table.kept = kept(run, subject);
-    table.dead_rate = Some(subject.churn);
+    let in_bulk: u64 = changes.iter().map(|change| change.rows(series)).sum();
+    table.dead_rate = Some((subject.churn - ratio(in_bulk as f64, run.report.duration_s)).max(0.0));
     table.vacuums = vacuums(run, subject);
     (table.xid_age, table.multixact_age) =
         (Some(figures.xid_age_peak as f64), Some(run.report.wraparound.multixact_age_peak as f64));

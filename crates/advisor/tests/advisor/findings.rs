@@ -2,7 +2,7 @@
 
 use vacsim::{RunOptions, Scale, Scenario, SimTime, simulate};
 use vacsim_advisor::FindingKind::{self, *};
-use vacsim_advisor::{Baseline, Finding, Metric, compare, findings};
+use vacsim_advisor::{Baseline, Finding, Metric, Severity, compare, findings};
 
 use crate::support::{case, example, quick, read, small, updates};
 
@@ -132,10 +132,15 @@ fn a_heap_is_growing_only_if_it_gains_pages_and_not_when_a_purge_takes_its_rows(
         let pages = &mut report.tables[0].series.heap_pages;
         let last = pages.len() - 1;
         pages[last] = pages[last * 2 / 3] + gain;
-        findings(&scenario, &report).iter().any(|finding| finding.kind == Bloat && finding.symptom.contains("The heap"))
+        report.tables[0].heap_pages = pages[last];
+        findings(&scenario, &report).iter().any(|finding| {
+            finding.kind == Bloat
+                && finding.symptom.contains("The heap of t is")
+                && finding.symptom.contains("still grows")
+        })
     };
     assert!(!is_growing_with(1));
-    assert!(is_growing_with(1000));
+    assert!(is_growing_with(4000));
 }
 
 fn sample(name: &str) -> Scenario {
@@ -147,7 +152,7 @@ fn trouble_without_a_pile_of_dead_tuples_is_found() {
     assert_eq!(kinds(&sample("bloated")), [Bloat]);
     assert_eq!(kinds(&sample("insert-trigger")), [LateTrigger]);
     assert_eq!(kinds(&sample("forced-vacuum-io")), [DiskBound]);
-    assert_eq!(found(&sample("bloated"))[0].sql, [r#"VACUUM (FULL, ANALYZE) "Billing"."InvoiceLines";"#]);
+    assert!(found(&sample("bloated"))[0].sql[0].ends_with("\n-- VACUUM (FULL, ANALYZE) \"Billing\".\"InvoiceLines\";"));
 }
 
 #[test]
@@ -166,4 +171,50 @@ fn a_remedy_names_only_memory_that_the_vacuum_would_use() {
     assert!(!format!("{:?}", found(&sample("at-cap"))).contains("work_mem"));
     let manual = format!("{:?}", passes(sample("manual-mem")));
     assert!(manual.contains("maintenance_work_mem") && !manual.contains("autovacuum_work_mem"), "{manual}");
+}
+
+#[test]
+fn bloat_that_settled_and_vacuums_that_write_half_of_the_wal_are_not_all_clear() {
+    assert!(kinds(&sample("bloat-settled")).contains(&Bloat));
+    let eager = found(&sample("too-eager"));
+    assert_eq!(eager[0].kind, TooFrequent);
+    assert!(eager[1..].iter().all(|finding| finding.compare.is_empty()), "nothing advises the opposite: {eager:#?}");
+}
+
+#[test]
+fn new_rows_that_wait_for_months_are_found_in_a_run_of_days() {
+    let mut scenario = small("", "[[workload]]\nrate = 2\ntransaction = [{ do = 'insert', table = 't' }]\n");
+    (scenario.tables[0].rows, scenario.duration) = (100_000_000, Some(SimTime::from_secs(3 * 86_400)));
+    scenario.postgres = 17.try_into().unwrap();
+    assert_eq!(kinds(&scenario), [LateTrigger]);
+}
+
+#[test]
+fn a_short_repack_is_not_blamed_for_a_later_pile() {
+    let found = found(&changed(example("worker-starvation"), "repack=clicks"));
+    assert_eq!(found[0].kind, Starved);
+    assert!(found.iter().all(|it| it.kind != HeldHorizon || it.severity == Severity::Notice), "{found:#?}");
+}
+
+#[test]
+fn one_large_delete_is_blamed_on_its_step_and_not_on_the_trigger() {
+    for pace in ["", "batch = 100_000\nevery = '30s'"] {
+        let mut scenario = small(
+            "",
+            &format!("[[step]]\ndo = 'delete'\ntable = 't'\nat = '10min'\nwhere = {{ random = 0.1 }}\n{pace}"),
+        );
+        scenario.tables[0].rows = 30_000_000;
+        let found = found(&scenario);
+        assert!(found.len() == 1 && found[0].kind == Bloat && found[0].cause.starts_with("Step 1"), "{found:#?}");
+    }
+}
+
+#[test]
+fn a_rewrite_that_has_not_ended_has_cured_no_bloat() {
+    let ending = |at: &str| {
+        let mut scenario = changed(sample("bloat-settled"), &format!("repack=t,at={at}"));
+        scenario.duration = Some(SimTime::from_secs(86_400));
+        kinds(&scenario)
+    };
+    assert!(ending("86399s").contains(&Bloat) && !ending("12h").contains(&Bloat));
 }

@@ -11,11 +11,11 @@ fn sample(name: &str) -> String {
     fixture(&format!("inputs/diagnose/{name}"))
 }
 
-fn of_file(name: &str, flags: &[&str]) -> Value {
+pub(crate) fn of_file(name: &str, flags: &[&str]) -> Value {
     vacsim(&[&["diagnose", &sample(name), "--format", "json"], flags].concat()).json()
 }
 
-fn of_text(text: &str, flags: &[&str]) -> Value {
+pub(crate) fn of_text(text: &str, flags: &[&str]) -> Value {
     Sandbox::new()
         .with("paste.txt", text)
         .vacsim(&[&["diagnose", "paste.txt", "--format", "json"], flags].concat())
@@ -158,7 +158,7 @@ fn near_wraparound_the_runbook_clears_the_holder_and_then_the_oldest_table() {
     let steps = result["runbook"].as_array().unwrap();
     assert!(steps[0]["sql"][0].as_str().unwrap().ends_with("ROLLBACK PREPARED 'pay-17';"));
     assert!(steps[1]["action"].as_str().unwrap().contains("Cancel its autovacuum, process 77"), "{}", steps[1]);
-    assert!(steps[1]["sql"][0].as_str().unwrap().contains("'\"public\".\"a''b\"'::regclass"));
+    assert!(steps[1]["sql"][0].as_str().unwrap().contains("to_regclass('\"public\".\"a''b\"')"));
     assert!(steps[1]["takes_s"].as_f64() > steps[2]["takes_s"].as_f64());
 }
 

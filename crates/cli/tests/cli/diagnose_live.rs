@@ -1,107 +1,11 @@
 //! `vacsim diagnose` on a real server with planted problems.
 
-use std::process::{Child, Stdio};
-
 use serde_json::Value;
-use vacsim_live::cluster::{Binaries, Cluster, ClusterOptions};
+use vacsim_live::cluster::ClusterOptions;
 
 use crate::diagnose::{kinds, table};
+use crate::shop::{Server, uncommented};
 use crate::support::{Ran, Sandbox, wait_until};
-
-/// A server with the database `shop`, and a role that may watch it and read its tables.
-struct Server(Cluster);
-
-/// A program that is stopped when it is dropped.
-struct Background(Child);
-
-impl Drop for Background {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-impl Server {
-    fn new(options: ClusterOptions) -> Self {
-        let binaries = Binaries::find(None, None).unwrap_or_else(|error| panic!("{error}; scripts/test does that"));
-        let server = Self(Cluster::start(binaries, &options.setting("fsync", "off")).unwrap());
-        server.0.psql("postgres", "CREATE DATABASE shop").unwrap();
-        server.sql("CREATE ROLE monitor LOGIN IN ROLE pg_monitor; CREATE ROLE reader LOGIN IN ROLE pg_monitor");
-        server.sql("ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO reader");
-        server
-    }
-
-    fn sql(&self, sql: &str) -> String {
-        self.0.psql("shop", sql).unwrap()
-    }
-
-    fn wait_for(&self, condition: &str) {
-        wait_until(condition, || self.sql(&format!("SELECT {condition}")) == "t");
-    }
-
-    fn orders(&self, name: &str, rows: u32) {
-        self.sql(&format!(
-            "CREATE TABLE {name} (id int8 PRIMARY KEY, customer int4, note text);
-             INSERT INTO {name} SELECT n, n % 1000, repeat('x', 80 + n % 40) FROM generate_series(1, {rows}) n"
-        ));
-        self.wait_for(&format!("pg_stat_get_tuples_inserted('{name}'::regclass) > 0"));
-        self.sql(&format!("VACUUM ANALYZE {name}"));
-    }
-
-    fn delete(&self, name: &str, condition: &str) {
-        self.sql(&format!("DELETE FROM {name} WHERE {condition}"));
-        self.wait_for(&format!("pg_stat_get_tuples_deleted('{name}'::regclass) > 0"));
-    }
-
-    fn background(&self, statements: &[&str]) -> Background {
-        let mut command = self.0.command("psql");
-        command.args(["-X", "-d", "shop"]).args(statements.iter().flat_map(|statement| ["-c", statement]));
-        Background(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
-    }
-
-    fn diagnose(&self, role: &str, flags: &[&str]) -> Ran {
-        self.diagnose_at(self.0.port(), "shop", role, flags)
-    }
-
-    fn diagnose_at(&self, port: u16, database: &str, role: &str, flags: &[&str]) -> Ran {
-        let sandbox = Sandbox::new();
-        let mut command =
-            sandbox.command(&["diagnose", "--for", "1s", "-p", &port.to_string(), "-d", database, "-U", role]);
-        command
-            .arg("-h")
-            .arg(self.0.directory())
-            .args(flags)
-            .env_clear()
-            .env("HOME", sandbox.path(""))
-            .stdin(Stdio::null());
-        command.output().unwrap().into()
-    }
-
-    fn json(&self, role: &str) -> Value {
-        self.diagnose(role, &["--format", "json"]).json()
-    }
-
-    /// PgBouncer beside the server, which calls its database `alias`.
-    fn pooler(&self, port: u16) -> Background {
-        use std::os::unix::fs::MetadataExt;
-        use std::os::unix::process::CommandExt;
-        let (folder, settings) = (self.0.directory(), self.0.directory().join("pgbouncer.ini"));
-        let text = format!(
-            "[databases]\nalias = host={0} port={1} dbname=shop user=reader\n[pgbouncer]\nlisten_port = {port}\n\
-             unix_socket_dir = {0}\nauth_type = any\npool_mode = transaction\n",
-            folder.display(),
-            self.0.port()
-        );
-        std::fs::write(&settings, text).unwrap();
-        // Like the server, it does not run as root.
-        let owner = folder.metadata().unwrap();
-        let mut command = std::process::Command::new("pgbouncer");
-        command.arg(settings).uid(owner.uid()).gid(owner.gid()).stderr(Stdio::null());
-        let pooler = Background(command.spawn().expect("pgbouncer is installed; scripts/test does that"));
-        wait_until("the pooler listens", || folder.join(format!(".s.PGSQL.{port}")).exists());
-        pooler
-    }
-}
 
 fn holders(result: &Value) -> Vec<(&str, &str)> {
     let holders = result["holders"].as_array().unwrap().iter();
@@ -142,7 +46,7 @@ fn a_healthy_server_is_all_clear_and_a_bloated_table_is_measured() {
 }
 
 #[test]
-fn holders_are_named_also_through_a_pooler_and_their_sql_ends_them() {
+fn holders_are_named_also_through_a_pooler_and_a_prepared_one_is_left_to_the_reader() {
     let options = ClusterOptions::default().setting("wal_level", "logical").setting("max_prepared_transactions", 2);
     let server = Server::new(options.setting("max_slot_wal_keep_size", "1MB").setting("autovacuum_naptime", "1s"));
     server.sql("SELECT pg_create_logical_replication_slot('gone', 'pgoutput')");
@@ -167,7 +71,9 @@ fn holders_are_named_also_through_a_pooler_and_their_sql_ends_them() {
     assert_eq!((holders(&pooled), kinds(&pooled)), (holders(&result), kinds(&result)));
     assert_eq!(table(&pooled, "orders")["database"], "shop");
 
-    server.sql(result["findings"][0]["sql"][0].as_str().unwrap());
+    server.paste(&result);
+    assert_eq!(server.sql("SELECT count(*) FROM pg_prepared_xacts"), "1");
+    server.sql(&uncommented(result["findings"][0]["sql"][0].as_str().unwrap()));
     assert_eq!(server.sql("SELECT count(*) FROM pg_prepared_xacts"), "0");
 }
 

@@ -13,6 +13,7 @@ mod diagnose;
 mod diagnose_live;
 mod docs;
 mod explore;
+mod hazards;
 mod import;
 mod init;
 mod log;
@@ -20,12 +21,16 @@ mod outputs;
 #[cfg(unix)]
 mod record;
 mod released;
+mod remedies;
 mod run;
+mod same_findings;
 mod schema;
 #[cfg(unix)]
 mod scripts_providers;
 #[cfg(unix)]
 mod scripts_psql;
 mod settings;
+mod shop;
+mod statements;
 mod support;
 mod validate;

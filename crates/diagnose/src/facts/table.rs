@@ -115,7 +115,7 @@ fn vacuums(case: &Case<'_>, table: &Outlook<'_>, position: usize) -> Vacuums {
             least_memory_bytes: progress.array_capacity.map_or(0.0, |items| items * f64::from(TID_BYTES)),
             wasted_share: None,
             evidence: Vec::from_iter((scanned < 1.0).then(|| {
-                format!("The one under way has begun {begun} with {} of the heap scanned.", percent(scanned))
+                format!("The one under way has begun pass {begun} with {} of the heap scanned.", percent(scanned))
             })),
         });
     }

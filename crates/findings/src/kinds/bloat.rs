@@ -9,7 +9,7 @@ use vacsim_pg::human::{self, bytes, percent};
 use crate::cause;
 use crate::facts::{Facts, Index, Size, Table};
 use crate::finding::{Finding, FindingKind, Severity};
-use crate::limits::{self, FEW_PAGES, MANY_PAGES};
+use crate::limits::{self, FEW_PAGES, LAX_SHARE, MANY_PAGES};
 use crate::remedy::{MAX_STATEMENTS, Remedy};
 use crate::statements;
 use crate::wording::{also_affected, pile_of};
@@ -57,9 +57,10 @@ fn describe(subject: &str, size: Size, others: &str) -> Finding {
         .shown_by(start.into_iter().chain(growth))
 }
 
-/// For those of the tables that keep growing.
+/// For tables that keep growing, unless their trigger is early already.
 fn vacuum_sooner(facts: &Facts<'_>, growing: &[&Table]) -> Remedy {
-    let wanted: Vec<_> = growing.iter().filter_map(|table| Some((*table, table.threshold? / 4.0))).collect();
+    let lax = growing.iter().filter(|table| table.threshold >= Some(LAX_SHARE * table.rows()));
+    let wanted: Vec<_> = lax.filter_map(|table| Some((*table, table.threshold? / 4.0))).collect();
     let text = if wanted.is_empty() { "" } else { "Vacuum sooner to slow the growth down." };
     Remedy::new(text).changing(facts, &facts.server.trigger_at(&wanted))
 }

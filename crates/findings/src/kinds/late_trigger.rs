@@ -93,7 +93,7 @@ fn waits_for_inserts(facts: &Facts<'_>, table: &Table) -> bool {
     let line = new.threshold.unwrap_or(f64::MAX);
     let (pages, rows) = (table.heap.map_or(0.0, |heap| heap.pages), table.rows().max(1.0));
     let new_pages = pages * (new.rows / rows).min(1.0);
-    let is_many = new.rows >= LATE_DEAD && line >= LATE_DEAD || new_pages >= MANY_PAGES;
+    let is_many = new.rows >= LAX_SHARE * rows && (new.rows.min(line) >= LATE_DEAD || new_pages >= MANY_PAGES);
     let is_long = new.wait_s >= Some(LONG_WAIT_S) && new_pages >= FEW_PAGES;
     let is_for_months = new.wait_s >= Some(2.0 * LONG_WAIT_S) && pages >= MANY_PAGES && new_pages >= 1.0;
     // A load that jumps over the line did not wait for the trigger.
@@ -120,8 +120,8 @@ fn for_inserts(facts: &Facts<'_>) -> Option<Finding> {
         .map(|it| server.set_on(&it.relation, TableOption::AutovacuumVacuumInsertThreshold, DEFAULT_INSERT_THRESHOLD));
     let edits = together(switch_on.chain([server.insert_trigger_sooner(&tables)]));
     let symptom = format!(
-        "{} newest {} rows of {} are not marked all-visible, so index-only scans must read their pages",
-        facts.tense("Up to the", "The"),
+        "{}{} of the newest rows of {} are not marked all-visible, so index-only scans must read their pages",
+        facts.tense("Up to ", ""),
         number(new.rows.round()),
         worst.label
     );

@@ -148,7 +148,7 @@ fn options(definition: &Definition, major: Major) -> Parameters {
 /// The name of a table in a scenario.
 pub(crate) fn scenario_name(schema: &str, name: &str) -> String {
     let part = |name: &str| match name.contains(['.', '"']) {
-        true => vacsim_pg::sql::quoted_name(name),
+        true => format!("\"{}\"", name.replace('"', "\"\"")),
         false => name.to_owned(),
     };
     if schema == "public" { part(name) } else { format!("{}.{}", part(schema), part(name)) }

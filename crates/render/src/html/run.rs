@@ -10,7 +10,7 @@ use super::tiles;
 use crate::charts::run::RunCharts;
 use crate::summary::{self, TableView};
 use crate::terminal::Align::{Left, Right};
-use crate::terminal::{Table, Tone};
+use crate::terminal::Table;
 
 /// The worst tables get every chart and their last vacuums.
 const FULL_TABLES: usize = 10;

@@ -7,8 +7,9 @@ mod tables;
 mod view;
 mod words;
 
-pub(crate) use server::{dates, headline, notes, onset, server_facts, stall_table, verdict};
+pub(crate) use server::{dates, headline, notes, server_facts, stall_table, verdict};
 pub(crate) use tables::{range_table, state_table, work_table};
 pub(crate) use vacsim_advisor::Names;
+pub(crate) use vacsim_findings::onset;
 pub(crate) use view::{TableView, ranked};
 pub(crate) use words::{Fact, PHASES, phase_seconds};

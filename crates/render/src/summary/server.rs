@@ -4,6 +4,7 @@ use vacsim::report::{Hold, StallKind, TableReport};
 use vacsim::scenario::Action;
 use vacsim::{MachineProfile, Report, Scenario};
 use vacsim_advisor::Names;
+use vacsim_findings::onset;
 use vacsim_pg::human::{byte_rate, bytes, count, counted, date, duration, number, percent};
 
 use super::words::{Fact, amount, clauses, share};
@@ -142,10 +143,6 @@ fn wraparound(report: &Report) -> String {
         left,
     ];
     clauses(parts, "; ")
-}
-
-pub(crate) fn onset(at_s: f64) -> String {
-    if at_s < 1.0 { "from the start".to_owned() } else { format!("after {}", duration(at_s)) }
 }
 
 fn horizon(holds: &[Hold]) -> String {
