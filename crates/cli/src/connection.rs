@@ -98,3 +98,20 @@ fn ask_password(target: &mut Target) -> Result<()> {
     target.set_password(password.about("cannot ask for a password; put it in ~/.pgpass or PGPASSWORD")?);
     Ok(())
 }
+
+/// Which databases of a server are read.
+#[derive(clap::Args)]
+pub(crate) struct DatabaseArgs {
+    /// Read the tables of every database that the role may connect to. This is the default
+    #[arg(long, overrides_with = "one_database")]
+    all_databases: bool,
+    /// Read only the tables of the database that is named. The ages of all are always read
+    #[arg(long, overrides_with = "all_databases")]
+    one_database: bool,
+}
+
+impl DatabaseArgs {
+    pub(crate) fn are_all(&self) -> bool {
+        self.all_databases || !self.one_database
+    }
+}

@@ -294,7 +294,7 @@ fn unseen(server: &Server, statistics: &Statistics, tables: &[TableState<'_>]) -
     let unread: Vec<_> = unread.map(|entry| entry.name.as_str()).collect();
     if !unread.is_empty() {
         unseen.push(format!(
-            "The tables of some databases were not read ({}); --all-databases reads those that the role may enter.",
+            "The tables of some databases were not read ({}). A look reads all that the role may enter, and the export script one for each run.",
             some_of(&unread)
         ));
     }

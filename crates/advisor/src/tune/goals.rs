@@ -3,10 +3,10 @@
 use vacsim::report::StallKind;
 use vacsim::{MachineProfile, Scenario};
 use vacsim_change::{MIB, Target};
+use vacsim_findings::{Finding, FindingKind, Severity};
 use vacsim_pg::Setting;
 
 use super::reading::{Aim, Reading};
-use crate::findings::{Finding, FindingKind, Severity};
 use crate::measure::{error_share, io_peak};
 use crate::metric::Metric;
 use crate::run::{PAGE_BYTES, Run, Subject};

@@ -3,9 +3,9 @@
 use serde::Serialize;
 use vacsim::Scenario;
 use vacsim_change::Target;
+use vacsim_findings::FindingKind;
 
 use crate::compare::Comparison;
-use crate::findings::FindingKind;
 use crate::metric::Unit;
 
 /// The changes that tuning advises, and the evidence for them.

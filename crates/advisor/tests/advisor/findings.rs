@@ -198,7 +198,7 @@ fn a_short_repack_is_not_blamed_for_a_later_pile() {
 
 #[test]
 fn one_large_delete_is_blamed_on_its_step_and_not_on_the_trigger() {
-    for pace in ["", "batch = 100_000\nevery = '30s'"] {
+    for pace in ["", "batch = 1_000_000\nevery = '30s'"] {
         let mut scenario = small(
             "",
             &format!("[[step]]\ndo = 'delete'\ntable = 't'\nat = '10min'\nwhere = {{ random = 0.1 }}\n{pace}"),

@@ -8,7 +8,7 @@ use vacsim_infer::Inference;
 use vacsim_live::capture::Options;
 
 use crate::args::span;
-use crate::connection::ConnectionArgs;
+use crate::connection::{ConnectionArgs, DatabaseArgs};
 use crate::draft::DraftArgs;
 use crate::failure::{Result, Status};
 use crate::interrupt::Interrupt;
@@ -34,9 +34,8 @@ pub(crate) struct Args {
     /// How long to sample
     #[arg(long = "for", value_name = "DURATION", value_parser = span, default_value = "1min")]
     window: SimTime,
-    /// Read every database that the role may connect to
-    #[arg(long)]
-    all_databases: bool,
+    #[command(flatten)]
+    databases: DatabaseArgs,
     /// Also read about N pages of each busy table, for its widths and where its updates land
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
     sample_pages: Option<u32>,
@@ -50,7 +49,7 @@ pub(crate) struct Args {
 pub(super) fn run(args: &Args) -> Result<Status> {
     args.draft.check_output(&[])?;
     let mut options = Options::new(Duration::from_nanos(args.window.as_nanos()));
-    (options.all_databases, options.sample_pages) = (args.all_databases, args.sample_pages);
+    (options.all_databases, options.sample_pages) = (args.databases.are_all(), args.sample_pages);
     let interrupt = Interrupt::catch()?;
     let Some(statistics) = args.connection.capture(args.conninfo.clone(), &options, &interrupt)? else {
         output::note("interrupted before the first sample; nothing was written");

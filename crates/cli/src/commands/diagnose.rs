@@ -10,7 +10,7 @@ use vacsim_live::capture::Options;
 use vacsim_render::{html, prometheus, text};
 
 use crate::args::{ServerArgs, span};
-use crate::connection::ConnectionArgs;
+use crate::connection::{ConnectionArgs, DatabaseArgs};
 use crate::fail_on::FailOn;
 use crate::failure::{Failure, Result, Status};
 use crate::interrupt::Interrupt;
@@ -56,9 +56,8 @@ pub(crate) struct Args {
     /// How long to look at a server [default: 10s]
     #[arg(long = "for", value_name = "DURATION", value_parser = span)]
     window: Option<SimTime>,
-    /// Read every database that the role may connect to. The ages of all are always read
-    #[arg(long)]
-    all_databases: bool,
+    #[command(flatten)]
+    databases: DatabaseArgs,
     #[command(flatten)]
     server: ServerArgs,
     #[command(flatten)]
@@ -90,7 +89,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
             return Err(Failure::new("an export and a server were both named; give one of them"));
         }
         let mut options = Options::new(args.window.map_or(LOOK, |window| Duration::from_nanos(window.as_nanos())));
-        (options.all_databases, options.workload) = (args.all_databases, false);
+        (options.all_databases, options.workload) = (args.databases.are_all(), false);
         let conninfo = servers.iter().map(|server| server.to_string_lossy().into_owned());
         let Some(statistics) = args.connection.capture(conninfo, &options, &Interrupt::catch()?)? else {
             return Err(Failure::new("interrupted before the first sample"));

@@ -28,7 +28,9 @@ fn planted(trouble: Trouble, rows: u64, postgres: u8) -> (Vec<String>, String) {
         Trouble::None => (&[], ""),
         Trouble::SwitchedOff => (&["t.autovacuum_enabled=off"], ""),
         Trouble::Held => (&[], "[[step]]\ndo = 'hold_snapshot'\nat = '20min'\nfor = '9h'"),
-        Trouble::LateTrigger => (&["autovacuum_vacuum_scale_factor=0.8"], ""),
+        Trouble::LateTrigger => {
+            (&["autovacuum_vacuum_scale_factor=0.8", "autovacuum_vacuum_insert_scale_factor=5"], "")
+        }
         Trouble::Throttled => (
             &[
                 "autovacuum_vacuum_cost_delay=100ms",
@@ -41,12 +43,14 @@ fn planted(trouble: Trouble, rows: u64, postgres: u8) -> (Vec<String>, String) {
     };
     let (rows, postgres) =
         if matches!(trouble, Trouble::LittleMemory) { (rows + 1_200_000, postgres.min(16)) } else { (rows, postgres) };
+    // Dead rows that lie together are soon vacuumed under any throttle.
+    let pick = if matches!(trouble, Trouble::Throttled) { "live" } else { "oldest" };
     let flags = settings.iter().flat_map(|setting| ["--set", setting]).map(str::to_owned);
     let scenario = format!(
         "format = 1\nduration = '4h'\n[[table]]\nname = 't'\nrows = {rows}\n\
          columns = [{{ name = 'id', type = 'int8', values = 'serial' }}, {{ name = 'note', type = 'text', width = 90 }}]\n\
          indexes = [{{ columns = ['id'], unique = true }}]\n\
-         [[workload]]\nrate = {}\ntransaction = [{{ do = 'insert', table = 't' }}, {{ do = 'delete', table = 't', pick = 'oldest' }}]\n{step}",
+         [[workload]]\nrate = {}\ntransaction = [{{ do = 'insert', table = 't' }}, {{ do = 'delete', table = 't', pick = '{pick}' }}]\n{step}",
         rows as f64 / 3.0 / 3600.0
     );
     (flags.chain(["--postgres".to_owned(), postgres.to_string()]).collect(), scenario)

@@ -57,7 +57,7 @@ fn not_reproduced(facts: &Facts<'_>) -> Option<Finding> {
 /// A diagnosis lists such databases under what it has not seen.
 fn not_read(facts: &Facts<'_>) -> Option<Finding> {
     let (first, others) = facts.server.scenario.origin.unexplained.split_first().filter(|_| facts.is_run())?;
-    let remedy = Remedy::new("Capture with --all-databases, as a role that may connect to it.");
+    let remedy = Remedy::new("Capture every database, as a role that may connect to this one.");
     Some(
         Finding::new(KIND, Severity::Warning, first)
             .because("Its tables are not in the scenario, yet they share autovacuum's workers and the limit on XIDs.")

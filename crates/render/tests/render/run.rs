@@ -44,3 +44,12 @@ fn a_stall_of_milliseconds_is_not_listed_and_a_long_one_follows_the_tables() {
     let page = html::run(&made_up::scenario(), &report, &[], "").html;
     assert!(page.find("id=\"longest-stalls\"").unwrap() > page.find("id=\"each-table\"").unwrap());
 }
+
+#[test]
+fn a_run_that_was_interrupted_is_not_all_clear() {
+    let (scenario, mut report) = (crate::made_up::scenario(), crate::made_up::report("orders", 1));
+    report.interrupted = true;
+    let text = vacsim_render::text::run(&scenario, &report, &[], "s.toml", Default::default());
+    let page = vacsim_render::html::run(&scenario, &report, &[], "s.toml").html;
+    assert!(text.starts_with("Interrupted.") && !page.contains("All clear"), "{text}");
+}
