@@ -115,21 +115,21 @@ pub(crate) fn subject(holder: &Holder) -> String {
     step.number.map_or(format!("{who} (by its `for`)"), |number| format!("{who} (step {number})"))
 }
 
-/// `The prepared transaction "pay-17" (in shop) holds the horizon at an age of 4.1M XIDs, for 3 h so far.`
+/// `The prepared transaction "pay-17" (in shop) holds the xmin horizon for 3 h so far, at an age of 4.1M XIDs.`
 pub(crate) fn account(facts: &Facts<'_>, holder: &Holder) -> String {
     let lag_s = lag_s(facts, holder).filter(|lag_s| *lag_s >= 1.0).map(f64::round);
     let time = duration(lag_s.unwrap_or(0.0));
     let span = match &holder.step {
         Some(step) if Some(step.total_s / 1.5) > holder.held_s => {
-            format!(", again and again, for {} in all and up to {time} at a time", duration(step.total_s))
+            Some(format!(" again and again, for {} in all and up to {time} at a time", duration(step.total_s)))
         }
-        Some(_) => format!(", for {time}{}", if holder.open { ", and still does at the end" } else { "" }),
-        None => lag_s.map(|_| format!(", for {time} so far")).unwrap_or_default(),
+        Some(_) => Some(format!(" for {time}{}", if holder.open { " and to the end" } else { "" })),
+        None => lag_s.map(|_| format!(" for {time} so far")),
     };
     let age =
         holder.xid_age.map(|age| format!(" {} an age of {} XIDs", facts.tense("up to", "at"), number(age as f64)));
-    let whose = if holder.kind == HolderKind::LogicalSlot { " of the catalogs" } else { "" };
-    format!("{} holds the horizon{whose}{}{span}.", subject(holder), age.unwrap_or_default())
+    let which = if holder.kind == HolderKind::LogicalSlot { "horizon of the catalogs" } else { "xmin horizon" };
+    format!("{} holds the {which}{}.", subject(holder), span.into_iter().chain(age).collect::<Vec<_>>().join(","))
 }
 
 /// How to do away with a holder. Unless it `does_harm` that can be seen, even ending a session is left to the reader.
