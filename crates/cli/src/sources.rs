@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use vacsim::Scenario;
 use vacsim_change::Change;
 use vacsim_diagnose::{Evidence, Present};
-use vacsim_ingest::log::{Log, LogReader, Throttle};
+use vacsim_ingest::import::Observations;
+use vacsim_ingest::log::{self, Log, LogReader, Throttle};
 use vacsim_ingest::settings::{self, SettingsFile};
+use vacsim_ingest::unread::Unread;
 use vacsim_ingest::{import, input};
 use vacsim_pg::Major;
 
@@ -19,7 +21,7 @@ use crate::{logs, output};
 const HEAD_BYTES: u64 = 1 << 20;
 
 const UNKNOWN: &str = "\
-nothing in it was recognised. It has no header with two of a table's figures, such as n_live_tup and n_dead_tup; no \
+nothing in it was recognised. It has no result of a known kind, such as one with n_live_tup and n_dead_tup; no \
 message of a server's log; no setting with a value; and no line of the export script's output";
 
 /// What was read, before the flags are applied.
@@ -27,6 +29,8 @@ pub(crate) struct Sources<'a> {
     pub(crate) evidence: Evidence,
     flags: &'a ServerArgs,
     settings: Vec<SettingsFile>,
+    /// The settings that monitoring reports of this server.
+    monitored: Option<SettingsFile>,
     stated_version: Option<Major>,
     /// Every file that was read, which no output may replace.
     files: Vec<PathBuf>,
@@ -41,25 +45,36 @@ struct Deferred {
 }
 
 impl<'a> Sources<'a> {
-    /// A table that a file does not name is called `table`, or else after the file.
-    pub(crate) fn read(paths: &[PathBuf], flags: &'a ServerArgs, table: Option<&str>) -> Result<Self> {
+    /// A table that a file does not name is called `table`, or else after the file. `server` chooses among those of an
+    /// export of monitoring.
+    pub(crate) fn read(
+        paths: &[PathBuf],
+        flags: &'a ServerArgs,
+        table: Option<&str>,
+        server: Option<&str>,
+    ) -> Result<Self> {
         let mut sources = Self {
             evidence: Evidence::default(),
             flags,
             settings: Vec::new(),
+            monitored: None,
             stated_version: None,
             files: Vec::new(),
         };
+        sources.evidence.observations = Observations::about(server.map(str::to_owned));
         let (folders, others): (Vec<_>, Vec<_>) =
             paths.iter().cloned().partition(|path| path.join("postgresql.conf").is_file());
         let mut files = logs::files(&others)?;
         files.sort_by_key(|file| file.ends_with("postgresql.auto.conf"));
-        let mut deferred = Deferred::default();
+        let (mut deferred, mut has_any) = (Deferred::default(), false);
         for file in &files {
+            let missed = sources.evidence.unread.len();
             let is_known = sources.add(file, table, &mut deferred).about(file.display())?;
+            has_any |= is_known;
             // A folder of logs often holds an empty file, or a stray one.
             if !is_known && paths.contains(file) {
-                return Err(Failure::new(format_args!("{}: {UNKNOWN}", file.display())));
+                let first = sources.evidence.unread.get(missed).map(|part| format!(". Not read: {part}"));
+                return Err(Failure::new(format_args!("{}: {UNKNOWN}{}", file.display(), first.unwrap_or_default())));
             }
         }
         if !folders.is_empty() {
@@ -70,17 +85,64 @@ impl<'a> Sources<'a> {
         sources.settings.iter().flat_map(|file| &file.notes).for_each(output::note);
         sources.stated_version =
             flags.postgres.or(sources.settings.iter().rev().find_map(|file| file.postgres)).or(sources.stated_version);
-        sources.evidence.knows_version = sources.stated_version.is_some();
-        sources.evidence.knows_settings = !sources.settings.is_empty();
-        sources.finish(deferred)?;
-        let Evidence { statistics, observations, log, .. } = &sources.evidence;
-        if let Some(path) = paths
-            .first()
-            .filter(|_| statistics.is_none() && log.is_none() && observations.is_empty() && sources.settings.is_empty())
-        {
+        if let Some(path) = paths.first().filter(|_| !has_any && folders.is_empty()) {
             return Err(Failure::new(format_args!("{}: {UNKNOWN}", path.display())));
         }
+        sources.choose(server)?;
+        sources.finish(deferred)?;
         Ok(sources)
+    }
+
+    fn choose(&mut self, server: Option<&str>) -> Result<()> {
+        if let Some(name) = server {
+            if !self.evidence.observations.is_labelled {
+                let known = match self.server_names().as_str() {
+                    "" => "the input names none".to_owned(),
+                    names => format!("choose from {names}"),
+                };
+                return Err(Failure::new(format_args!("--server {name}: there is no such server; {known}")));
+            }
+            self.evidence.observations.other_servers.clear();
+        }
+        self.read_monitored_settings();
+        Ok(())
+    }
+
+    fn read_monitored_settings(&mut self) {
+        self.monitored = SettingsFile::parse(&self.evidence.observations.settings, Path::new("monitoring")).ok();
+        self.evidence.knows_version = self.version().is_some();
+        self.evidence.knows_settings = !self.settings.is_empty() || self.monitored.is_some();
+    }
+
+    fn version(&self) -> Option<Major> {
+        self.stated_version.or_else(|| settings::stated_version(&self.evidence.observations.settings))
+    }
+
+    fn server_names(&self) -> String {
+        let observations = &self.evidence.observations;
+        let own = observations.server.iter().filter(|_| observations.is_labelled);
+        own.chain(observations.other_servers.keys()).cloned().collect::<Vec<_>>().join(", ")
+    }
+
+    /// Refuses an export of several servers. `why` says what takes only one.
+    pub(crate) fn expect_one_server(&self, why: &str) -> Result<()> {
+        match self.evidence.observations.other_servers.is_empty() {
+            true => Ok(()),
+            false => Err(Failure::new(format_args!(
+                "the input is about several servers, and {why}; choose one with --server: {}",
+                self.server_names()
+            ))),
+        }
+    }
+
+    /// Moves on to the next server of an export of monitoring, if there is one.
+    pub(crate) fn next_server(&mut self) -> bool {
+        let mut others = std::mem::take(&mut self.evidence.observations.other_servers);
+        let Some((_, next)) = others.pop_first() else { return false };
+        self.evidence.observations = next;
+        self.evidence.observations.other_servers = others;
+        self.read_monitored_settings();
+        true
     }
 
     /// Whether anything in the file was recognised.
@@ -92,12 +154,16 @@ impl<'a> Sources<'a> {
             source.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes).is_ok_and(|count| (count as u64) < HEAD_BYTES);
         let head = String::from_utf8_lossy(&bytes).into_owned();
         let summary = Log::parse(&head).summary;
-        let is_log = (summary.has_messages || summary.unread > 0) && !import::is_export(&head);
+        let is_log = summary.is_of_a_log() && !import::is_export(&head);
         if is_log {
             let rest = (!path.is_file()).then(|| Box::new(Cursor::new(bytes).chain(source)) as Box<dyn Read>);
             deferred.logs.push((path.to_owned(), rest));
-            if is_whole && !head.trim_start().starts_with(['{', '[']) {
-                self.add_beside_log(&head, path, table);
+            // A paste may have statistics and settings between its log entries.
+            if is_whole
+                && !head.trim_start().starts_with(['{', '['])
+                && let Err(error) = self.add_text(&log::without_messages(&input::plain(&head)), path, table)
+            {
+                self.miss(path, None, format!("what stands beside the log: {error}"));
             }
             return Ok(true);
         }
@@ -110,29 +176,34 @@ impl<'a> Sources<'a> {
             deferred.exports.push((path.to_owned(), text));
             return Ok(true);
         }
-        let added = self.evidence.observations.add(&input::plain(&text), &table_name(path, table))?;
-        self.stated_version = settings::stated_version(&added.rest).or(self.stated_version);
-        match SettingsFile::parse(&added.rest, path).map(|file| self.settings.push(file)) {
-            Err(error) if !added.has_statistics && error.message.contains('\n') => Err(Failure::new(error.message)),
-            outcome => Ok(outcome.is_ok() || added.has_statistics),
-        }
+        let plain = input::plain(&text);
+        drop(text);
+        self.add_text(&plain, path, table)
     }
 
-    /// A paste may have statistics and settings between its log entries. A statement in the log is neither.
-    fn add_beside_log(&mut self, text: &str, path: &Path, table: Option<&str>) {
-        let only = |text: &str, keep: &dyn Fn(&str) -> bool| {
-            text.lines().map(|line| if keep(line) { line } else { "" }).collect::<Vec<_>>().join("\n")
+    /// Results of queries, and settings between them.
+    fn add_text(&mut self, text: &str, path: &Path, table: Option<&str>) -> Result<bool> {
+        let added = self.evidence.observations.add(text, &table_name(path, table))?;
+        self.stated_version = settings::stated_version(&added.rest).or(self.stated_version);
+        let has_settings = match SettingsFile::parse(&added.rest, path).map(|file| self.settings.push(file)) {
+            Err(error) if !added.has_statistics && error.message.contains('\n') => {
+                return Err(Failure::new(error.message));
+            }
+            outcome => outcome.is_ok(),
         };
-        let others = only(&input::plain(text), &|line| !line.contains(":  ") && !line.starts_with('\t'));
-        match self.evidence.observations.add(&others, &table_name(path, table)) {
-            Ok(added) => {
-                let is_setting = |line: &str| !line.contains('[') && !line.starts_with(|c: char| c.is_ascii_digit());
-                self.settings.extend(SettingsFile::parse(&only(&added.rest, &is_setting), path));
-            }
-            Err(error) => {
-                output::note(format_args!("{}: statistics beside the log were left out: {error}", path.display()))
-            }
-        }
+        let stray = added.stray.into_iter().filter(|_| added.has_statistics || !has_settings);
+        let mut unread: Vec<_> = added.unread.into_iter().chain(stray).collect();
+        unread.sort_by_key(|(line, _)| *line);
+        unread.into_iter().for_each(|(line, what)| self.miss(path, line, what));
+        Ok(has_settings || added.has_statistics)
+    }
+
+    fn miss(&mut self, path: &Path, line: Option<usize>, what: String) {
+        self.evidence.unread.push(Unread {
+            file: path.display().to_string(),
+            line: line.map(|line| line as u64),
+            what,
+        });
     }
 
     fn finish(&mut self, deferred: Deferred) -> Result<()> {
@@ -174,8 +245,8 @@ impl<'a> Sources<'a> {
     fn configure_server(&self, scenario: &mut Scenario) -> Result<Vec<String>> {
         let measured = self.evidence.statistics.as_ref().and_then(|statistics| statistics.server.as_ref());
         scenario.postgres =
-            self.flags.postgres.or(self.stated_version.filter(|_| measured.is_none())).unwrap_or(scenario.postgres);
-        let notes = self.settings.iter().flat_map(|file| file.apply(scenario)).collect();
+            self.flags.postgres.or(self.version().filter(|_| measured.is_none())).unwrap_or(scenario.postgres);
+        let notes = self.monitored.iter().chain(&self.settings).flat_map(|file| file.apply(scenario)).collect();
         self.set(scenario, is_server_setting).map(|()| notes)
     }
 

@@ -37,6 +37,7 @@ pub(crate) fn diagnosis(case: &Case<'_>, knows_version: bool, knows_settings: bo
         next_query: next_query(case, &findings),
         findings,
         runbook,
+        ..Diagnosis::default()
     }
 }
 
@@ -88,11 +89,14 @@ fn status(table: &Outlook<'_>) -> TableStatus {
 /// What files leave out, which a look at the server has.
 fn unseen(case: &Case<'_>) -> Option<String> {
     let state = case.state;
+    let mut indexes = state.tables.iter().flat_map(|table| &table.indexes);
+    let is_measured =
+        state.tables.iter().any(|it| it.packed_pages.is_some()) || indexes.any(|it| it.packed_pages.is_some());
     let gaps = [
         (state.tables.iter().all(|table| table.dead.is_none() || table.is_only_logged), "the tables' dead tuples"),
         (state.databases.is_empty(), "the databases' XID ages"),
         (state.holders.is_empty(), "holders of the horizon"),
-        (true, "bloat"),
+        (true, if is_measured { "the bloat of other tables" } else { "bloat" }),
     ];
     let gaps: Vec<_> = gaps.into_iter().filter_map(|(is_missing, what)| is_missing.then_some(what)).collect();
     let list = match gaps.split_last()? {

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use vacsim_findings::facts::{Database, Holder};
 use vacsim_findings::{Finding, RunbookStep};
+use vacsim_ingest::unread::Unread;
 use vacsim_pg::Major;
 
 /// A server's present state, and what is wrong with it.
@@ -33,10 +34,15 @@ pub struct Diagnosis {
     pub tables: Vec<TableStatus>,
     /// What could not be seen, and may hide trouble. Without findings and without these, all is clear.
     pub unseen: Vec<String>,
+    /// The parts of the input that were not understood. They may hide trouble too.
+    pub unread: Vec<Unread>,
     /// What was assumed or passed over.
     pub notes: Vec<String>,
     /// The one query whose result would tell most.
     pub next_query: Option<NextQuery>,
+    /// The other servers of an export of monitoring, none of which is worse off than this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_servers: Vec<Diagnosis>,
 }
 
 /// One table, or one TOAST table.

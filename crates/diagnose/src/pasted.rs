@@ -2,17 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use vacsim_findings::facts::{Database, Holder};
+use vacsim::report::StallKind;
+use vacsim_findings::facts::{Database, Holder, Queue, Session, Slot, Stall};
 use vacsim_findings::limits::WRAPAROUND_AGE;
 use vacsim_ingest::import::{Figure, Observations, Progress, TableHistory, TableName};
+use vacsim_ingest::locks::{LockQueue, Process};
 use vacsim_ingest::log::{Countdown, Summary, TableSummary};
+use vacsim_ingest::time::Zone;
 use vacsim_pg::Major;
 use vacsim_pg::page::PAGE_BYTES;
 
 use crate::state::{IndexState, ServerState, TableFinder, TableState, Trend, Writes, holder_kind};
 
+/// The table of an index whose row does not name it.
+const UNNAMED: &str = "a table that is not named";
+
 fn pages(bytes: f64) -> f64 {
     (bytes / f64::from(PAGE_BYTES)).round()
+}
+
+fn packed(pages: Option<f64>, bloat_share: Option<f64>) -> Option<f64> {
+    Some((pages? * (1.0 - bloat_share?)).ceil())
 }
 
 fn fill<T>(known: &mut Option<T>, other: Option<T>) {
@@ -22,7 +32,7 @@ fn fill<T>(known: &mut Option<T>, other: Option<T>) {
 pub(crate) fn add_observations(state: &mut ServerState<'_>, observations: &Observations) {
     let histories = || observations.tables.values().chain(observations.databases.values());
     let read_at = histories().filter_map(|history| history.readings().next_back()).map(|(at_s, _)| at_s);
-    fill(&mut state.now_s, read_at.chain(observations.progress.iter().filter_map(|row| row.at_s)).reduce(f64::max));
+    fill(&mut state.now_s, read_at.chain(observations.latest_s).reduce(f64::max));
     state.mention(state.now_s);
     fill(&mut state.xid_rate, histories().filter_map(|history| history.rate(Figure::XidAge)).reduce(f64::max));
     let mut finder = TableFinder::of(&state.tables);
@@ -33,20 +43,24 @@ pub(crate) fn add_observations(state: &mut ServerState<'_>, observations: &Obser
         times.into_iter().for_each(|time| state.mention(time));
     }
     for row in &observations.indexes {
-        let table = finder.entry(&mut state.tables, &row.table);
+        let is_nameless = row.table.name.is_empty();
+        let name = if is_nameless { &TableName { name: UNNAMED.to_owned(), ..row.table.clone() } } else { &row.table };
+        let table = finder.entry(&mut state.tables, name);
+        (table.is_nameless, table.is_unlisted) = (table.is_nameless || is_nameless, is_nameless);
         let position = table.indexes.iter().position(|index| index.name == row.name).unwrap_or_else(|| {
             table.indexes.push(IndexState { name: row.name.clone(), ..IndexState::default() });
             table.indexes.len() - 1
         });
         // A scan in any reading shows that it is used.
         let index = &mut table.indexes[position];
-        index.scans = Some(index.scans.unwrap_or(0.0).max(row.scans));
+        index.scans = index.scans.into_iter().chain(row.scans).reduce(f64::max);
         index.is_needed |= row.is_needed || row.name.ends_with("_pkey");
         fill(&mut index.pages, row.bytes.map(pages));
+        fill(&mut index.packed_pages, packed(index.pages, row.bloat_share));
     }
     for (name, history) in &observations.databases {
         let age = |figure| history.latest(figure).map(|age| age as u64);
-        add_database(state, Some(name), age(Figure::XidAge), age(Figure::MultixactAge));
+        add_database(state, Some(name).filter(|name| !name.is_empty()), age(Figure::XidAge), age(Figure::MultixactAge));
     }
     let mut known: BTreeSet<_> = state.holders.iter().map(|holder| (holder.kind, holder.name.clone())).collect();
     // Of several readings of a holder, the last counts.
@@ -67,6 +81,13 @@ pub(crate) fn add_observations(state: &mut ServerState<'_>, observations: &Obser
         });
     }
     add_vacuums(state, &observations.progress);
+    let slots = observations.slots.iter().filter(|_| !state.is_captured);
+    state.slots.extend(slots.map(|it| Slot {
+        name: it.name.clone(),
+        is_active: it.is_active,
+        wal_bytes: it.wal_bytes,
+    }));
+    add_queues(state, &mut finder, &observations.lock_queues());
     state.notes.extend(observations.notes.iter().cloned());
 }
 
@@ -80,7 +101,7 @@ fn add_table(table: &mut TableState<'_>, history: &TableHistory) {
     };
     table.is_nameless |= history.is_nameless;
     if table.options.is_empty() {
-        table.options.clone_from(&history.options);
+        table.options = history.options();
     }
     fill(&mut table.live, get(Figure::Live));
     fill(&mut table.dead, get(Figure::Dead));
@@ -89,10 +110,9 @@ fn add_table(table: &mut TableState<'_>, history: &TableHistory) {
     fill(&mut table.mods_since_analyze, get(Figure::ModsSinceAnalyze));
     fill(&mut table.xid_age, get(Figure::XidAge));
     fill(&mut table.multixact_age, get(Figure::MultixactAge));
-    let heap_bytes = get(Figure::TotalBytes).map(|total| (total - get(Figure::IndexBytes).unwrap_or(0.0)).max(0.0));
-    fill(&mut table.pages, get(Figure::HeapBytes).map(pages).or(get(Figure::Pages)).or(heap_bytes.map(pages)));
-    let index_bytes = get(Figure::TotalBytes).zip(get(Figure::HeapBytes)).map(|(total, heap)| (total - heap).max(0.0));
-    fill(&mut table.index_pages, get(Figure::IndexBytes).or(index_bytes).map(pages));
+    fill(&mut table.pages, history.heap_bytes().map(pages));
+    fill(&mut table.packed_pages, packed(table.pages, get(Figure::BloatShare)));
+    fill(&mut table.index_pages, history.index_bytes().map(pages));
     fill(&mut table.all_visible_pages, get(Figure::AllVisiblePages));
     fill(&mut table.totals, writes(&get));
     fill(&mut table.autovacuums, get(Figure::Autovacuums));
@@ -100,8 +120,11 @@ fn add_table(table: &mut TableState<'_>, history: &TableHistory) {
     fill(&mut table.last_vacuum_s, later(Figure::LastAutovacuum, Figure::LastVacuum));
     fill(&mut table.last_analyze_s, later(Figure::LastAutoanalyze, Figure::LastAnalyze));
     table.allow_for_reset();
-    // A size in bytes may have TOAST in it, and relpages goes with reltuples.
-    let rows = get(Figure::Reltuples).filter(|rows| *rows > 0.0 && get(Figure::Pages) == table.pages);
+    // Another size may have TOAST in it. Counters that were reset say nothing of the rows.
+    let is_of_heap =
+        get(Figure::HeapBytes).is_some() || get(Figure::Pages).is_some() && get(Figure::Pages) == table.pages;
+    let was_counted = [table.last_vacuum_s, table.last_analyze_s].into_iter().any(|at_s| at_s > Some(0.0));
+    let rows = get(Figure::Reltuples).or(table.live.filter(|_| was_counted)).filter(|rows| *rows > 0.0 && is_of_heap);
     fill(&mut table.most_packed_pages, rows.map(|rows| rows.max(table.live.unwrap_or(0.0))));
 
     let points = history
@@ -125,22 +148,71 @@ fn add_database(state: &mut ServerState<'_>, name: Option<&String>, xid_age: Opt
 
 /// Rows of one process on one table are readings of one vacuum. One that the latest reading lacks has ended.
 fn add_vacuums(state: &mut ServerState<'_>, rows: &[Progress]) {
+    let (sessions, readings): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.phase.is_empty());
+    let session_of = |row: &Progress| sessions.iter().rfind(|session| row.pid.is_some() && session.pid == row.pid);
+    let is_alone = |session: &&&Progress| session.pid.is_none() || readings.iter().all(|row| row.pid != session.pid);
     let mut by_process = BTreeMap::<_, Vec<Progress>>::new();
-    rows.iter().for_each(|row| by_process.entry((row.pid, row.oid, &row.table)).or_default().push(row.clone()));
+    for row in readings.iter().chain(sessions.iter().filter(is_alone)) {
+        let joined = session_of(row).map_or((*row).clone(), |session| with_session(row, session));
+        by_process.entry((row.pid, row.oid, &row.table)).or_default().push(joined);
+    }
     let mut vacuums: Vec<_> = by_process.into_values().collect();
     let time = |row: &Progress| row.at_s.or(row.elapsed_s).unwrap_or(0.0);
     vacuums.iter_mut().for_each(|readings| readings.sort_by(|a, b| time(a).total_cmp(&time(b))));
-    let latest_s = rows.iter().filter_map(|row| row.at_s).reduce(f64::max);
+    let latest_s = vacuums.iter().flatten().filter_map(|row| row.at_s).reduce(f64::max);
     vacuums.retain(|readings| readings.last().is_some_and(|last| last.at_s.is_none() || last.at_s == latest_s));
     if !state.is_captured {
         state.vacuums = vacuums;
     }
 }
 
+/// A row of `pg_stat_progress_vacuum`, with what its process's row of `pg_stat_activity` adds.
+fn with_session(row: &Progress, session: &Progress) -> Progress {
+    let earlier_s = row.at_s.zip(session.at_s).map_or(0.0, |(own, other)| other - own);
+    Progress {
+        table: row.table.clone().or(session.table.clone()),
+        elapsed_s: row.elapsed_s.or(session.elapsed_s.map(|elapsed_s| elapsed_s - earlier_s)),
+        is_automatic: row.is_automatic.or(session.is_automatic),
+        is_forced: row.is_forced || session.is_forced,
+        ..row.clone()
+    }
+}
+
+fn add_queues(state: &mut ServerState<'_>, finder: &mut TableFinder, queues: &[LockQueue]) {
+    for queue in queues {
+        let session = |process: Process| Session { pid: process.pid, since_s: process.since_s, xid: None };
+        let table = queue.table.as_ref().map(|name| state.mention_table(finder, name));
+        let duration_s = queue.waited_s.unwrap_or(0.0);
+        state.stalls.push(Stall {
+            table,
+            label: queue.oid.map_or("a table".to_owned(), |oid| format!("relation {oid}")),
+            kind: match () {
+                _ if queue.is_behind_forced_vacuum => StallKind::BehindForcedVacuum,
+                _ if queue.is_exclusive => StallKind::BehindCommand,
+                _ => StallKind::ExclusiveLock,
+            },
+            duration_s,
+            total_s: duration_s,
+            is_untimed: queue.waited_s.is_none(),
+            queue: Some(Queue {
+                request: session(queue.request),
+                is_exclusive: queue.is_exclusive,
+                blocker: queue.blocker.map(session),
+                behind: queue.behind.len() as u64,
+                behind_pids: queue.behind.clone(),
+                // A look shows what still waits.
+                has_ended: queue.has_ended || state.is_captured,
+            }),
+            ..Stall::default()
+        });
+    }
+}
+
 pub(crate) fn add_log<'a>(state: &mut ServerState<'a>, log: &'a Summary) {
     state.log = Some(log);
-    state.mention(log.last_at);
-    fill(&mut state.now_s, log.last_at.filter(|_| state.tables.is_empty()));
+    let last_s = log.last_at.filter(|_| !matches!(log.zone, Zone::Unknown(_)));
+    state.mention(last_s);
+    fill(&mut state.now_s, last_s.filter(|_| state.tables.is_empty()));
     fill(&mut state.xid_rate, log.alarms.xids.as_ref().and_then(Countdown::rate).or(log.xid_rate));
     let newest = log.versions.as_ref().map(|versions| (*versions.end()).max(Major::OLDEST.number()));
     fill(&mut state.postgres, newest.and_then(|number| i64::from(number).try_into().ok()));
@@ -151,6 +223,13 @@ pub(crate) fn add_log<'a>(state: &mut ServerState<'a>, log: &'a Summary) {
     for failure in log.alarms.failures.iter().filter(|failure| !failure.table.is_empty()) {
         state.mention_table(&mut finder, &TableName::parse(failure.database.clone(), &failure.table));
     }
+    for skip in &log.alarms.skips {
+        let namesake = state.tables.iter().position(|table| table.name.name == skip.table);
+        let position =
+            namesake.unwrap_or_else(|| state.mention_table(&mut finder, &TableName::parse(None, &skip.table)));
+        state.tables[position].skipped_vacuums = skip.count;
+    }
+    add_queues(state, &mut finder, &log.lock_queues);
     let age = |countdown: &Countdown| countdown.left.map(|left| (WRAPAROUND_AGE as u64).saturating_sub(left));
     if let Some(countdown) = &log.alarms.xids {
         add_database(state, countdown.database.as_ref(), age(countdown), None);
@@ -158,7 +237,7 @@ pub(crate) fn add_log<'a>(state: &mut ServerState<'a>, log: &'a Summary) {
     if let Some(countdown) = &log.alarms.multixacts {
         add_database(state, countdown.database.as_ref(), None, age(countdown));
     }
-    state.notes.extend(log.notes.iter().cloned().chain(log.unread_examples.iter().map(ToString::to_string)));
+    state.notes.extend(log.notes.iter().cloned());
 }
 
 fn add_logged<'a>(table: &mut TableState<'a>, logged: &'a TableSummary) {

@@ -8,6 +8,7 @@ use vacsim_findings::facts::Holder;
 use vacsim_ingest::import::{Observations, TableName};
 use vacsim_ingest::log::Summary;
 use vacsim_ingest::statistics::Statistics;
+use vacsim_ingest::unread::Unread;
 use vacsim_pg::sql::quoted_name;
 use vacsim_pg::{Major, ParameterError, Setting, TableOption};
 
@@ -27,6 +28,8 @@ pub struct Evidence {
     pub observations: Observations,
     /// Its log.
     pub log: Option<Summary>,
+    /// What was not understood of the other inputs.
+    pub unread: Vec<Unread>,
     /// A flag or a file of settings gives its version.
     pub knows_version: bool,
     /// A file of settings was read.
@@ -82,7 +85,11 @@ impl<'a> Present<'a> {
     /// What is wrong, under the version, settings and machine of a changed [`server`](Self::server).
     pub fn diagnose(&self, server: &Scenario) -> Result<Diagnosis, ParameterError> {
         let case = Case::new(&self.state, server)?;
-        Ok(assess::diagnosis(&case, self.evidence.knows_version, self.evidence.knows_settings))
+        let Evidence { observations, log, unread, knows_version, knows_settings, .. } = self.evidence;
+        let mut diagnosis = assess::diagnosis(&case, *knows_version, *knows_settings);
+        diagnosis.unread = unread.iter().cloned().chain(log.iter().flat_map(Summary::all_unread)).collect();
+        diagnosis.server = diagnosis.server.or(observations.server.clone());
+        Ok(diagnosis)
     }
 
     /// A scenario to start from, for evidence that is too little to infer one from. `None` if no table's rows are known.

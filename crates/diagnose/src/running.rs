@@ -99,6 +99,7 @@ pub(crate) fn estimate(readings: &[Progress], table: Option<&Outlook<'_>>, condi
         Phase::End if last.index_passes == 0.0 && last.phase.contains("indexes") => {
             Some(pace.seconds(shape.index_pass(1.0)) / 2.0)
         }
+        _ if last.phase.is_empty() => None,
         Phase::End => Some(0.0),
         _ if last.blocks_total == 0.0 => None,
         _ => unit_s.map(|unit_s| (costs.total() - costs.done(last, index_share)).max(0.0) * unit_s),

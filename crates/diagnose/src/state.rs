@@ -85,6 +85,8 @@ pub(crate) struct TableState<'a> {
     pub(crate) last_analyze_s: Option<f64>,
     pub(crate) trend: Option<Trend>,
     pub(crate) logged: Option<&'a TableSummary>,
+    /// Those of its logged vacuums that did not get its lock.
+    pub(crate) skipped_vacuums: u64,
     /// Only the log tells of it, so its figures are those just after a vacuum.
     pub(crate) is_only_logged: bool,
 }

@@ -2,7 +2,10 @@
 
 pub mod import;
 pub mod input;
+pub mod locks;
 pub mod log;
 pub mod settings;
+mod statement;
 pub mod statistics;
 pub mod time;
+pub mod unread;

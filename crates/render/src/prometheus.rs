@@ -26,7 +26,7 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> String {
         &mut out,
         "blind_spots",
         "Things that could not be seen, and may hide trouble.",
-        [(vec![], Some(diagnosis.unseen.len() as f64))],
+        [(vec![], Some((diagnosis.unseen.len() + diagnosis.unread.len()) as f64))],
     );
     let to_stop = [(vec![], diagnosis.days_to_stop.map(|days| days * 86_400.0))];
     gauge(&mut out, "xid_stop_seconds", "Time until writes are refused, if nothing more is frozen.", to_stop);

@@ -37,6 +37,7 @@ pub(super) fn of(run: &Run<'_>, tables: &[Table]) -> Vec<Stall> {
         });
         let rounds_s = truncating_s.get(&key).filter(|_| stall.kind == StallKind::Truncation);
         Some(Stall {
+            is_untimed: false,
             table: Some(position),
             label: if is_partition_drop { &given.name } else { &table.label }.clone(),
             kind: stall.kind,

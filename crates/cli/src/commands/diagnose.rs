@@ -1,11 +1,12 @@
 //! `vacsim diagnose`.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{ArgAction, ValueHint};
 use vacsim::SimTime;
-use vacsim_diagnose::Present;
+use vacsim_diagnose::{Diagnosis, Present};
 use vacsim_live::capture::Options;
 use vacsim_render::{html, prometheus, text};
 
@@ -58,6 +59,9 @@ pub(crate) struct Args {
     window: Option<SimTime>,
     #[command(flatten)]
     databases: DatabaseArgs,
+    /// One of the servers in an export of monitoring
+    #[arg(long = "server", value_name = "NAME")]
+    server_name: Option<String>,
     #[command(flatten)]
     server: ServerArgs,
     #[command(flatten)]
@@ -82,9 +86,16 @@ fn is_conninfo(path: &Path) -> bool {
 
 pub(super) fn run(args: &Args) -> Result<Status> {
     let (servers, files): (Vec<_>, Vec<_>) = args.files.iter().cloned().partition(|path| is_conninfo(path));
-    let mut sources = Sources::read(&files, &args.server, None)?;
+    let mut sources = Sources::read(&files, &args.server, None, args.server_name.as_deref())?;
     args.pages.check(&sources.inputs())?;
-    if files.is_empty() || !servers.is_empty() || args.connection.names_a_server() {
+    let is_live = files.is_empty() || !servers.is_empty() || args.connection.names_a_server();
+    let evidence = &sources.evidence;
+    if is_live || evidence.statistics.is_some() || evidence.log.is_some() || evidence.observations.has_unlabelled {
+        sources.expect_one_server("the other input does not say which it is about")?;
+    } else if args.pages.is_wanted() || matches!(args.format, Format::Html | Format::Prometheus) {
+        sources.expect_one_server("this output is of one")?;
+    }
+    if is_live {
         if sources.evidence.statistics.is_some() {
             return Err(Failure::new("an export and a server were both named; give one of them"));
         }
@@ -96,10 +107,13 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         };
         sources.evidence.statistics = Some(statistics);
     }
-    let present = Present::of(&sources.evidence);
-    let mut server = present.server();
-    sources.configure(&mut server)?;
-    let diagnosis = present.diagnose(&server)?;
+    let mut all = vec![diagnose(&sources)?];
+    while sources.next_server() {
+        all.push(diagnose(&sources)?);
+    }
+    all.sort_by_key(|diagnosis| Reverse(diagnosis.findings.iter().map(|finding| finding.severity).max()));
+    let mut diagnosis = all.remove(0);
+    diagnosis.other_servers = all;
     match args.format {
         Format::Text => output::print(&text::diagnosis(&diagnosis, output::text_options().with_all(args.all)))?,
         Format::Json => output::json(&diagnosis)?,
@@ -108,4 +122,11 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     }
     args.pages.write(&sources.inputs(), || html::diagnosis(&diagnosis))?;
     Ok(args.fail_on.status(&diagnosis.findings))
+}
+
+fn diagnose(sources: &Sources<'_>) -> Result<Diagnosis> {
+    let present = Present::of(&sources.evidence);
+    let mut server = present.server();
+    sources.configure(&mut server)?;
+    Ok(present.diagnose(&server)?)
 }

@@ -39,6 +39,9 @@ pub(crate) struct Args {
     /// The name of a table that its file does not name [default: that of the file]
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
+    /// One of the servers in an export of monitoring
+    #[arg(long = "server", value_name = "NAME")]
+    server_name: Option<String>,
     #[command(flatten)]
     changes: ChangeArgs,
     #[command(flatten)]
@@ -53,7 +56,9 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         }
         return Ok(Status::Done);
     };
-    let sources = Sources::read(&args.files, &args.changes.server, args.table.as_deref())?;
+    let sources = Sources::read(&args.files, &args.changes.server, args.table.as_deref(), args.server_name.as_deref())?;
+    sources.expect_one_server("a scenario is of one")?;
+    sources.evidence.unread.iter().for_each(|part| output::note(format_args!("not read: {part}")));
     args.draft.check_output(&sources.inputs())?;
     let observations = &sources.evidence.observations;
     match &sources.evidence.statistics {

@@ -73,6 +73,7 @@ fn gathered(table: &Outlook<'_>) -> Option<f64> {
 fn vacuums(case: &Case<'_>, table: &Outlook<'_>, position: usize) -> Vacuums {
     let (state, conditions) = (table.state, &case.conditions);
     let mut vacuums = state.logged.map(|logged| logged::vacuums(logged, &conditions.settings)).unwrap_or_default();
+    vacuums.skipped = state.skipped_vacuums;
     vacuums.last_ago_s = match state.last_autovacuum_s.or(state.autovacuums.filter(|count| *count == 0.0)) {
         Some(0.0) => Some(f64::INFINITY),
         at_s => case.state.latest_s.zip(at_s).map(|(latest_s, at_s)| latest_s - at_s),

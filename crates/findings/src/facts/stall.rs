@@ -19,6 +19,8 @@ pub struct Stall {
     pub duration_s: f64,
     /// The same with the other rounds, for a truncation, which takes the lock again and again.
     pub total_s: f64,
+    /// The input shows the wait, and not its length.
+    pub is_untimed: bool,
     /// The processes, on a real server.
     pub queue: Option<Queue>,
     /// What else the input shows of it, a sentence each.

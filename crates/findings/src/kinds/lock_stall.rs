@@ -27,7 +27,7 @@ pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
 fn blocked(facts: &Facts<'_>) -> Option<Finding> {
     let matters =
         |stall: &&Stall| stall.total_s >= if stall.duration_s >= LONG_ROUND_S { LONG_STALL_S } else { OUTAGE_S };
-    let mut stalls: Vec<_> = facts.stalls.iter().filter(matters).collect();
+    let mut stalls: Vec<_> = facts.stalls.iter().filter(|stall| stall.is_untimed || matters(stall)).collect();
     let has_ended = |stall: &Stall| stall.queue.as_ref().is_some_and(|queue| queue.has_ended);
     stalls.sort_by(|a, b| has_ended(a).cmp(&has_ended(b)).then(b.duration_s.total_cmp(&a.duration_s)));
     let mut seen = HashSet::new();
@@ -35,6 +35,7 @@ fn blocked(facts: &Facts<'_>) -> Option<Finding> {
     let stall = *stalls.first()?;
     let (name, time) = (&stall.label, duration(stall.duration_s));
     let symptom = match (&stall.queue, stall.kind) {
+        _ if stall.is_untimed => format!("A request for the lock of {name} is waiting"),
         (Some(queue), _) if queue.has_ended => format!("A request for the lock of {name} waited for {time}"),
         (Some(_), _) => format!("A request for the lock of {name} has waited for {time}"),
         (None, StallKind::Truncation) => {

@@ -16,6 +16,9 @@ pub(super) struct Numbers {
 }
 
 impl Numbers {
+    /// For a column in which a lone mark starts a fraction, as in a percentage.
+    pub(super) const FRACTIONS: Self = Self { decimal: Some('.') };
+
     pub(super) fn of<'a>(mut cells: impl Iterator<Item = &'a str>) -> Self {
         Self { decimal: cells.find_map(|cell| decimal_mark(&bare(cell))) }
     }
@@ -60,7 +63,7 @@ impl Numbers {
 fn with_unit(cell: &str) -> Option<(f64, String)> {
     let digits = cell.trim_end_matches(char::is_alphabetic);
     let unit = Some(&cell[digits.len()..]).filter(|unit| !unit.is_empty())?;
-    let number = Numbers { decimal: Some('.') }.number(digits).filter(|number| (0.0..1e9).contains(number))?;
+    let number = Numbers::FRACTIONS.number(digits).filter(|number| (0.0..1e9).contains(number))?;
     Some((number, unit.to_ascii_lowercase()))
 }
 

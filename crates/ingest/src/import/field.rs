@@ -1,7 +1,9 @@
-//! What a column or a metric stands for, under PostgreSQL's name for it and under those that people and tools give it.
+//! What a column or a metric stands for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
+
+use super::spellings::{DERIVED, IRRELEVANT, NAMES, RESTATED};
 
 /// A figure about a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,10 +43,22 @@ pub enum Figure {
     AllVisiblePages,
     /// The size of the heap.
     HeapBytes,
+    /// A size that may or may not have the TOAST table in it.
+    Bytes,
+    /// The size of the heap and the TOAST table.
+    TableBytes,
+    /// The size of the TOAST table.
+    ToastBytes,
     /// The size of all its indexes.
     IndexBytes,
-    /// The size of both.
+    /// The size of all of them.
     TotalBytes,
+    /// The share of the heap that a rewrite would give back, as pgstattuple or a query has it.
+    BloatShare,
+    /// 1 if its own option switches autovacuum off.
+    NoAutovacuum,
+    /// 1 for a partitioned table, whose figures are the sums of its partitions'.
+    IsPartitionRoot,
     /// `last_autovacuum`, in seconds since 1970; 0 if there was none.
     LastAutovacuum,
     /// `last_vacuum`, likewise.
@@ -56,14 +70,12 @@ pub enum Figure {
 }
 
 impl Figure {
-    pub(super) const COUNT: usize = Self::LastAnalyze as usize + 1;
-
     pub(super) fn is_time(self) -> bool {
         self >= Self::LastAutovacuum
     }
 
     pub(super) fn is_size(self) -> bool {
-        matches!(self, Self::HeapBytes | Self::IndexBytes | Self::TotalBytes)
+        (Self::HeapBytes..=Self::TotalBytes).contains(&self)
     }
 }
 
@@ -72,11 +84,15 @@ pub(super) enum Field {
     Figure(Figure),
     Time,
     Table,
+    /// That of a table, unless another column says otherwise.
+    Name,
     Schema,
     Database,
     Relid,
     Options,
-    IsPartitionRoot,
+    /// Of pg_settings, and of a list of databases. These only tell what a result is not.
+    Setting,
+    Encoding,
     // Of pg_stat_user_indexes.
     Index,
     IndexScans,
@@ -84,6 +100,19 @@ pub(super) enum Field {
     IsPrimary,
     IsReplicaIdentity,
     IsExclusion,
+    // Of pgstattuple and the queries that estimate bloat.
+    WastedBytes,
+    WastedPercent,
+    BloatFactor,
+    IndexWastedBytes,
+    IndexBloatFactor,
+    IsUnsure,
+    FreeBytes,
+    FreePercent,
+    DeadBytes,
+    DeadPercent,
+    LeafPages,
+    LeafDensity,
     // Of pg_stat_progress_vacuum.
     Phase,
     BlocksTotal,
@@ -94,6 +123,8 @@ pub(super) enum Field {
     IndexesProcessed,
     DeadItems,
     DeadCapacity,
+    DeadItemBytes,
+    DeadCapacityBytes,
     // Of pg_stat_activity, pg_replication_slots and pg_prepared_xacts.
     Kind,
     Pid,
@@ -111,123 +142,111 @@ pub(super) enum Field {
     IsActive,
     WalStatus,
     Gid,
+    KeptWal,
+    Application,
+    /// Any column that only pg_stat_replication has.
+    Replication,
+    QueryStarted,
+    QueryDuration,
+    // Of pg_locks, and of waits in pg_stat_activity.
+    Mode,
+    LockType,
+    IsGranted,
+    IsWaiting,
+    WaitType,
+    WaitEvent,
+    BlockedBy,
+    BlockingQuery,
 }
-
-/// Each field's names, the usual one first. Letter case, spaces and punctuation do not count.
-#[rustfmt::skip]
-const NAMES: &[(Field, &[&str])] = {
-    use {self::Figure::*, Field::{Figure as F, *}};
-    &[
-        (Time, &[
-            "collectedAt", "time", "timestamp", "now", "ts", "sampled_at", "current_timestamp", "clock_timestamp",
-            "statement_timestamp", "snapshot_time", "sample_time", "captured_at", "datetime", "date", "epoch",
-        ]),
-        (F(Dead), &["deadTuples", "n_dead_tup", "dead"]),
-        (F(Live), &["liveTuples", "n_live_tup", "live"]),
-        (F(Inserts), &["inserts", "n_tup_ins", "tup_ins", "ins", "inserted", "rows_inserted", "tuples_inserted"]),
-        (F(Updates), &["updates", "n_tup_upd", "tup_upd", "upd", "updated", "rows_updated", "tuples_updated"]),
-        (F(Deletes), &["deletes", "n_tup_del", "tup_del", "del", "deleted", "rows_deleted", "tuples_deleted"]),
-        (F(HotUpdates), &["hotUpdates", "n_tup_hot_upd", "hot_upd", "hot", "hot_updated", "rows_hot_updated"]),
-        (F(NewpageUpdates), &["n_tup_newpage_upd"]),
-        (F(InsertsSinceVacuum), &["insertsSinceVacuum", "n_ins_since_vacuum", "ins_since_vacuum"]),
-        (F(ModsSinceAnalyze), &["n_mod_since_analyze", "mod_since_analyze"]),
-        (F(Autovacuums), &["autovacuum_count", "autovacuums", "av_count", "autovac_count", "autovacuum_runs"]),
-        (F(ManualVacuums), &["vacuum_count", "vacuums"]),
-        (F(XidAge), &[
-            "frozenxidAge", "xid_age", "age", "tx_freeze_age", "relfrozenxid_age", "age_relfrozenxid", "table_age",
-            "datfrozenxid_age", "age_datfrozenxid", "age_datfrozenxid_seconds", "database_age", "db_age", "txid_age",
-            "transaction_age", "freeze_age", "oldest_xid_age", "max_age", "oldest_current_xid",
-        ]),
-        (F(MultixactAge), &[
-            "minmxidAge", "multixact_age", "mxid_age", "relminmxid_age", "datminmxid_age", "age_datminmxid_seconds",
-        ]),
-        (F(Reltuples), &[
-            "reltuples", "rows", "row_count", "row_estimate", "estimated_rows", "est_rows", "total_rows", "num_rows",
-        ]),
-        (F(Pages), &["relpages"]),
-        (F(AllVisiblePages), &["relallvisible"]),
-        (F(HeapBytes), &[
-            "table_size", "table_size_bytes", "table_size_b", "table_bytes", "heap_size", "heap_bytes", "size",
-            "pg_relation_size", "pg_table_size", "relation_size", "pg_size_pretty",
-        ]),
-        (F(IndexBytes), &["index_size", "index_size_bytes", "indexes_size", "index_bytes", "pg_indexes_size"]),
-        (F(TotalBytes), &[
-            "total_size", "size_bytes", "total_bytes", "total_relation_size_b", "pg_total_relation_size",
-        ]),
-        (F(LastAutovacuum), &["last_autovacuum", "autovacuum", "last_autovac", "last_av", "autovacuumed"]),
-        (F(LastVacuum), &["last_vacuum", "vacuum", "last_manual_vacuum"]),
-        (F(LastAutoanalyze), &["last_autoanalyze", "autoanalyze"]),
-        (F(LastAnalyze), &["last_analyze", "analyze"]),
-        (Table, &[
-            "relname", "table", "tablename", "relation", "relation_name", "name", "tbl", "object_name", "regclass",
-        ]),
-        (Schema, &["schemaname", "schema", "nspname", "table_schema", "namespace"]),
-        (Database, &["datname", "database", "dbname", "db", "database_name"]),
-        (Relid, &["relid", "oid", "table_full_name"]),
-        (Options, &["reloptions", "options"]),
-        (IsPartitionRoot, &["is_part_root"]),
-        (Index, &["indexrelname", "index", "indexname"]),
-        (IndexScans, &["idx_scan", "index_scans", "scans"]),
-        (IsUnique, &["indisunique", "is_unique", "unique"]),
-        (IsPrimary, &["indisprimary", "is_primary", "primary"]),
-        (IsReplicaIdentity, &["indisreplident"]),
-        (IsExclusion, &["indisexclusion"]),
-        (Phase, &["phase"]),
-        (BlocksTotal, &["heap_blks_total"]),
-        (BlocksScanned, &["heap_blks_scanned"]),
-        (BlocksVacuumed, &["heap_blks_vacuumed"]),
-        (IndexPasses, &["index_vacuum_count"]),
-        (IndexesTotal, &["indexes_total"]),
-        (IndexesProcessed, &["indexes_processed"]),
-        (DeadItems, &["num_dead_tuples", "num_dead_item_ids"]),
-        (DeadCapacity, &["max_dead_tuples"]),
-        (Kind, &["kind"]),
-        (Pid, &["pid"]),
-        (Query, &["query", "mode"]),
-        (State, &["state"]),
-        (BackendType, &["backend_type"]),
-        (Started, &["xact_start", "prepared", "since"]),
-        (Duration, &["duration", "xact_duration", "xact_age", "runtime", "elapsed", "running_for"]),
-        (Xid, &["backend_xid", "transaction"]),
-        (Xmin, &["backend_xmin", "xmin"]),
-        (CatalogXmin, &["catalog_xmin"]),
-        (XminAge, &["xmin_age", "backend_xmin_age", "age_xmin", "age_backend_xmin"]),
-        (CatalogXminAge, &["catalog_xmin_age", "age_catalog_xmin"]),
-        (Slot, &["slot_name"]),
-        (IsActive, &["active"]),
-        (WalStatus, &["wal_status"]),
-        (Gid, &["gid"]),
-    ]
-};
-
-/// Words that make a heading a figure derived from a count, and not the count.
-const DERIVED: [&str; 16] = [
-    "%", "/", "pct", "perc", "ratio", "rate", "frac", "share", "max", "thresh", "limit", "byte", "size", "len", "lock",
-    "avg",
-];
 
 static BY_NAME: LazyLock<HashMap<String, Field>> =
     LazyLock::new(|| NAMES.iter().flat_map(|(field, names)| names.iter().map(|name| (plain(name), *field))).collect());
 
+static IS_IRRELEVANT: LazyLock<HashSet<String>> = LazyLock::new(|| IRRELEVANT.iter().map(|name| plain(name)).collect());
+
+/// The words of a heading that give the unit of a size, or say only that it is formatted.
+const UNITS: [&str; 7] = ["bytes", "kb", "mb", "gb", "tb", "pretty", "human"];
+
+/// Whether a column cannot hide trouble with vacuum.
+pub(super) fn is_irrelevant(heading: &str) -> bool {
+    IS_IRRELEVANT.contains(&plain(heading))
+}
+
+/// The same for a metric: one that ends as such a column, or is about nothing that vacuum touches.
+pub(super) fn is_irrelevant_metric(heading: &str) -> bool {
+    let name = heading.split('{').next().unwrap_or_default().trim_end_matches("_total");
+    let is_near = ["table", "vacuum", "xid", "xmin", "wraparound", "slot", "bloat", "lock", "tx_", "dead"];
+    let mut ends = name.match_indices('_').map(|(at, _)| &name[at + 1..]);
+    let is_of_postgres = ["pg", "postgres", "cnpg"].iter().any(|start| name.starts_with(start));
+    let is_foreign = ["go_", "process_", "promhttp_", "pg_statio_"].iter().any(|start| name.starts_with(start));
+    is_foreign
+        || ends.any(|end| is_irrelevant(end) || end == "idx_scan")
+        || is_of_postgres && !is_near.iter().any(|word| name.contains(word))
+}
+
+/// Whether a column only says again, as a share or a remainder, what another one says.
+pub(super) fn restates(heading: &str, has: impl Fn(Field) -> bool) -> bool {
+    let name = plain(heading);
+    RESTATED
+        .iter()
+        .any(|(words, fields)| words.iter().any(|word| name.contains(word)) && fields.iter().any(|it| has(*it)))
+}
+
+/// The unit in a heading such as `bloat_mb`.
+pub(super) fn unit(heading: &str) -> Option<&'static str> {
+    words(heading).find_map(|word| UNITS[1..5].iter().copied().find(|unit| word.eq_ignore_ascii_case(unit)))
+}
+
+fn words(heading: &str) -> impl Iterator<Item = &str> {
+    heading.split(|character: char| !character.is_ascii_alphanumeric())
+}
+
 fn plain(name: &str) -> String {
-    name.chars().filter(|c| c.is_ascii_alphanumeric() || "%/".contains(*c)).collect::<String>().to_ascii_lowercase()
+    // Node's console.table numbers its rows under `(index)`.
+    let marks = if name.starts_with('(') { "%/(#" } else { "%/#" };
+    name.chars().filter(|c| c.is_ascii_alphanumeric() || marks.contains(*c)).collect::<String>().to_ascii_lowercase()
 }
 
 impl Field {
+    /// By a listed name, with or without a unit, or else by one that resembles those.
+    pub(super) fn of_heading(heading: &str) -> Option<Self> {
+        Self::named(heading).or_else(|| Self::sized(heading)).or_else(|| Self::resembling(heading))
+    }
+
+    /// By the name of a size with its unit, such as `table_mb` or `Total size (GB)`.
+    fn sized(heading: &str) -> Option<Self> {
+        let is_unit = |word: &&str| UNITS.iter().any(|unit| word.eq_ignore_ascii_case(unit));
+        words(heading).find(is_unit)?;
+        let name: String = words(heading).filter(|word| !is_unit(word)).collect();
+        Self::named(&format!("{name}size")).or_else(|| Self::named(&name)).filter(|field| field.is_size())
+    }
+
+    pub(super) fn is_size(self) -> bool {
+        match self {
+            Self::Figure(figure) => figure.is_size(),
+            _ => matches!(self, Self::WastedBytes | Self::IndexWastedBytes | Self::FreeBytes | Self::KeptWal),
+        }
+    }
+
     /// By one of its listed names.
     pub(super) fn named(name: &str) -> Option<Self> {
         BY_NAME.get(&plain(name)).copied()
     }
 
     /// By a name that somebody made up, such as `Dead Rows` or `last_auto_vacuum_at`.
-    pub(super) fn resembling(heading: &str) -> Option<Self> {
+    fn resembling(heading: &str) -> Option<Self> {
         let name = plain(heading);
-        if name.len() > 32 || heading.contains(['{', '=']) || DERIVED.iter().any(|word| name.contains(word)) {
+        if name.len() > 32
+            || heading.contains(['{', '='])
+            || is_irrelevant(heading)
+            || DERIVED.iter().any(|word| name.contains(word))
+        {
             return None;
         }
         let counts =
             |what: &str| name.contains(what) && ["tup", "row", "count", "num"].iter().any(|w| name.contains(w));
         let has = |words: &[&str]| words.iter().all(|word| name.contains(word));
+        let has_any = |words: &[&str]| words.iter().any(|word| name.contains(word));
         Some(Self::Figure(match () {
             _ if counts("dead") && !name.contains("live") => Figure::Dead,
             _ if counts("live") && !name.contains("dead") => Figure::Live,
@@ -237,6 +256,10 @@ impl Field {
             _ if counts("autovac") => Figure::Autovacuums,
             _ if has(&["mxid", "age"]) || has(&["multixact", "age"]) => Figure::MultixactAge,
             _ if has(&["xid", "age"]) => Figure::XidAge,
+            _ if has(&["xmin", "age"]) => return Some(Self::XminAge),
+            _ if has_any(&["xact", "txn", "transaction"]) && has_any(&["duration", "open", "running", "runtime"]) => {
+                return Some(Self::Duration);
+            }
             _ => return None,
         }))
     }

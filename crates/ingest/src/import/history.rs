@@ -4,7 +4,8 @@ use vacsim_pg::page::PAGE_BYTES;
 
 use super::error::ImportError;
 use super::field::{Field, Figure};
-use super::observations::{Figures, Observations, TableHistory};
+use super::observations::Observations;
+use super::table_history::{Figures, TableHistory};
 use crate::statistics::{Counters, Definition, Reading, State, Statistics};
 
 /// The database of a table that names none, as in a scenario.
@@ -29,21 +30,24 @@ impl Observations {
         }
         let mut statistics = Statistics::default();
         self.notes.iter().for_each(|note| statistics.note(note));
+        if has(Figure::TableBytes) && !has(Figure::ToastBytes) {
+            statistics.note("The sizes include TOAST, so they are used only for tables whose rows are narrow.");
+        }
         if !has(Figure::HotUpdates) {
             statistics.note("The history has no column hotUpdates, so no update is taken to be HOT.");
         }
         let (mut has_interval, mut gaps) = (false, 0);
         for (oid, (name, table)) in (1..).zip(&self.tables) {
             let readings = readings(table)?;
-            gaps += table.readings().count() - readings.len();
+            gaps += table.readings().len() - readings.len();
             has_interval |= readings.len() > 1;
             let database = name.database.as_deref().unwrap_or(DEFAULT_DATABASE);
             let relation =
                 statistics.databases.entry(database.to_owned()).or_default().relations.entry(oid).or_default();
-            let (schema, name, options) = (name.schema.clone(), name.name.clone(), table.options.clone());
+            let (schema, name, options) = (name.schema.clone(), name.name.clone(), table.options());
             relation.definition = Some(Definition { oid, schema, name, options, ..Definition::default() });
-            let sizes =
-                table.series(Figure::HeapBytes).map(|(at_s, bytes)| (at_s, (bytes / f64::from(PAGE_BYTES)) as u32));
+            let pages = |figures: Figures<'_>| Some((figures.heap_bytes()? / f64::from(PAGE_BYTES)) as u32);
+            let sizes = table.readings().filter_map(|(at_s, figures)| Some((at_s, pages(figures)?)));
             relation.sizes = sizes.collect();
             relation.pages = relation.sizes.last().map(|(_, pages)| *pages);
             relation.readings = readings;
@@ -61,7 +65,7 @@ impl Observations {
 fn readings(table: &TableHistory) -> Result<Vec<Reading>, ImportError> {
     // A counter that is missing from one reading would look like a reset.
     let optional = [Figure::HotUpdates, Figure::Autovacuums, Figure::ManualVacuums, Figure::InsertsSinceVacuum];
-    let stated = optional.into_iter().filter(|figure| table.series(*figure).count() * 2 > table.readings().count());
+    let stated = optional.into_iter().filter(|figure| table.series(*figure).count() * 2 > table.readings().len());
     let stated: Vec<_> = stated.chain(NEEDED).collect();
     let whole = table.readings().filter(|(_, figures)| stated.iter().all(|figure| figures.get(*figure).is_some()));
     let mut readings: Vec<_> = whole.clone().map(|(at_s, figures)| reading(at_s, figures, &stated)).collect();
@@ -70,7 +74,7 @@ fn readings(table: &TableHistory) -> Result<Vec<Reading>, ImportError> {
     if falls.len() * 4 > readings.len().max(4) {
         let message = "the counters fall here, and too often for resets; give running totals, as pg_stat_user_tables \
                        has them, and not the change since the row before";
-        let line = whole.map(|(_, figures)| figures.line).nth(falls[0]).filter(|line| *line > 0);
+        let line = whole.map(|(_, figures)| figures.line()).nth(falls[0]).flatten();
         return Err(ImportError::new(line, message));
     }
     if !stated.contains(&Figure::Autovacuums) {
@@ -79,7 +83,7 @@ fn readings(table: &TableHistory) -> Result<Vec<Reading>, ImportError> {
     Ok(readings)
 }
 
-fn reading(at_s: f64, figures: &Figures, stated: &[Figure]) -> Reading {
+fn reading(at_s: f64, figures: Figures<'_>, stated: &[Figure]) -> Reading {
     let count = |figure| figures.get(figure).filter(|_| stated.contains(&figure)).unwrap_or_default();
     let gauge = |figure| figures.get(figure).unwrap_or_default();
     let counters = Counters {

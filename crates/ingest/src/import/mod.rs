@@ -2,22 +2,34 @@
 //! and the exports of monitoring systems.
 
 mod activity;
+mod bloat;
+mod blocks;
 mod cells;
+mod columns;
 mod error;
 mod export;
 mod field;
 mod gather;
 mod grid;
 mod history;
+mod kinds;
+mod layout;
+mod monitoring;
 mod observations;
+mod query;
+mod results;
 mod row;
 mod series;
+mod spellings;
+mod table_history;
+mod waits;
 
 pub use error::ImportError;
 pub use export::is_export;
 pub use field::Figure;
 pub use gather::Added;
-pub use observations::{Figures, HolderRow, IndexRow, Observations, Progress, TableHistory, TableName};
+pub use observations::{HolderRow, IndexRow, Observations, Progress, SlotRow, TableName};
+pub use table_history::{Figures, TableHistory};
 
 use crate::input;
 use crate::statistics::Statistics;

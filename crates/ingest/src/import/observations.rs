@@ -4,16 +4,29 @@ use std::collections::BTreeMap;
 
 use vacsim_pg::catalog;
 
-use super::field::Figure;
+use super::table_history::TableHistory;
+use super::waits::Party;
 use crate::statistics::HolderKind;
 
-/// Everything that was read, from any number of files.
+/// Everything that was read of one server, from any number of files.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Observations {
+    /// The name that monitoring has for the server: the one that was chosen, or else the first that was seen.
+    pub server: Option<String>,
+    /// Some input has had that name.
+    pub is_labelled: bool,
+    /// Some input has named no server.
+    pub has_unlabelled: bool,
+    /// What monitoring says of other servers.
+    pub other_servers: BTreeMap<String, Observations>,
+    /// The settings that monitoring reports, a line each.
+    pub settings: String,
+    /// The latest time of any row, in seconds since 1970.
+    pub latest_s: Option<f64>,
     /// The tables.
     pub tables: BTreeMap<TableName, TableHistory>,
-    /// The databases, of which only the ages are read.
+    /// The databases, of which only the ages are read. One without a name is the oldest of any.
     pub databases: BTreeMap<String, TableHistory>,
     /// Rows of `pg_stat_progress_vacuum`, in the order in which they were read.
     pub progress: Vec<Progress>,
@@ -21,10 +34,16 @@ pub struct Observations {
     pub holders: Vec<HolderRow>,
     /// Rows of `pg_stat_user_indexes`.
     pub indexes: Vec<IndexRow>,
+    /// The WAL that replication slots keep.
+    pub slots: Vec<SlotRow>,
     /// What was passed over or assumed.
     pub notes: Vec<String>,
     /// The line of the first header of a table's figures.
     pub(super) header_line: Option<usize>,
+    /// The processes that may wait for a lock or hold one.
+    pub(super) parties: BTreeMap<u32, Party>,
+    /// The first server of each exporter.
+    pub(super) first_watched: BTreeMap<String, String>,
 }
 
 /// A table's name.
@@ -42,7 +61,13 @@ impl TableName {
     /// From `schema.name`. A bare name is in `public`, unless it is one of PostgreSQL's own.
     pub fn parse(database: Option<String>, text: &str) -> Self {
         let (schema, name) = text.split_once('.').unwrap_or((catalog::schema_of(text).unwrap_or("public"), text));
-        Self { database, schema: schema.trim_matches('"').to_owned(), name: name.trim_matches('"').to_owned() }
+        Self::new(database, schema, name)
+    }
+
+    /// From its parts, which may be quoted as in SQL.
+    pub(super) fn new(database: Option<String>, schema: &str, name: &str) -> Self {
+        let unquoted = |part: &str| part.trim_matches('"').replace("\"\"", "\"");
+        Self { database, schema: unquoted(schema), name: unquoted(name) }
     }
 
     /// The name for the second table of a result that goes by this one, in another schema.
@@ -61,75 +86,6 @@ impl TableName {
     }
 }
 
-/// The readings of one table.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct TableHistory {
-    /// Those that state their time, by milliseconds since 1970.
-    pub(super) timed: BTreeMap<i64, Figures>,
-    /// The others, merged.
-    pub(super) untimed: Figures,
-    /// Storage parameters, each `name=value`.
-    pub options: Vec<String>,
-    /// The input gives it no name, so that of the file stands in.
-    pub is_nameless: bool,
-}
-
-impl TableHistory {
-    /// The readings that state their time, with it in seconds since 1970, oldest first.
-    pub fn readings(&self) -> impl DoubleEndedIterator<Item = (f64, &Figures)> + Clone {
-        self.timed.iter().map(|(millis, figures)| (*millis as f64 / 1e3, figures))
-    }
-
-    /// The last known value of a figure.
-    pub fn latest(&self, figure: Figure) -> Option<f64> {
-        self.timed.values().rev().chain([&self.untimed]).find_map(|figures| figures.get(figure))
-    }
-
-    /// The times and values of a figure, oldest first.
-    pub fn series(&self, figure: Figure) -> impl Iterator<Item = (f64, f64)> + Clone {
-        self.readings().filter_map(move |(at_s, figures)| Some((at_s, figures.get(figure)?)))
-    }
-
-    /// How much a counter rose, and in how many seconds. An interval in which it fell is left out.
-    pub fn rise(&self, figure: Figure) -> Option<(f64, f64)> {
-        let steps =
-            self.series(figure).zip(self.series(figure).skip(1)).map(|(from, to)| (to.1 - from.1, to.0 - from.0));
-        steps.filter(|(rise, _)| *rise >= 0.0).reduce(|sum, step| (sum.0 + step.0, sum.1 + step.1))
-    }
-
-    /// That rise, a second.
-    pub fn rate(&self, figure: Figure) -> Option<f64> {
-        self.rise(figure).map(|(rise, seconds)| rise / seconds)
-    }
-
-    pub(super) fn at(&mut self, at_s: Option<f64>) -> &mut Figures {
-        match at_s {
-            Some(at_s) => self.timed.entry((at_s * 1e3).round() as i64).or_default(),
-            None => &mut self.untimed,
-        }
-    }
-}
-
-/// One reading of a table.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Figures {
-    values: [Option<f64>; Figure::COUNT],
-    /// The line that it was first read from; 0 if none.
-    pub(super) line: usize,
-}
-
-impl Figures {
-    /// A figure, if the reading has it.
-    pub fn get(&self, figure: Figure) -> Option<f64> {
-        self.values[figure as usize]
-    }
-
-    pub(super) fn set(&mut self, figure: Figure, value: f64) {
-        self.values[figure as usize] = Some(value);
-    }
-}
-
 /// A row of `pg_stat_progress_vacuum`, with what a join to `pg_stat_activity` adds.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Progress {
@@ -143,7 +99,7 @@ pub struct Progress {
     pub database: Option<String>,
     /// `relid`.
     pub oid: Option<u32>,
-    /// `phase`.
+    /// `phase`; empty for a vacuum that only `pg_stat_activity` shows.
     pub phase: String,
     /// `heap_blks_total`.
     pub blocks_total: f64,
@@ -191,23 +147,42 @@ pub struct HolderRow {
     pub state: Option<String>,
 }
 
-/// A row of `pg_stat_user_indexes`.
+/// A row of `pg_replication_slots` with the WAL that it keeps.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SlotRow {
+    /// Its name.
+    pub name: String,
+    /// A consumer is connected, or the row does not say.
+    pub is_active: bool,
+    /// The WAL.
+    pub wal_bytes: f64,
+}
+
+/// A row about an index.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct IndexRow {
-    /// Its table.
+    /// Its table, whose name is empty if the row has none.
     pub table: TableName,
     /// Its name.
     pub name: String,
     /// `idx_scan`.
-    pub scans: f64,
+    pub scans: Option<f64>,
     /// The row says that it enforces a constraint, or is the replica identity.
     pub is_needed: bool,
     /// Its size.
     pub bytes: Option<f64>,
+    /// The share of that which REINDEX would give back.
+    pub bloat_share: Option<f64>,
 }
 
 impl Observations {
+    /// Nothing yet, of the server that monitoring calls so, or of the first that it names.
+    pub fn about(server: Option<String>) -> Self {
+        Self { server, ..Self::default() }
+    }
+
     /// Whether nothing was read.
     pub fn is_empty(&self) -> bool {
         self.tables.is_empty()
@@ -215,11 +190,13 @@ impl Observations {
             && self.progress.is_empty()
             && self.holders.is_empty()
             && self.indexes.is_empty()
+            && self.slots.is_empty()
+            && self.parties.is_empty()
     }
 
     /// Whether some table was read at two times.
     pub fn is_history(&self) -> bool {
-        self.tables.values().any(|table| table.timed.len() > 1)
+        self.tables.values().any(|table| table.readings().len() > 1)
     }
 
     pub(super) fn note(&mut self, note: impl Into<String>) {

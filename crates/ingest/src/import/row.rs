@@ -7,8 +7,7 @@ use serde_json::{Map, Value};
 
 use super::cells::{self, DayOrder, Numbers};
 use super::error::ImportError;
-use super::field::{Field, Figure};
-use super::grid::Grid;
+use super::field::{self, Field, Figure};
 
 /// How clients show NULL.
 const NULLS: [&str; 11] = ["", "null", "(null)", "[null]", "<null>", "\\n", "¤", "∅", "-", "never", "none"];
@@ -19,6 +18,8 @@ pub(super) struct Row<'a> {
     cells: Vec<(Field, Cow<'a, str>)>,
     /// What the input calls its columns, for messages.
     headings: Rc<[(Field, String)]>,
+    /// The keys of its objects that stand for nothing known.
+    pub(super) unknown: Vec<String>,
 }
 
 /// How a text writes numbers and dates. What one cell leaves open, the others settle.
@@ -45,89 +46,30 @@ impl Notation {
     }
 }
 
-/// The rows of a result. A cell that holds a JSON object, as in pgwatch's tables, stands for its keys.
-pub(super) fn of_grid<'a>(grid: &mut Grid<'a>) -> Result<Vec<Row<'a>>, ImportError> {
-    let columns = columns(grid)?;
-    let named =
-        columns.iter().zip(&grid.headings).filter_map(|(field, heading)| Some(((*field)?, heading.to_string())));
-    let (headings, mut rows): (Rc<[_]>, _) = (named.collect(), Vec::new());
-    for mut line in std::mem::take(&mut grid.rows) {
-        let fits =
-            line.cells.len() == columns.len() || (line.cells.len() < columns.len() && grid.separator != Some(' '));
-        if !fits && !columns.contains(&Some(Field::Query)) {
-            let fix = match grid.separator {
-                Some(' ') | None => "separate the cells with | or commas".to_owned(),
-                Some(separator) => format!("put quotes around a cell that holds {separator:?}"),
-            };
-            let message = format!("this row has {} cells and the header {}; {fix}", line.cells.len(), columns.len());
-            return Err(ImportError::new(line.number, message));
-        }
-        line.cells.resize(columns.len(), Cow::Borrowed(""));
-        let mut row = Row { line: line.number, cells: Vec::new(), headings: Rc::clone(&headings) };
-        for (field, cell) in columns.iter().zip(line.cells) {
-            match field {
-                Some(field) => row.cells.push((*field, cell)),
-                None if cell.starts_with('{') => row.add_object(&serde_json::from_str(&cell).unwrap_or_default()),
-                None => {}
-            }
-        }
-        row.cells.extend(grid.watched_at.filter(|_| !row.has(Field::Time)).map(|time| (Field::Time, time.into())));
-        rows.push(row);
-    }
-    Ok(rows)
-}
-
-/// The field of each column. A listed name goes before one that only resembles it.
-fn columns(grid: &Grid<'_>) -> Result<Vec<Option<Field>>, ImportError> {
-    let cells = |at: usize| grid.rows.iter().map(move |row| row.cells.get(at).map_or("", AsRef::as_ref));
-    let by_content = |at: usize, field| {
-        let first = cells(at).find(|cell| !is_null(cell)).unwrap_or_default();
-        let is_count = !first.is_empty() && first.len() < 9 && first.bytes().all(|byte| byte.is_ascii_digit());
-        let says_last = grid.headings[at].to_ascii_lowercase().contains("last");
-        Some(match field {
-            Field::Figure(Figure::LastAutovacuum) if is_count && !says_last => Field::Figure(Figure::Autovacuums),
-            Field::Figure(Figure::LastVacuum) if is_count && !says_last => Field::Figure(Figure::ManualVacuums),
-            Field::Figure(Figure::XidAge) if first.contains(':') => Field::Duration,
-            Field::Figure(Figure::Dead | Figure::Live | Figure::HotUpdates) if first.ends_with('%') => return None,
-            _ => field,
-        })
-    };
-    let named = grid.headings.iter().enumerate().map(|(at, heading)| by_content(at, Field::named(heading)?));
-    let mut columns: Vec<_> = named.collect();
-    for at in 0..columns.len() {
-        let Some(field) = columns[at].or_else(|| by_content(at, Field::resembling(&grid.headings[at])?)) else {
-            continue;
-        };
-        let was_named = columns[at].take().is_some();
-        let rival = columns.iter().position(|other| *other == Some(field)).filter(|other| *other < at || !was_named);
-        let is_counter = matches!(field, Field::Figure(figure) if figure < Figure::XidAge);
-        match rival {
-            Some(other) if was_named && is_counter && !cells(other).eq(cells(at)) => {
-                let message = format!("columns {} and {} both give {}; remove one", other + 1, at + 1, field.name());
-                return Err(ImportError::new(grid.line, message));
-            }
-            // psql heads both age(backend_xid) and age(backend_xmin) with `age`.
-            Some(_) if field == Field::Figure(Figure::XidAge) => columns[at] = Some(Field::XminAge),
-            Some(_) => {}
-            None => columns[at] = Some(field),
-        }
-    }
-    Ok(columns)
-}
-
 pub(super) fn is_null(cell: &str) -> bool {
     NULLS.iter().any(|null| cell.eq_ignore_ascii_case(null))
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
+    pub(super) fn new(line: usize, headings: Rc<[(Field, String)]>) -> Self {
+        Self { line, cells: Vec::new(), headings, unknown: Vec::new() }
+    }
+
+    /// Adds a cell, unless there is such a column already.
+    pub(super) fn add(&mut self, field: Field, cell: Cow<'a, str>) {
+        if !self.has(field) {
+            self.cells.push((field, cell));
+        }
+    }
+
     /// A row as `row_to_json` writes it.
     pub(super) fn of_object(object: &Map<String, Value>) -> Self {
-        let mut row = Self { line: 0, cells: Vec::new(), headings: Rc::new([]) };
+        let mut row = Self::new(0, Rc::new([]));
         row.add_object(object);
         row
     }
 
-    fn add_object(&mut self, object: &Map<String, Value>) {
+    pub(super) fn add_object(&mut self, object: &Map<String, Value>) {
         for (key, value) in object {
             let text = match value {
                 Value::Object(inner) => {
@@ -138,14 +80,59 @@ impl Row<'_> {
                 Value::String(text) => text.clone(),
                 other => other.to_string(),
             };
-            let field = Field::named(key).or_else(|| Field::resembling(key)).filter(|field| !self.has(*field));
-            self.cells.extend(field.map(|field| (field, text.into())));
+            match Field::of_heading(key) {
+                // pgwatch's `dbname` is then its own name for the server.
+                Some(Field::Database) if key == "real_dbname" => self.cells.insert(0, (Field::Database, text.into())),
+                Some(Field::Database) => self.cells.push((Field::Database, text.into())),
+                Some(field) => self.add(field, text.into()),
+                None if field::is_irrelevant(key) || is_null(&text) => {}
+                None => self.unknown.push(key.clone()),
+            }
         }
     }
 
     /// Whether there is such a column.
     pub(super) fn has(&self, field: Field) -> bool {
         self.cells.iter().any(|(own, _)| *own == field)
+    }
+
+    /// In a listing of tables and indexes, the name in a row whose type is `index` is that of an index.
+    pub(super) fn name_the_index(&mut self) {
+        if self.has(Field::Index) || !matches!(self.text(Field::Kind), Some("index" | "i")) {
+            return;
+        }
+        let named = if self.has(Field::Name) { Field::Name } else { Field::Table };
+        let Some(cell) = self.cells.iter_mut().find(|(field, _)| *field == named) else { return };
+        // Heroku writes `table::index`.
+        match cell.1.split_once("::").map(|(table, index)| (table.to_owned(), index.to_owned())) {
+            Some((table, index)) => {
+                cell.1 = table.into();
+                self.cells.push((Field::Index, index.into()));
+            }
+            None => cell.0 = Field::Index,
+        }
+    }
+
+    /// Its columns that have a value.
+    pub(super) fn fields(&self) -> impl Iterator<Item = Field> {
+        self.cells.iter().filter(|(_, cell)| !is_null(cell)).map(|(field, _)| *field)
+    }
+
+    /// pgwatch's name for the server that the row is from.
+    pub(super) fn server(&self) -> Option<&str> {
+        self.cells.iter().filter(|(field, _)| *field == Field::Database).nth(1).map(|(_, cell)| cell.as_ref())
+    }
+
+    /// What the input calls a column.
+    pub(super) fn heading(&self, field: Field) -> &str {
+        self.headings.iter().find(|(own, _)| *own == field).map_or(field.name(), |(_, heading)| heading)
+    }
+
+    /// A number, a percentage without its sign, or a size in bytes.
+    pub(super) fn amount(&self, field: Field, notation: Notation) -> Option<f64> {
+        let cell = self.text(field)?.trim_end_matches(['%', ' ']);
+        let (sign, cell) = cell.strip_prefix('-').map_or((1.0, cell), |cell| (-1.0, cell));
+        Some(sign * if field.is_size() { notation.numbers.size(cell) } else { Numbers::FRACTIONS.amount(cell) }?)
     }
 
     pub(super) fn figures(&self) -> impl Iterator<Item = Figure> {
@@ -164,7 +151,7 @@ impl Row<'_> {
 
     fn refusal(&self, field: Field, cell: &str, fix: &str) -> ImportError {
         let cell: String = cell.chars().take(40).collect();
-        let name = self.headings.iter().find(|(own, _)| *own == field).map_or(field.name(), |(_, heading)| heading);
+        let name = self.heading(field);
         ImportError::new(Some(self.line).filter(|line| *line > 0), format!("{name} is {cell:?}; {fix}"))
     }
 
@@ -179,6 +166,19 @@ impl Row<'_> {
         self.text(field).map(read).transpose()
     }
 
+    /// Whether a cell that a verdict can do without has a value that cannot be read.
+    pub(super) fn is_garbled(&self, field: Field, notation: Notation) -> bool {
+        let Some(cell) = self.text(field) else { return false };
+        match field {
+            _ if field.is_size() => self.amount(field, notation).is_none(),
+            Field::Figure(figure) if figure.is_time() => cells::time(cell, notation.order).is_err(),
+            Field::Started | Field::QueryStarted => cells::time(cell, notation.order).is_err(),
+            Field::Duration | Field::QueryDuration => cells::interval(cell).is_none(),
+            Field::XminAge | Field::CatalogXminAge => notation.numbers.count(cell).is_none(),
+            _ => false,
+        }
+    }
+
     /// A figure. One that a verdict can do without is dropped if it cannot be read.
     pub(super) fn figure(&self, figure: Figure, notation: Notation) -> Result<Option<f64>, ImportError> {
         let field = Field::Figure(figure);
@@ -188,6 +188,7 @@ impl Row<'_> {
             _ if figure.is_size() => notation.numbers.size(cell),
             // This is `age(0)`: a partitioned table, a view and an index have no relfrozenxid.
             Figure::XidAge | Figure::MultixactAge if notation.numbers.count(cell) == Some(i32::MAX.into()) => None,
+            Figure::NoAutovacuum | Figure::IsPartitionRoot => self.flag(field).map(f64::from),
             Figure::Reltuples => notation.numbers.amount(cell),
             _ => match notation.numbers.abbreviated(cell) {
                 Some(count) => Some(count),

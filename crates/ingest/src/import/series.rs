@@ -10,13 +10,31 @@ use super::field::{Field, Figure};
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Series {
     pub(super) figure: Figure,
+    pub(super) source: Source,
     pub(super) database: Option<String>,
     pub(super) schema: Option<String>,
     /// `None` for a figure about a database.
     pub(super) table: Option<String>,
 }
 
-type Labels = BTreeMap<String, String>;
+/// The labels that tell servers apart.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Source {
+    pub(super) instance: Option<String>,
+    pub(super) server: Option<String>,
+}
+
+pub(super) type Labels = BTreeMap<String, String>;
+
+impl Source {
+    pub(super) fn of(labels: &Labels) -> Self {
+        // Beside `real_dbname`, `dbname` is pgwatch's name for what it watches.
+        match labels.get("dbname").filter(|_| labels.contains_key("real_dbname")) {
+            Some(name) => Self { instance: None, server: Some(name.clone()) },
+            None => Self { instance: labels.get("instance").cloned(), server: labels.get("server").cloned() },
+        }
+    }
+}
 
 impl Series {
     pub(super) fn labelled(labels: &Labels) -> Option<Self> {
@@ -24,7 +42,8 @@ impl Series {
         let label = |names: &[&str]| names.iter().find_map(|name| labels.get(*name)).cloned();
         let series = Self {
             figure: Field::of_metric(labels.get("__name__")?)?,
-            database: label(&["datname", "dbname", "database", "db"]),
+            source: Source::of(labels),
+            database: label(&["real_dbname", "datname", "dbname", "database", "db"]),
             schema: label(&["schemaname", "schema", "nspname"]),
             table: label(&["relname", "table_name", "tablename", "table"]),
         };
@@ -46,7 +65,13 @@ impl Series {
         };
         let is_name = table.starts_with(char::is_alphabetic)
             && Field::of_metric(table).filter(|_| table.contains("n_")).is_none();
-        is_name.then(|| Self { figure, database: None, schema: None, table: Some(table.to_owned()) })
+        is_name.then(|| Self {
+            figure,
+            source: Source::default(),
+            database: None,
+            schema: None,
+            table: Some(table.to_owned()),
+        })
     }
 }
 
@@ -87,14 +112,25 @@ pub(super) struct Data {
 pub(super) struct Samples {
     pub(super) metric: Labels,
     #[serde(default)]
-    values: Vec<(f64, String)>,
-    value: Option<(f64, String)>,
+    values: Box<[(f64, Sample)]>,
+    value: Option<(f64, Sample)>,
+}
+
+/// A number in a string. It is parsed at once, since an export has millions.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(from = "String")]
+struct Sample(f64);
+
+impl From<String> for Sample {
+    fn from(text: String) -> Self {
+        Self(text.parse().unwrap_or(f64::NAN))
+    }
 }
 
 impl Samples {
     /// Times and values. Prometheus writes NaN where a value is missing.
     pub(super) fn points(&self) -> impl Iterator<Item = (f64, f64)> {
         let points = self.values.iter().chain(&self.value);
-        points.filter_map(|(at_s, text)| Some((*at_s, text.parse().ok().filter(|value: &f64| value.is_finite())?)))
+        points.map(|(at_s, sample)| (*at_s, sample.0)).filter(|(_, value)| value.is_finite())
     }
 }

@@ -17,6 +17,8 @@ pub struct Alarms {
     pub failures: Vec<Failure>,
     /// Workers that did not start. It names no table.
     pub workers_not_started: Option<Failure>,
+    /// Vacuums that were skipped for want of their table's lock. The log does not name the schema.
+    pub skips: Vec<Failure>,
     /// The tables whose vacuum announced the failsafe, as `database.schema.name`.
     pub failsafes: Vec<String>,
     /// Warnings of XID wraparound, and refusals.
@@ -130,6 +132,13 @@ impl Alarms {
         }
     }
 
+    pub(super) fn skip(&mut self, table: String, time: Option<f64>) {
+        if self.skips.len() < MAX_TABLES && self.skips.iter().all(|known| known.table != table) {
+            self.skips.push(Failure { table: table.clone(), ..Failure::default() });
+        }
+        self.skips.iter_mut().filter(|known| known.table == table).for_each(|it| it.recur("lock not available", time));
+    }
+
     pub(super) fn miss_worker(&mut self, text: &str, time: Option<f64>) {
         let message = text.split('"').next().unwrap_or_default();
         self.workers_not_started.get_or_insert_default().recur(message, time);
@@ -180,19 +189,22 @@ pub(super) fn is_of_freezing(message: &str) -> bool {
         .any(|words| message.contains(words))
 }
 
+/// The text after a level, without the SQLSTATE that csvlog and verbose logs put first.
+pub(super) fn message(text: &str) -> &str {
+    let text = text.trim_start();
+    let is_sqlstate = |code: &str| code.bytes().all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+    let after_code =
+        text.split_at_checked(5).filter(|(code, _)| is_sqlstate(code) && code.contains(|it: char| it.is_ascii_digit()));
+    after_code.and_then(|(_, rest)| rest.strip_prefix(",\"").or(rest.strip_prefix(": "))).unwrap_or(text)
+}
+
 /// The message, from the text after its level, if it is an error that nobody asked for.
 pub(super) fn error_message(level: &str, text: &str) -> Option<String> {
     if !["ERROR", "FATAL", "PANIC"].iter().any(|name| level.contains(name)) {
         return None;
     }
-    let text = text.trim_start();
-    // csvlog and verbose logs put the SQLSTATE first.
-    let is_sqlstate = |code: &str| code.bytes().all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
-    let message = match text.split_at_checked(5).filter(|(code, _)| is_sqlstate(code)) {
-        Some((_, rest)) if rest.starts_with(",\"") => rest[2..].split("\",").next().unwrap_or_default(),
-        Some((_, rest)) if rest.starts_with(": ") => &rest[2..],
-        _ => text,
-    };
+    let is_csv = text.get(5..7) == Some(",\"");
+    let message = if is_csv { message(text).split("\",").next().unwrap_or_default() } else { message(text) };
     let message = message.split("CONTEXT:").next().unwrap_or_default();
     let was_asked_for = ["due to user request", "due to administrator command"].iter().any(|why| message.contains(why));
     (!was_asked_for).then(|| message.chars().take(MAX_MESSAGE_CHARS).collect::<String>().replace("\"\"", "\""))

@@ -20,6 +20,7 @@ const PROCESS_KEYS: [&str; 4] = ["pid", "process_id", "processId", "_PID"];
 pub(super) struct Record {
     pub(super) message: String,
     pub(super) context: String,
+    pub(super) statement: String,
     /// As PostgreSQL names it. A cloud's own levels are not kept.
     pub(super) severity: String,
     pub(super) time: Option<Time>,
@@ -107,6 +108,8 @@ impl Scanner {
             record.message = text();
         } else if key == "context" || key == "detail" {
             record.context = format!("{}\n{}", record.context, text());
+        } else if key == "statement" || key == "query" {
+            record.statement = text();
         } else if key == "error_severity" || key == "errorLevel" {
             record.severity = text();
         } else if TIME_KEYS.contains(&key) {

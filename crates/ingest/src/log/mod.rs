@@ -15,6 +15,7 @@
 //! ```
 
 mod alarms;
+mod beside;
 mod entries;
 mod figures;
 mod head;
@@ -22,17 +23,20 @@ mod horizon;
 mod json;
 mod limit;
 mod lines;
+mod others;
 mod parser;
 mod prefix;
 mod redact;
 mod summary;
 mod throttle;
 mod vacuum;
+mod waits;
 mod words;
 
 use std::io::{self, Read};
 
 pub use alarms::{Alarms, Countdown, Failure};
+pub use beside::without_messages;
 pub use limit::Limit;
 pub use lines::LINE_BYTES;
 pub use summary::{KeyEntries, Summary, TABLES, TableSummary, Unread};
@@ -90,7 +94,7 @@ impl<F: FnMut(LoggedVacuum)> LogReader<F> {
     /// Delivers the entries that are still open, and sums up.
     pub fn finish(mut self) -> Summary {
         self.deliver(true);
-        self.parser.summary.finish(self.parser.clock.zone)
+        self.parser.finish()
     }
 
     fn deliver(&mut self, is_end: bool) {

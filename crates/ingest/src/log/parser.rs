@@ -8,8 +8,10 @@ use super::alarms::{self, Counter};
 use super::entries::{Entries, Outcome, Place};
 use super::figures::Figures;
 use super::json::Record;
-use super::summary::Tally;
+use super::others::Others;
+use super::summary::{Summary, Tally};
 use super::vacuum::LoggedVacuum;
+use super::waits::Waits;
 use super::words::{self, Found, Label, Part};
 use super::{head, prefix};
 
@@ -58,7 +60,9 @@ struct Line<'a> {
 pub(super) struct Parser {
     pub(super) summary: Tally,
     entries: Entries,
-    pub(super) clock: prefix::Clock,
+    clock: prefix::Clock,
+    waits: Waits,
+    others: Others,
     files: Vec<String>,
     place: Place,
     started: VecDeque<Started>,
@@ -92,11 +96,21 @@ impl Parser {
         }
     }
 
+    pub(super) fn finish(self) -> Summary {
+        let summary = self.summary.finish(self.clock.zone);
+        Summary { lock_queues: self.waits.finish(summary.last_at), unknown_messages: self.others.finish(), ..summary }
+    }
+
     pub(super) fn record(&mut self, record: &Record) {
         let time = record.time.clone().map(|time| self.clock.seconds(time));
         self.summary.message(time);
         if !record.severity.is_empty() {
             self.start_message(&record.severity, &record.message, time);
+            let is_labelled = words::labels(record.message.lines().next().unwrap_or_default()).next().is_some();
+            self.sort_message(&record.severity, &record.message, time, is_labelled, |pid| {
+                u64::from(pid) == record.process
+            });
+            self.waits.detail(&format!("{} STATEMENT:{}", record.context, record.statement));
         }
         for line in record.message.lines().chain(record.context.lines()) {
             self.line(line, Some(record));
@@ -122,7 +136,7 @@ impl Parser {
         }
         self.error.iter_mut().for_each(|error| error.lines_left -= 1);
         let mut labels = words::labels(text).peekable();
-        let Some(first) = labels.peek() else { return };
+        let Some(first) = labels.peek() else { return self.waits.detail(text) };
         let prefix = &text[..first.start];
         let writer =
             record.map(|record| record.process).filter(|id| *id != 0).unwrap_or_else(|| prefix::writer(prefix));
@@ -160,7 +174,13 @@ impl Parser {
             Label::Level if before.len() == line.prefix.len() => {
                 line.time = line.time.or_else(|| self.clock.time(before));
                 self.summary.message(line.time);
-                self.start_message(&line.text[found.start..found.end], rest, line.time);
+                let (level, is_labelled) =
+                    (&line.text[found.start..found.end], line.next.is_some_and(|it| it != Label::Level));
+                self.start_message(level, rest, line.time);
+                let is_from = |pid: u32| {
+                    before.split(|it: char| !it.is_ascii_digit()).any(|word| word.len() > 2 && word.parse() == Ok(pid))
+                };
+                self.sort_message(level, rest, line.time, is_labelled, is_from);
                 return after.contains(char::is_alphabetic) || line.next.is_some_and(alarms::is_alarm);
             }
             Label::Level if line.has_entry => {
@@ -186,7 +206,11 @@ impl Parser {
             Label::Cancelled => {
                 (totals.cancelled, self.context_lines, self.error) = (totals.cancelled + 1, CONTEXT_LINES, None);
             }
-            Label::Skipped => totals.skipped += 1,
+            Label::Skipped => {
+                totals.skipped += 1;
+                let table = first_name(after).filter(|_| after.contains("lock not available"));
+                table.into_iter().for_each(|table| totals.alarms.skip(table, line.time));
+            }
             Label::HorizonWarning => totals.horizon_warnings += 1,
             Label::MultixactHorizonWarning => totals.alarms.multixact_horizon_warnings += 1,
             Label::XidCountdown | Label::MultixactCountdown => {
@@ -274,6 +298,23 @@ impl Parser {
         self.error = message.map(|message| PendingError { message, time, lines_left: ERROR_LINES, is_counted: false });
     }
 
+    /// A message without a label of vacuum's is about a lock, is routine, or is not understood.
+    fn sort_message(
+        &mut self,
+        level: &str,
+        text: &str,
+        time: Option<f64>,
+        is_labelled: bool,
+        is_from: impl Fn(u32) -> bool,
+    ) {
+        let message = alarms::message(text);
+        if self.waits.message(message, time, is_from) || is_labelled || alarms::is_of_freezing(message) {
+            self.others.end();
+        } else {
+            self.others.start(level, message, &self.files[self.place.0], self.place.1);
+        }
+    }
+
     /// Some errors come from nothing but vacuum, so they count even if their context is missing.
     fn end_error(&mut self) {
         if let Some(error) =
@@ -286,6 +327,7 @@ impl Parser {
     /// A line of the pending error's context names a table. Autovacuum's own line comes last, and has the database.
     fn failed(&mut self, after: &str, is_automatic: bool) {
         let (Some(error), Some(name)) = (&mut self.error, first_name(after)) else { return };
+        self.others.forget();
         let (database, table) = if is_automatic { head::split(&name) } else { (None, name) };
         let alarms = &mut self.summary.totals.alarms;
         if std::mem::replace(&mut error.is_counted, true) {

@@ -10,7 +10,9 @@ use super::limit::Limit;
 use super::throttle::{Throttle, TimeSpent};
 use super::vacuum::LoggedVacuum;
 use super::words::LANGUAGES;
+use crate::locks::LockQueue;
 use crate::time::{Time, Zone};
+use crate::unread;
 
 /// Tables that are summed up one by one. Any further ones share a line.
 pub const TABLES: usize = 100_000;
@@ -31,6 +33,11 @@ pub struct Summary {
     pub unread: u64,
     /// The first few of those.
     pub unread_examples: Vec<Unread>,
+    /// The other messages that were not understood, one for each kind.
+    pub unknown_messages: Vec<unread::Unread>,
+    /// The waits for a table's lock.
+    #[serde(skip)]
+    pub lock_queues: Vec<LockQueue>,
     /// Automatic ANALYZEs.
     pub analyzes: u64,
     /// Autovacuum tasks cancelled by a lock request.
@@ -158,6 +165,21 @@ impl KeyEntries {
 }
 
 impl Summary {
+    /// Whether the text has anything of a server's log.
+    pub fn is_of_a_log(&self) -> bool {
+        self.has_messages || self.read + self.unread > 0
+    }
+
+    /// Every part that was not understood.
+    pub fn all_unread(&self) -> impl Iterator<Item = unread::Unread> {
+        let entries = self.unread_examples.iter().map(|entry| unread::Unread {
+            file: entry.file.clone(),
+            line: Some(entry.line),
+            what: format!("an entry of a vacuum: {}", entry.reason),
+        });
+        entries.chain(self.unknown_messages.iter().cloned())
+    }
+
     /// A time on the scale of the log's times; one without a zone is in the log's. Or else why the two cannot be compared.
     pub fn place(&self, time: &Time) -> Result<f64, String> {
         match (&self.zone, &time.zone) {

@@ -63,7 +63,9 @@ pub(super) enum Label {
 const LABELS: &[(Label, &[&str])] = &[
     (Label::Level, &[
         "LOG:", "INFO:", "ERROR:", "WARNING:", ",LOG,", ",INFO,", ",ERROR,", ",WARNING,", "LOGG:", "СООБЩЕНИЕ:",
-        "FATAL:", ",FATAL,", "PANIC:", "ЗАПИСУВАННЯ:", "로그:", "日志:",
+        "FATAL:", ",FATAL,", "PANIC:", "ЗАПИСУВАННЯ:", "로그:", "日志:", "DZIENNIK:", "WARNUNG:", "FEHLER:", "ATTENTION:",
+        "ERREUR:", "ATTENZIONE:", "ERRORE:", "PRECAUCIÓN:", "AVISO:", "ERRO:", "VARNING:", " FEL:", "OSTRZEŻENIE:", "BŁĄD:",
+        "ПРЕДУПРЕЖДЕНИЕ:", "ОШИБКА:", "ПОПЕРЕДЖЕННЯ:", "ПОМИЛКА:", "경고:", "오류:", "警告:", "错误:",
     ]),
     (Label::Opening, &["automatic vacuum", "automatic aggressive"]),
     (Label::Scans, &[

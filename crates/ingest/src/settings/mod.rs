@@ -20,3 +20,10 @@ mod version;
 pub use file::{Entry, Place, SettingsError, SettingsFile};
 pub use reader::FILE_BYTES;
 pub use version::stated_version;
+
+/// Whether a line or a cell names a setting that is modelled, or states the server's version.
+pub(crate) fn is_mentioned(text: &str) -> bool {
+    let mut words = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
+    let is_name = |word: &str| (word.contains('_') || word == text.trim()) && value::prefixed_name(word).is_some();
+    words.any(is_name) || version::stated(text).is_some()
+}

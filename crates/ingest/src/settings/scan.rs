@@ -10,7 +10,11 @@ pub(super) fn read(text: &str) -> Items {
     let (mut items, mut table, mut record) = (Items::new(), Table::default(), Record::default());
     let mut at = 0;
     while at < lines.len() {
-        if let Some(next) = sql::take(&lines, at, &mut items) {
+        // A row's description may speak of a statement.
+        let is_row =
+            matches!(table, Table::Rows { separator, .. } if separator != ' ' && lines[at].contains(separator));
+        let is_statement = !is_row || sql::without_prompt(lines[at]).is_some() || lines[at].trim_end().ends_with(';');
+        if let Some(next) = is_statement.then(|| sql::take(&lines, at, &mut items)).flatten() {
             record.end(&mut items);
             at = next;
             continue;

@@ -30,7 +30,8 @@ pub(super) fn take(lines: &[&str], at: usize, items: &mut Items) -> Option<usize
     let starts_with = |text: &str| STARTS.iter().any(|start| text.trim_start().starts_with(start));
     let is_sql = words == "alter" || words.starts_with("set ") || words.split(';').any(starts_with);
     // Also inside a shell command, or after a bullet.
-    let start = if is_sql { 0 } else { line.len() - line.trim_start().len() + code.find("alter system ")? };
+    let inside = || code.find("alter system set ").or(code.find("alter system reset "));
+    let start = if is_sql { 0 } else { line.len() - line.trim_start().len() + inside()? };
     let mut lexer = Lexer { lines, at, rest: &line[start..] };
     loop {
         lexer.skip_space();

@@ -45,6 +45,10 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> Page {
     if !key.is_empty() {
         page.aside(&key);
     }
+    if !diagnosis.unread.is_empty() {
+        page.section("Not read");
+        page.list(&present::unread(diagnosis));
+    }
     if !diagnosis.unseen.is_empty() {
         page.section("Not seen");
         page.list(&diagnosis.unseen);

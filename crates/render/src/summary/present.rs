@@ -11,15 +11,25 @@ const SECONDS_IN_A_CENTURY: f64 = 100.0 * 365.0 * 86_400.0;
 
 /// What a diagnosis without findings is told. "All clear" is a claim, so it is made only if everything was seen.
 pub(crate) fn verdict(diagnosis: &Diagnosis) -> Option<(Tone, &'static str, String)> {
-    match (diagnosis.findings.is_empty(), diagnosis.unseen.is_empty()) {
-        (false, _) => None,
-        (true, true) => Some((Tone::Good, "All clear", "Nothing is wrong now.".to_owned())),
-        (true, false) => Some((
+    Some(match () {
+        _ if !diagnosis.findings.is_empty() => return None,
+        _ if !diagnosis.unread.is_empty() => (
+            Tone::Warn,
+            "No verdict",
+            "A part of the input was not understood, and may show trouble. See \"Not read\".".to_owned(),
+        ),
+        _ if !diagnosis.unseen.is_empty() => (
             Tone::Warn,
             "No finding",
-            "Nothing is wrong in what could be seen. \"Not seen\" lists the rest.".to_owned(),
-        )),
-    }
+            "Not everything could be seen, so trouble is not ruled out. See \"Not seen\".".to_owned(),
+        ),
+        _ => (Tone::Good, "All clear", "Nothing is wrong now.".to_owned()),
+    })
+}
+
+/// The parts of the input that were not understood.
+pub(crate) fn unread(diagnosis: &Diagnosis) -> Vec<String> {
+    diagnosis.unread.iter().map(ToString::to_string).collect()
 }
 
 /// The server, its version and the time.
@@ -107,7 +117,7 @@ pub(crate) fn running(diagnosis: &Diagnosis) -> Table {
         rows.row([
             vacuum.table.clone(),
             vacuum.pid.map_or(by.to_owned(), |pid| format!("{by} {pid}")),
-            vacuum.phase.clone(),
+            or_none(Some(&vacuum.phase).filter(|phase| !phase.is_empty()), String::clone),
             or_none(vacuum.phase_share, percent),
             or_none(vacuum.elapsed_s.map(f64::round), duration),
             or_none(vacuum.remaining_s.map(f64::round), duration),

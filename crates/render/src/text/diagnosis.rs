@@ -11,9 +11,18 @@ const LISTED_TABLES: usize = 10;
 const LISTED_DATABASES: usize = 5;
 const LISTED_HOLDERS: usize = 5;
 
-/// The findings, the state, and what could not be seen.
+/// The findings, the state, and what could not be seen; of each server in turn, if there are several.
 pub fn diagnosis(diagnosis: &Diagnosis, options: TextOptions) -> String {
+    let servers = [diagnosis].into_iter().chain(&diagnosis.other_servers);
+    let pages = servers.map(|server| of_server(server, !diagnosis.other_servers.is_empty(), options));
+    pages.collect::<Vec<_>>().join("\n")
+}
+
+fn of_server(diagnosis: &Diagnosis, is_one_of_several: bool, options: TextOptions) -> String {
     let mut page = Page::new(options);
+    if let Some(name) = diagnosis.server.as_ref().filter(|_| is_one_of_several) {
+        page.heading(&format!("Server {name}"), "");
+    }
     if let Some((tone, title, sentence)) = present::verdict(diagnosis) {
         page.paragraph(tone, &format!("{title}. "), &sentence);
     }
@@ -40,6 +49,7 @@ pub fn diagnosis(diagnosis: &Diagnosis, options: TextOptions) -> String {
     page.table("Vacuums under way", "", &present::running(diagnosis));
     let (shown, aside) = page.part(diagnosis.tables.len(), LISTED_TABLES, "worst");
     page.table("Tables", &aside, &present::tables(&diagnosis.tables[..shown]));
+    page.list("Not read", &present::unread(diagnosis));
     page.list("Not seen", &diagnosis.unseen);
     page.notes(&diagnosis.notes);
     if let Some(query) = &diagnosis.next_query {

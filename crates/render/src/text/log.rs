@@ -121,6 +121,7 @@ pub(crate) fn trouble(summary: &Summary) -> Vec<String> {
 pub(crate) fn notes(summary: &Summary) -> Vec<String> {
     let mut notes: Vec<_> = summary.why_empty().into_iter().chain(summary.notes.iter().cloned()).collect();
     notes.extend(summary.unread_examples.iter().map(ToString::to_string));
+    notes.extend(summary.unknown_messages.iter().map(|message| format!("Not understood: {message}.")));
     if summary.cut_short > 0 {
         notes.push(format!("Entries that are cut short ({}) were read as far as they go.", count(summary.cut_short)));
     }
