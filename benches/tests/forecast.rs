@@ -21,6 +21,13 @@ fn each_round_of_the_six_applications_is_forecast_within_its_ranges() {
 }
 
 #[test]
+fn lifelike_applications_are_forecast() {
+    for round in [Round::LIFELIKE, Round::LIFELIKE_SECOND, Round::LIFELIKE_TEN] {
+        assert_in_tolerance(round, 0.7);
+    }
+}
+
+#[test]
 fn further_applications_are_forecast() {
     assert_in_tolerance(Round::FURTHER, 0.85);
 }

@@ -23,11 +23,11 @@ fn main() -> ExitCode {
     let report = |part: &String| match part.as_str() {
         "forecast" => {
             let scores = forecast::ROUNDS.into_iter().map(forecast::Round::score).collect::<Result<Vec<_>>>()?;
-            let unseen = &scores[0];
+            let lifelike = &scores[0];
             scores.iter().for_each(|score| println!("{}", forecast::misses_markdown(score)));
             publish("docs/forecast.md", "rounds", &forecast::rounds_markdown(&scores))?;
-            publish("docs/forecast.md", "errors", &forecast::errors_markdown(unseen))?;
-            publish("README.md", part, &forecast::headline_markdown(unseen))
+            publish("docs/forecast.md", "errors", &forecast::errors_markdown(lifelike))?;
+            publish("README.md", part, &forecast::headline_markdown(lifelike))
         }
         "recordings" => {
             let groups = recordings::GROUPS.into_iter().map(|group| Ok((group, recordings::judge_group(group)?)));

@@ -1,6 +1,6 @@
 //! Leading a server's tables through the four stages.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use vacsim::scenario::Step;
 use vacsim::{Scenario, SimTime};
@@ -16,6 +16,7 @@ use crate::draft::{Draft, Seen};
 use crate::fit::{self, Outcome, doubt};
 use crate::math::whole_millis;
 use crate::observed::holds::{self, Hold};
+use crate::observed::partitions::{self, Rotation};
 use crate::observed::{self, Observed};
 
 /// How long a scenario made from a server's present state runs.
@@ -39,6 +40,7 @@ pub struct Inference<'a> {
     server: Scenario,
     notes: Vec<String>,
     tables: Vec<InferredTable<'a>>,
+    rotations: Vec<Rotation>,
     xid_rate: Option<f64>,
     holds: Vec<Hold<'a>>,
 }
@@ -51,19 +53,34 @@ struct InferredTable<'a> {
     outcome: Option<Outcome>,
 }
 
+impl InferredTable<'_> {
+    fn choices(&self) -> &Choices {
+        self.outcome.as_ref().map_or(&self.plainest, |outcome| &outcome.choices)
+    }
+}
+
 impl<'a> Inference<'a> {
     /// Weighs the evidence that needs no simulation.
     pub fn new(statistics: &'a Statistics) -> Result<Self, NoTables> {
         let mut notes = statistics.notes.clone();
         let server = server::scenario(statistics, &mut notes);
-        let observed = observed::tables(statistics, server.postgres, &mut notes);
+        let mut observed = observed::tables(statistics, server.postgres, &mut notes);
         if observed.is_empty() {
             return Err(NoTables);
         }
+        let rotations = partitions::rotations(&mut observed);
         let xid_rate = server::xid_rate(statistics, &observed);
         let holds = holds::all(&statistics.pulses, xid_rate.unwrap_or_default());
         let infer = |observed| InferredTable { plainest: Choices::plainest(&observed), observed, outcome: None };
-        Ok(Self { statistics, server, notes, tables: observed.into_iter().map(infer).collect(), xid_rate, holds })
+        Ok(Self {
+            statistics,
+            server,
+            notes,
+            tables: observed.into_iter().map(infer).collect(),
+            rotations,
+            xid_rate,
+            holds,
+        })
     }
 
     /// Takes the version, settings, machine and storage parameters of a changed [`draft`](Self::draft) as those of
@@ -86,6 +103,7 @@ impl<'a> Inference<'a> {
         // A history has no sizes that its inserts could be held against.
         let writes = self.tables.iter().map(|table| match table.observed.totals.counts {
             counts if table.observed.is_history => counts.updates,
+            _ if table.observed.has_changed_role => 0.0,
             counts => counts.writes(),
         });
         let mut busiest: Vec<_> = writes.enumerate().filter(|(_, writes)| *writes >= TELLING_WRITES).collect();
@@ -142,9 +160,9 @@ impl<'a> Inference<'a> {
 
     /// The tables that were seen, in their order, and then the partitions to come.
     fn models(&self, start_s: f64, seen: &mut Vec<Seen>) -> Vec<Model> {
-        let (mut models, mut families, mut rotating) = (Vec::new(), Vec::new(), HashSet::new());
-        for InferredTable { observed, plainest, outcome } in &self.tables {
-            let choices = outcome.as_ref().map_or(plainest, |outcome| &outcome.choices);
+        let mut models = Vec::new();
+        for inferred in &self.tables {
+            let (InferredTable { observed, outcome, .. }, choices) = (inferred, inferred.choices());
             let period = match observed.is_history {
                 true => Period::History { readings: observed.readings, start_s },
                 false => Period::Future,
@@ -152,17 +170,14 @@ impl<'a> Inference<'a> {
             let mut model = table::model(observed, choices, period, &self.server, Lives::Allowed);
             model.remarks.extend(outcome.iter().map(|outcome| outcome.remark.clone()));
             model.table.doubt = doubt::of(observed, choices, outcome.as_ref(), &model.guesses(), self.statistics);
-            // Bounds do not overlap, so only one partition of a parent is current, unless the export was edited.
-            if !rotating.contains(&(observed.database_name, model.table.partition_of.clone()))
-                && let Some(family) = families::rotate(observed, choices, &self.server, &mut model)
-            {
-                rotating.insert((observed.database_name, model.table.partition_of.clone()));
-                families.push(family);
-            }
             seen.push(Seen::of(observed, &model.table));
             models.push(model);
         }
-        models.extend(families);
+        let evidence = |at: usize| (&self.tables[at].observed, self.tables[at].choices());
+        for rotation in &self.rotations {
+            let family = families::rotate(rotation, evidence, &self.server, &mut models);
+            models.extend(family);
+        }
         models
     }
 

@@ -10,9 +10,18 @@ pub use score::{Round, Score};
 
 use super::{number, table};
 
-/// The rounds that docs/forecast.md lists. The first is the one that nothing was tuned on.
-pub const ROUNDS: [Round; 6] =
-    [Round::THIRD, Round::FIRST, Round::SECOND, Round::FURTHER, Round::OLD_FIRST, Round::OLD_SECOND];
+/// The rounds that docs/forecast.md lists. The README tells of the first.
+pub const ROUNDS: [Round; 9] = [
+    Round::LIFELIKE,
+    Round::LIFELIKE_SECOND,
+    Round::LIFELIKE_TEN,
+    Round::FIRST,
+    Round::SECOND,
+    Round::THIRD,
+    Round::FURTHER,
+    Round::OLD_FIRST,
+    Round::OLD_SECOND,
+];
 
 /// A row for each round.
 pub fn rounds_markdown(scores: &[Score]) -> String {
@@ -20,15 +29,14 @@ pub fn rounds_markdown(scores: &[Score]) -> String {
         let (right, all) = (score.count(Forecast::is_in_tolerance), score.forecasts.len());
         vec![
             score.round.label.to_owned(),
-            if score.round.is_fitted { "yes" } else { "no" }.to_owned(),
             format!("{right} of {all} ({})", percent(score.in_tolerance())),
             score.far_off().to_string(),
             percent(score.inside_range()),
             format!("±{}", percent(score.half_width())),
         ]
     };
-    let header = ["Recordings", "Tuned on", "In tolerance", "Off by over 100%", "Inside their range", "Median range"];
-    table(2, &header, scores.iter().map(row))
+    let header = ["Recordings", "In tolerance", "Off by over 100%", "Inside their range", "Median range"];
+    table(1, &header, scores.iter().map(row))
 }
 
 /// A row for each figure of one round.
@@ -49,7 +57,7 @@ pub fn errors_markdown(score: &Score) -> String {
 pub fn headline_markdown(score: &Score) -> String {
     let share = percent(score.in_tolerance());
     format!(
-        "On recordings that it was not tuned on, {share} of the figures are in tolerance.\n\n{}",
+        "On four lifelike applications, {share} of the figures are in tolerance. The inference was tuned on them, so expect less.\n\n{}",
         errors_markdown(score)
     )
 }

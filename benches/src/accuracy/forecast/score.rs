@@ -10,27 +10,32 @@ use crate::accuracy::quantile;
 const SIX: &[&str] = &["django", "graphile-worker", "langgraph", "procrastinate", "sysbench", "tpcc"];
 const EIGHT: &[&str] =
     &["apscheduler", "celery", "dbos", "express-session", "pg-boss", "pgbench", "pgqueuer", "rate-limiter"];
+const LIFELIKE: &[&str] = &["events", "kinto", "mlflow", "outbox"];
 
 /// One recording of each of some applications.
 #[derive(Clone, Copy, Debug)]
 pub struct Round {
     pub(super) label: &'static str,
-    /// Whether the inference was tuned on it.
-    pub(super) is_fitted: bool,
     applications: &'static [&'static str],
     folder: &'static str,
 }
 
 impl Round {
-    /// The six applications.
-    pub const FIRST: Self =
-        Self { label: "Six applications, first round", is_fitted: true, applications: SIX, folder: "first" };
+    /// The four lifelike applications.
+    pub const LIFELIKE: Self =
+        Self { label: "Four lifelike applications, first round", applications: LIFELIKE, folder: "first" };
+    /// The same again.
+    pub const LIFELIKE_SECOND: Self = Self { label: "Lifelike, second round", folder: "second", ..Self::LIFELIKE };
+    /// The same, with an export of ten minutes.
+    pub const LIFELIKE_TEN: Self = Self { label: "Lifelike, after ten minutes", folder: "ten", ..Self::LIFELIKE };
+    /// The six tidy applications.
+    pub const FIRST: Self = Self { label: "Six tidy applications, first round", applications: SIX, folder: "first" };
     /// The same again.
     pub const SECOND: Self = Self { label: "Second round", folder: "second", ..Self::FIRST };
-    /// The same, which nothing was tuned on.
-    pub const THIRD: Self = Self { label: "Third round", is_fitted: false, folder: "third", ..Self::FIRST };
+    /// And again.
+    pub const THIRD: Self = Self { label: "Third round", folder: "third", ..Self::FIRST };
     /// Eight other applications.
-    pub const FURTHER: Self = Self { label: "Eight further applications", applications: EIGHT, ..Self::FIRST };
+    pub const FURTHER: Self = Self { label: "Eight further tidy ones", applications: EIGHT, ..Self::FIRST };
     /// The six, with the export script of release 0.1.0.
     pub const OLD_FIRST: Self =
         Self { label: "The six with the export of 0.1.0, first round", folder: "old-first", ..Self::FIRST };

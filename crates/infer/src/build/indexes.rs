@@ -1,6 +1,6 @@
 //! A table's indexes.
 
-use vacsim::scenario::{Index, IndexMethod, Predicate, Table, Values, limits};
+use vacsim::scenario::{Column, Index, IndexMethod, Predicate, Table, Values, limits};
 use vacsim_ingest::statistics::IndexDefinition;
 use vacsim_pg::page::HEAP_USABLE_BYTES;
 
@@ -14,8 +14,15 @@ use crate::observed::Observed;
 const ENTRY_OVERHEAD: f64 = 12.0;
 /// How full a B-tree is after random insertions.
 const USUAL_FILL: f64 = 0.7;
-/// Bytes for each row in a compressed GIN posting list, with its share of the keys.
+/// A GIN key is a part of a value, such as a word, an element or a hash.
+const GIN_KEY_BYTES: u32 = 8;
+/// A key with its header and line pointer, as the pending list has one for each row.
+const GIN_ENTRY_BYTES: f64 = GIN_KEY_BYTES as f64 + ENTRY_OVERHEAD;
+/// The room for a key that is new, with its first TID, on leaves that are half full; and for each further TID.
+const GIN_NEW_KEY_BYTES: f64 = 2.0 * (GIN_ENTRY_BYTES + 8.0);
 const GIN_ITEM_BYTES: f64 = 4.0;
+/// In a shorter pending list, the empty part of the last page is too much of it.
+const TELLING_PENDING_PAGES: f64 = 3.0;
 
 /// Ties are broken by position, so rows in random order have a correlation of 1/n with a column of n values. Rows that
 /// are sorted by it get at least this share of the way from there to 1.
@@ -30,7 +37,7 @@ pub(super) fn describe(
 ) {
     for (at, definition) in observed.definition.indexes.iter().take(limits::INDEXES).enumerate() {
         let mut guessed = Vec::new();
-        let mut index = index(observed, period, definition, &table.columns[0].name, &mut guessed);
+        let mut index = index(observed, period, definition, &table.columns, &mut guessed);
         let deleted =
             index.pages.zip(choices.deleted_index_shares.get(at)).filter(|_| index.method == IndexMethod::Btree);
         index.deleted_pages =
@@ -59,13 +66,13 @@ fn index(
     observed: &Observed<'_>,
     period: Period<'_>,
     definition: &IndexDefinition,
-    first: &str,
+    columns: &[Column],
     guessed: &mut Vec<String>,
 ) -> Index {
     let (keys, included) = definition.columns.split_at(definition.key_count.min(definition.columns.len()));
     let mut index = Index::on(names(observed, keys.iter().chain(&definition.expression_columns)));
     if index.columns.is_empty() {
-        index.columns.push(first.to_owned());
+        index.columns.push(columns[0].name.clone());
     }
     index.name = Some(definition.name.clone());
     index.method = match definition.method.as_str() {
@@ -110,11 +117,20 @@ fn index(
     let bytes_per_row = ratio((pages - 1) as f64 * f64::from(HEAP_USABLE_BYTES), observed.rows() * covered);
     if index.method == IndexMethod::Gin {
         let elements = observed.relation.profile.get(&index.columns[0]).and_then(|profile| profile.elements);
-        let keys = elements.unwrap_or_else(|| {
+        let pending = observed.database.relations.get(&definition.oid).and_then(|relation| relation.pending);
+        let pending = pending.filter(|list| list.pages >= TELLING_PENDING_PAGES && list.rows > 0.0);
+        let listed =
+            pending.map(|list| (list.pages - 0.5) * f64::from(HEAP_USABLE_BYTES) / list.rows / GIN_ENTRY_BYTES);
+        let keys = elements.or(listed).unwrap_or_else(|| {
             guessed.push("keys_per_row, from its size".to_owned());
-            bytes_per_row / GIN_ITEM_BYTES
+            let distinct =
+                columns.iter().find(|column| column.name == index.columns[0]).and_then(|column| column.distinct);
+            let rows_per_key =
+                distinct.map_or(f64::EPSILON, |count| (observed.rows() * covered).max(1.0) / count as f64);
+            let new_share = -(-rows_per_key).exp_m1() / rows_per_key;
+            bytes_per_row / (new_share * GIN_NEW_KEY_BYTES + (1.0 - new_share) * GIN_ITEM_BYTES)
         });
-        index.keys_per_row = Some(keys.clamp(1.0, 200.0).round());
+        (index.keys_per_row, index.key_bytes) = (Some(keys.clamp(1.0, 10_000.0).round()), Some(GIN_KEY_BYTES));
     } else if keys.contains(&0) {
         guessed.push("key_bytes, from its size".to_owned());
         index.key_bytes = Some((bytes_per_row * USUAL_FILL - ENTRY_OVERHEAD).clamp(8.0, 256.0) as u32);

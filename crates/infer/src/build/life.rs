@@ -6,12 +6,14 @@ use vacsim_ingest::statistics::{IndexDefinition, Verb};
 
 use vacsim_pg::human;
 
+use super::period::Period;
 use super::remarks::{Guess, Remark};
 use super::{access, toast, values};
 use crate::choices::stages::Transition;
 use crate::choices::turnover::{Retention, Turnover};
 use crate::math::{ratio, rounded, whole_millis};
 use crate::observed::Observed;
+use crate::observed::jobs::Schedule;
 
 /// A stage that comes later than this is written by a count of rows, which a rate that is a little off cannot shift.
 const MAX_AGE_S: f64 = 120.0;
@@ -20,6 +22,7 @@ const NOTABLE_BATCH_S: f64 = 0.5;
 
 pub(super) fn describe(
     observed: &Observed<'_>,
+    period: Period<'_>,
     turnover: &Turnover,
     transitions: &[Transition],
     table: &mut Table,
@@ -31,8 +34,9 @@ pub(super) fn describe(
     // If some rows go at once, the others stay longer.
     let at_once = retention.map_or(0.0, |retention| rounded(retention.lifetimes.at_once));
     let stretch = 1.0 / (1.0 - at_once);
-    let updates =
-        |table: &Table| -> Vec<_> { transitions.iter().map(|one| update(observed, table, one, stretch)).collect() };
+    let updates = |table: &Table| -> Vec<_> {
+        transitions.iter().map(|one| update(observed, period, table, one, stretch)).collect()
+    };
     let mut life = Vec::new();
     if let Some(retention) = retention.filter(|_| at_once > 0.0) {
         for mut stage in updates(table).into_iter().chain([delete(observed, table, retention, stretch)]) {
@@ -43,6 +47,18 @@ pub(super) fn describe(
     }
     life.extend(updates(table).into_iter().filter(|stage| stage.share.unwrap_or(1.0) > at_once));
     life.extend(retention.map(|retention| delete(observed, table, retention, stretch)));
+    if let Turnover::Thinned { share, schedule } = *turnover {
+        let mut stage = Stage::delete();
+        (stage.after, stage.keep) = life.last().map_or((None, None), |last| (last.after, last.keep));
+        stage.share = Some(rounded(share));
+        keep_to(schedule, period.start_s(observed), &mut stage);
+        life.push(stage);
+        remarks.push(Remark::guess(
+            Guess::DeletedRows,
+            ".life",
+            "each batch deletes some of the rows since the one before",
+        ));
+    }
     table.life = life;
     if let Some(retention) = retention {
         remarks.push(Remark::guess(
@@ -60,7 +76,7 @@ pub(super) fn describe(
     }
 }
 
-fn update(observed: &Observed<'_>, table: &Table, transition: &Transition, stretch: f64) -> Stage {
+fn update(observed: &Observed<'_>, period: Period<'_>, table: &Table, transition: &Transition, stretch: f64) -> Stage {
     let mut stage = Stage::update(access::columns_to_set(table, &transition.form).0);
     if toast::rewritten_share(observed, table) > 0.5 {
         stage.set.extend(toast::names(table));
@@ -68,6 +84,7 @@ fn update(observed: &Observed<'_>, table: &Table, transition: &Transition, stret
     stage.share = Some(rounded(transition.share)).filter(|share| *share < 1.0);
     set_lag(&mut stage, observed, transition.lag_rows * stretch, false);
     stage.every = batch_interval(observed, transition.form.at_once / transition.share);
+    transition.form.schedule.into_iter().for_each(|schedule| keep_to(schedule, period.start_s(observed), &mut stage));
     if transition.form.skips_locked() {
         stage.via = access::queue_index(observed);
     }
@@ -95,6 +112,11 @@ fn delete(observed: &Observed<'_>, table: &Table, retention: &Retention, stretch
         stage.via = access::index_for(observed, statement, &statement.ranged).filter(|_| is_from_low_end);
     }
     stage
+}
+
+/// Times a stage's batches, on a clock that starts at the Unix time `start_s`.
+fn keep_to(schedule: Schedule, start_s: f64, stage: &mut Stage) {
+    (stage.every, stage.at) = (Some(whole_millis(schedule.every_s)), Some(schedule.next(start_s)));
 }
 
 /// A statement that takes several rows leaves no time for pruning between them.

@@ -28,6 +28,11 @@ impl<'a> Period<'a> {
         if let Self::Window { lead_s } = self { lead_s } else { 0.0 }
     }
 
+    /// The Unix time at which the clock starts.
+    pub(crate) fn start_s(self, observed: &Observed<'a>) -> f64 {
+        if let Self::History { start_s, .. } = self { start_s } else { self.reading(observed).at_s - self.lead_s() }
+    }
+
     /// A figure at the start, from what it is at any time in the window. Before the window it is taken to have grown as
     /// it did within it.
     pub(crate) fn at_start(self, observed: &Observed<'a>, figure: impl Fn(f64) -> Option<f64>) -> Option<f64> {

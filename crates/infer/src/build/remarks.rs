@@ -24,10 +24,12 @@ pub(crate) enum Guess {
     Growth,
     UpdatedColumns,
     UpdatedRows,
+    Batches,
     DeletedRows,
     ManualVacuum,
     Vacuuming,
     Partitions,
+    DroppedPartitions,
 }
 
 /// A comment on a key of a table or a workload.
@@ -96,6 +98,9 @@ impl Guess {
             Self::Visibility => "The all-visible share is inferred from that at the last vacuum or analyze",
             Self::UpdatedColumns => "Which columns are updated is inferred from the share of HOT updates",
             Self::UpdatedRows => "Which rows are updated is inferred",
+            Self::Batches => {
+                "Updates in batches are taken to keep their interval, and to take rows from all over the table"
+            }
             Self::DeletedRows => "Which rows are deleted is inferred from the rates",
             Self::ManualVacuum => "A manual VACUUM was seen, whose schedule is not known",
             Self::Vacuuming => {
@@ -106,6 +111,9 @@ impl Guess {
             Self::KeySpace => "Upserts are taken to fill a space of keys, and then to insert no more",
             Self::Growth => "Values are taken to grow with each update",
             Self::Partitions => "New partitions are taken to follow at the same interval, and none to be dropped",
+            Self::DroppedPartitions => {
+                "New partitions are taken to follow at the same interval, and old ones to be dropped"
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! One table of the scenario, put together from its parts.
 
 use vacsim::Scenario;
-use vacsim::scenario::{Action, DEFAULT_DATABASE, Step, Table};
+use vacsim::scenario::{Action, DEFAULT_DATABASE, Filter, Step, Table};
 use vacsim_ingest::statistics::Verb;
 use vacsim_pg::human;
 use vacsim_pg::page::MAX_LINE_POINTERS;
@@ -9,15 +9,14 @@ use vacsim_pg::page::MAX_LINE_POINTERS;
 use super::model::Model;
 use super::period::Period;
 use super::remarks::{Guess, Remark};
-use super::{columns, indexes, life, start, traffic, values};
+use super::{access, columns, indexes, life, start, toast, traffic, values};
 use crate::choices::turnover::Turnover;
+use crate::choices::updates::Form;
 use crate::choices::{Choices, stages, updates};
-use crate::math::{ratio, share, whole_millis};
+use crate::math::{ratio, rounded, share, whole_millis};
+use crate::observed::jobs::MIN_SCHEDULE_S;
 use crate::observed::window::{self, Totals};
 use crate::observed::{Observed, scenario_name};
-
-/// A shorter interval would pass the limit on a step's occurrences in a long run.
-const MIN_SCHEDULE_S: f64 = 10.0;
 
 /// Whether a table's rows may be given a life, which those of a partitioned table cannot have.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,18 +48,23 @@ pub(crate) fn model(
         columns::assume(observed, &mut table, &mut remarks);
     } else {
         columns::describe(observed, choices, server, &mut table, &mut remarks);
+        values::rekey(observed, choices, &mut table, &mut remarks);
         indexes::describe(observed, choices, period, &mut table, &mut remarks);
         let rows_at_once = stages.iter().map(|stage| stage.form.at_once).fold(1.0, f64::max);
         values::group_prefixes(observed, rows_at_once, &mut table);
         values::follow_updates(observed, &picked, &mut table, &mut remarks);
     }
-    life::describe(observed, &choices.turnover, &stages, &mut table, &mut remarks);
+    life::describe(observed, period, &choices.turnover, &stages, &mut table, &mut remarks);
     let picked_rows = picked.iter().map(|form| form.rows).sum();
     start::describe(observed, choices, period, server, picked_rows, &mut table, &mut remarks);
+    let (batched, picked): (Vec<_>, Vec<_>) = picked.into_iter().partition(|form| form.schedule.is_some());
+    let batches: Vec<_> =
+        batched.iter().filter_map(|form| batch(observed, period, &table, form, &mut remarks)).collect();
     let workloads = traffic::workloads(observed, choices, period, &table, &picked);
     let statements = workloads.iter().flat_map(|one| &one.workload.transaction);
-    values::let_set_columns_change(statements.flat_map(|statement| &statement.set), &mut table);
-    let steps = manual_vacuum(observed, &mut remarks).into_iter().chain(truncation(observed)).collect();
+    let set = statements.map(|statement| &statement.set).chain(batches.iter().map(|step| &step.set));
+    values::let_set_columns_change(set.flatten(), &mut table);
+    let steps = manual_vacuum(observed, &mut remarks).into_iter().chain(truncation(observed)).chain(batches).collect();
     Model { table, remarks, workloads, steps }
 }
 
@@ -81,7 +85,7 @@ fn rows_at_start(observed: &Observed<'_>, choices: &Choices, period: Period<'_>)
 fn observations(observed: &Observed<'_>) -> Vec<Remark> {
     let Totals { seconds, counts, dead_mean, .. } = observed.totals;
     let mut remarks = Vec::new();
-    if counts.writes() + counts.autovacuums > 0.0 {
+    if counts.writes() + counts.autovacuums > 0.0 && !observed.has_changed_role {
         let hot = human::percent(share(counts.hot_updates, counts.updates));
         let text = format!(
             "Seen in {}: {}{}, {} dead rows on average.",
@@ -100,6 +104,29 @@ fn observations(observed: &Observed<'_>) -> Vec<Remark> {
         ));
     }
     remarks
+}
+
+/// An update of many rows at an interval, which are taken to be any of the table's.
+fn batch(
+    observed: &Observed<'_>,
+    period: Period<'_>,
+    table: &Table,
+    form: &Form,
+    remarks: &mut Vec<Remark>,
+) -> Option<Step> {
+    let schedule = form.schedule?;
+    let (mut step, (set, is_idle)) = (Step::new(Action::Update), access::columns_to_set(table, form));
+    (step.table, step.set) = (Some(table.name.clone()), set);
+    step.shift = if is_idle { Some(0) } else { form.shifts.then_some(1) };
+    if toast::rewritten_share(observed, table) > 0.5 {
+        step.set.extend(toast::names(table));
+    }
+    step.filter = Some(Filter::Random(rounded(share(schedule.rows, observed.rows().max(1.0)))));
+    step.at = Some(schedule.next(period.start_s(observed)));
+    step.every = Some(whole_millis(schedule.every_s));
+    let (rows, every) = (human::count(schedule.rows as u64), human::duration(schedule.every_s));
+    remarks.push(Remark::guess(Guess::Batches, "", format!("a step updates {rows} of its rows every {every}")));
+    Some(step)
 }
 
 /// Two or more in the window are taken to be a schedule.

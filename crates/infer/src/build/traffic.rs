@@ -50,7 +50,7 @@ pub(super) fn workloads<'a>(
             let upserts: Vec<_> = forms.extract_if(.., |form| form.is_upsert() || !is_stated).collect();
             traffic.upserts(keys, &upserts);
         }
-        Turnover::Steady(_) | Turnover::Independent => traffic.inserts(),
+        Turnover::Steady(_) | Turnover::Thinned { .. } | Turnover::Independent => traffic.inserts(),
     }
     if observed.is_shapeless() {
         traffic.assumed_updates();
@@ -170,7 +170,8 @@ impl Traffic<'_> {
     fn statement_of(&self, form: &Form) -> Statement {
         let (set, is_idle) = access::columns_to_set(self.table, form);
         let mut statement = Statement::update(&self.table.name, set);
-        statement.rows = self.rows_at_once(form.rows, form.at_once, self.table.rows as f64 / 100.0);
+        let together = if self.choices.updates_lie_apart { 1.0 } else { form.at_once };
+        statement.rows = self.rows_at_once(form.rows, together, self.table.rows as f64 / 100.0);
         statement.shift = if is_idle { Some(0) } else { form.shifts.then_some(1) };
         form.statement.iter().for_each(|real| access::follow(self.observed, real, &mut statement));
         statement

@@ -8,9 +8,9 @@ use vacsim_pg::page::HEAP_USABLE_BYTES;
 
 use super::remarks::{Guess, Remark};
 use super::widths::MAX_TUPLE_BYTES;
-use crate::choices::Choices;
 use crate::choices::turnover::Turnover;
 use crate::choices::updates::Form;
+use crate::choices::{Choices, KeyValues};
 use crate::math::{ratio, rounded};
 use crate::observed::Observed;
 use crate::observed::ages::young_and_old;
@@ -61,6 +61,27 @@ pub(super) fn describe(observed: &Observed<'_>, choices: &Choices, attribute: &A
         column.interleave = Some(whole(groups.interleave)).filter(|open| *open > 1);
     }
     profile.is_none() && shape.rises.is_none() && !attribute.rises && !is_serial_key(observed, attribute)
+}
+
+/// Draws the values of the key columns as the growth of the indexes has shown. As many rows share a value as before.
+pub(super) fn rekey(observed: &Observed<'_>, choices: &Choices, table: &mut Table, remarks: &mut Vec<Remark>) {
+    for (at, column) in table.columns.iter_mut().enumerate() {
+        let Some(chosen) = choices.keys.get(&column.name) else { continue };
+        let sharing =
+            column.distinct.map(|count| (observed.rows() / count as f64).min(limits::STATEMENT_ROWS.into()) as u32);
+        column.rows_per_value = column.rows_per_value.or(sharing).filter(|rows| *rows > 1);
+        (column.values, column.distinct, column.common) = (None, None, 0.0);
+        match chosen {
+            KeyValues::Rising => column.values = Some(Values::Serial),
+            KeyValues::Scattered => column.values = Some(Values::Random),
+            KeyValues::Recurring(share) => {
+                (column.distinct, column.rows_per_value) =
+                    (Some((rounded(share * observed.rows()) as u64).max(1)), None);
+            }
+        }
+        column.interleave = column.interleave.filter(|_| column.rows_per_value.is_some());
+        remarks.push(Remark::guess(Guess::Keys, format!(".columns[{at}]"), "values, from the growth of the indexes"));
+    }
 }
 
 fn is_time(attribute: &Attribute) -> bool {

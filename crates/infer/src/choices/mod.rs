@@ -4,6 +4,8 @@ pub(crate) mod stages;
 pub(crate) mod turnover;
 pub(crate) mod updates;
 
+use std::collections::BTreeMap;
+
 use crate::observed::ages;
 use crate::observed::skew::Skew;
 use crate::observed::{Observed, map};
@@ -29,9 +31,27 @@ pub(crate) struct Choices {
     pub(crate) pages_in_use: Option<u32>,
     /// Its reads and row locks go to the rows that the same transactions write, so they need no workload of their own.
     pub(crate) reads_written_rows: bool,
+    /// The rows that one update takes are not neighbours.
+    pub(crate) updates_lie_apart: bool,
+    /// By the names of columns.
+    pub(crate) keys: BTreeMap<String, KeyValues>,
     /// The share of each index's pages that vacuum has deleted; none beyond the list.
     pub(crate) deleted_index_shares: Vec<f64>,
 }
+
+/// The way in which a key column gets its values, where the growth of an index shows the first guess to be wrong.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum KeyValues {
+    /// New values keep coming, each the highest yet.
+    Rising,
+    /// New values keep coming, anywhere in the order.
+    Scattered,
+    /// They are drawn from a fixed set, which is this share of the rows in number.
+    Recurring(f64),
+}
+
+/// With more of the updates in batches, the rows of those would hide the ages that the others leave.
+const BATCHED_SHARE: f64 = 0.1;
 
 /// A table of up to this many pages is tiny.
 pub(crate) const TINY_PAGES: u32 = 8;
@@ -52,10 +72,15 @@ impl Choices {
             Turnover::Replaced => (0.0, counts.changes()),
             _ => (counts.inserts, counts.updates),
         };
-        let sampled = ages::skew(observed, observed.totals.per_s(inserts), observed.totals.per_s(picks));
-        let skew = sampled.or_else(|| map::skew(observed));
+        let batched = updates::batched_rows(observed);
+        let (inserts_s, picks_s) = (observed.totals.per_s(inserts), observed.totals.per_s(picks - batched));
+        let sampled = ages::skew(observed, inserts_s, picks_s, batched > BATCHED_SHARE * picks);
+        let placed = map::skew(observed);
+        let skew = if map::is_sample_thin(observed) { placed.or(sampled) } else { sampled.or(placed) };
         if turnover == Turnover::Independent {
-            turnover = turnover::key_space(observed, skew.as_ref()).unwrap_or(turnover);
+            turnover = turnover::key_space(observed, skew.as_ref())
+                .or_else(|| turnover::thinned(observed))
+                .unwrap_or(turnover);
         }
         Self {
             turnover,
@@ -66,6 +91,8 @@ impl Choices {
             padding: 0.0,
             pages_in_use: sampled_pages_in_use(observed),
             reads_written_rows: false,
+            updates_lie_apart: false,
+            keys: BTreeMap::new(),
             deleted_index_shares: Vec::new(),
         }
     }

@@ -9,7 +9,7 @@ use super::turnover::Turnover;
 use super::updates::Form;
 use crate::math::ratio;
 use crate::observed::Observed;
-use crate::observed::ages::young_and_old;
+use crate::observed::ages::{young_and_old, young_rows};
 
 /// With fewer inserts, any ratio of updates to them may be chance.
 const TELLING_INSERTS: f64 = 20.0;
@@ -35,7 +35,8 @@ pub(crate) struct Transition {
 pub(crate) fn split(observed: &Observed<'_>, turnover: &Turnover, forms: Vec<Form>) -> (Vec<Transition>, Vec<Form>) {
     let is_steady = matches!(turnover, Turnover::Steady(_));
     let may_have_stages = (is_steady
-        || *turnover == Turnover::Independent && observed.totals.counts.deletes < observed.totals.counts.inserts)
+        || matches!(turnover, Turnover::Independent | Turnover::Thinned { .. })
+            && observed.totals.counts.deletes < observed.totals.counts.inserts)
         && observed.totals.counts.inserts >= TELLING_INSERTS;
     let (mut stages, mut picked) = (Vec::new(), Vec::new());
     for form in forms {
@@ -66,7 +67,14 @@ pub(crate) fn split(observed: &Observed<'_>, turnover: &Turnover, forms: Vec<For
 /// How many stages a form stands for, and the share of the rows that meet them; `None` if it is no stage.
 fn repeats(observed: &Observed<'_>, form: &Form, is_steady: bool) -> Option<(usize, f64)> {
     let inserts = observed.totals.counts.inserts;
-    let per_row = ratio(form.rows, inserts);
+    let per_row = match form.schedule {
+        Some(schedule) => ratio(schedule.rows, observed.inserts_s() * schedule.every_s),
+        None => ratio(form.rows, inserts),
+    };
+    // A batch that takes no more rows than have come since the one before is taken to be of those.
+    if form.schedule.is_some() && per_row <= 1.0 {
+        return Some((1, per_row.max(1e-6)));
+    }
     let noise = (0.02 + 2.5 * (ratio(form.at_once, form.rows) + 1.0 / inserts).sqrt()).min(0.25);
     let sets = |test: &dyn Fn(&Attribute) -> bool| form.columns(observed).any(test);
     let sets_state = sets(&|column| observed.is_tested(column) || column.is_enum);
@@ -98,10 +106,18 @@ fn is_filled_later(observed: &Observed<'_>, form: &Form, column: &Attribute) -> 
 
 /// The rows that wait for a stage, by the NULLs in a column that it fills.
 fn unfilled_rows(observed: &Observed<'_>, stage: &Transition) -> Option<f64> {
-    let columns = stage.fills.iter().filter_map(|name| observed.attribute_named(name));
-    let nulls = columns.filter_map(|column| observed.null_frac(column)).reduce(f64::min)?;
+    let columns = || stage.fills.iter().filter_map(|name| observed.attribute_named(name));
+    // If the rows of the window have met it more often than older ones, those that are still unfilled never will.
+    let young = columns().filter_map(|column| young_and_old(observed, column, 12.0)).map(|[filled, _]| filled);
+    let met = young
+        .filter(|filled| filled.rows >= TELLING_INSERTS && filled.old < filled.young)
+        .map(|filled| filled.young / stage.share)
+        .reduce(f64::max);
+    let unmet = met.filter(|met| *met > 0.5).map(|met| (1.0 - met).max(0.0) * young_rows(observed));
+    let nulls = columns().filter_map(|column| observed.null_frac(column)).reduce(f64::min)?;
     // Some of the NULLs may be of rows that never meet it, but the rates are too noisy to say that all are.
-    Some(((nulls - (1.0 - stage.share)) / stage.share).max(nulls / 2.0) * observed.rows())
+    let rows = ((nulls - (1.0 - stage.share)) / stage.share).max(nulls / 2.0) * observed.rows();
+    Some(rows.min(unmet.unwrap_or(rows)))
 }
 
 /// The same by the largest partial index that holds few rows. Most of those wait for the first stage.

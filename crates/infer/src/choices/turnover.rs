@@ -7,6 +7,7 @@ use vacsim_ingest::statistics::Verb;
 
 use super::updates;
 use crate::math::{ratio, share};
+use crate::observed::jobs::{MIN_SCHEDULE_S, Schedule};
 use crate::observed::lifetimes::{Lifetimes, lifetimes};
 use crate::observed::skew::Skew;
 use crate::observed::{Observed, window};
@@ -27,6 +28,8 @@ pub(crate) enum Turnover {
     Independent,
     /// Every row is deleted in its time, so the table keeps its size.
     Steady(Retention),
+    /// A batch deletes this share of the rows that have come since the one before. The others stay.
+    Thinned { share: f64, schedule: Schedule },
     /// A row is deleted and inserted again under the same key.
     Replaced,
     /// Upserts insert ever fewer rows, as they fill a space of keys.
@@ -104,8 +107,8 @@ fn retention(observed: &Observed<'_>) -> Option<Retention> {
         _ if deletes < TELLING_ROWS => false,
         Some(bursts) => match bursts.every_s {
             Some(every_s) => (0.7..1.4).contains(&ratio(bursts.rows, inserts_s * every_s)),
-            // The only batch of the window stands for a longer time, but not for most of the table.
-            None => bursts.rows >= inserts / 2.0 && bursts.rows < inserts_s * DAY_S,
+            // The only batch of the window must make up for the inserts of a time in which no other came.
+            None => (bursts.quiet_s..DAY_S).contains(&(bursts.rows / inserts_s)),
         },
         None => {
             let error = window::standard_error(observed.readings, |counts| counts.inserts - counts.deletes);
@@ -139,6 +142,19 @@ fn retention(observed: &Observed<'_>) -> Option<Retention> {
     };
     let lifetimes = if every_s.is_none() { lifetimes(observed) } else { Lifetimes::default() };
     Some(Retention { rows, every_s, lifetimes, evidence, was_seen: agrees })
+}
+
+/// Batches of deletes that fall short of the inserts. Those that hold a column against a bound take the oldest rows,
+/// which a life cannot do for only a share of them.
+pub(super) fn thinned(observed: &Observed<'_>) -> Option<Turnover> {
+    let bursts =
+        window::delete_bursts(observed.readings).filter(|_| !observed.is_history && !observed.has_changed_role)?;
+    let is_by_key = observed.statements.main(Verb::Delete)?.ranged.is_empty();
+    let every_s = bursts.every_s.unwrap_or(observed.totals.seconds).round();
+    let share = ratio(bursts.rows, observed.inserts_s() * every_s);
+    let schedule = Schedule { every_s, ran_at_s: bursts.last_at_s, rows: bursts.rows };
+    (is_by_key && every_s >= MIN_SCHEDULE_S && (1e-4..0.99).contains(&share))
+        .then_some(Turnover::Thinned { share, schedule })
 }
 
 /// How far the share of the writes that are inserts has fallen, as a multiple of what even picks from a space of keys

@@ -8,6 +8,7 @@ use vacsim_ingest::statistics::{Attribute, Counters, StatementCount, Verb};
 
 use crate::math::{ratio, share};
 use crate::observed::Observed;
+use crate::observed::jobs::{self, Schedule};
 
 /// Forms of statement that are kept; the rest are counted with them.
 const KEPT_FORMS: usize = 6;
@@ -34,6 +35,8 @@ pub(crate) struct Form {
     pub(crate) shifts: bool,
     /// It writes back nearly every column, as an ORM does.
     pub(crate) saves_row: bool,
+    /// When it runs, if it is a batch.
+    pub(crate) schedule: Option<Schedule>,
     /// The statement behind it, if one is known.
     pub(crate) statement: Option<StatementCount>,
 }
@@ -41,6 +44,11 @@ pub(crate) struct Form {
 impl Form {
     pub(crate) fn columns<'a>(&self, observed: &Observed<'a>) -> impl Iterator<Item = &'a Attribute> {
         self.set.iter().filter_map(|name| observed.attribute_named(name))
+    }
+
+    fn part(&self, share: f64) -> Self {
+        let schedule = self.schedule.map(|schedule| Schedule { rows: schedule.rows * share, ..schedule });
+        Self { rows: self.rows * share, schedule, ..self.clone() }
     }
 
     pub(crate) fn is_upsert(&self) -> bool {
@@ -71,6 +79,11 @@ pub(crate) fn is_spill_open(observed: &Observed<'_>) -> bool {
 /// The updates of the window that upserts made.
 pub(crate) fn upserted_rows(observed: &Observed<'_>) -> f64 {
     stated(observed).iter().filter(|form| form.is_upsert()).map(|form| form.rows).sum()
+}
+
+/// The updates of the window that batches made.
+pub(crate) fn batched_rows(observed: &Observed<'_>) -> f64 {
+    stated(observed).iter().filter(|form| form.schedule.is_some()).map(|form| form.rows).sum()
 }
 
 /// The forms of a table's updates, whose rows come to those of the window.
@@ -118,9 +131,9 @@ fn key_rows(forms: &[Form]) -> f64 {
 fn split(forms: Vec<Form>, is_meant: impl Fn(&Form) -> bool, share: f64, change: impl Fn(&mut Form)) -> Vec<Form> {
     let parts = |form: Form| {
         let share = if is_meant(&form) { share } else { 0.0 };
-        let mut changed = Form { rows: form.rows * share, ..form.clone() };
+        let mut changed = form.part(share);
         change(&mut changed);
-        [Form { rows: form.rows * (1.0 - share), ..form }, changed]
+        [form.part(1.0 - share), changed]
     };
     forms.into_iter().flat_map(parts).collect()
 }
@@ -147,6 +160,7 @@ fn stated(observed: &Observed<'_>) -> Vec<Form> {
         let form = Form { rows, ..form_of(observed, statement) };
         let is_same = |known: &&mut Form| {
             (&known.set, known.is_upsert(), known.skips_locked()) == (&form.set, form.is_upsert(), form.skips_locked())
+                && known.schedule.or(form.schedule).is_none()
         };
         match forms.iter_mut().find(is_same) {
             Some(known) => known.rows += rows,
@@ -155,7 +169,16 @@ fn stated(observed: &Observed<'_>) -> Vec<Form> {
     }
     forms.sort_by(|a, b| b.rows.total_cmp(&a.rows));
     forms.truncate(KEPT_FORMS);
-    scaled(forms, observed.totals.counts.updates)
+    let mut forms = scaled(forms, observed.totals.counts.updates);
+    // A batch inside WITH reports the rows of the query around it, and the counters then show far more.
+    for form in &mut forms {
+        let Some(schedule) = &mut form.schedule else { continue };
+        let counted = form.rows / (observed.totals.seconds / schedule.every_s).round().max(1.0);
+        if counted > 2.0 * schedule.rows {
+            schedule.rows = counted;
+        }
+    }
+    forms
 }
 
 /// The rows that each statement updated. What it reports may be something else: an upsert also counts its inserts,
@@ -200,6 +223,7 @@ fn form_of(observed: &Observed<'_>, statement: StatementCount) -> Form {
         rows: 0.0,
         at_once: ratio(statement.rows, statement.calls).max(1.0),
         saves_row,
+        schedule: jobs::schedule(observed, &statement).filter(|_| statement.verb == Verb::Update),
         statement: Some(statement),
     }
 }

@@ -10,13 +10,12 @@ use crate::build::widths;
 use crate::choices::Choices;
 use crate::choices::turnover::{self, Turnover};
 use crate::math::ratio;
+use crate::observed::skew::SIZE_DOUBT;
 use crate::observed::{Observed, window};
 
 /// A range covers this many standard errors of a rate, to either side.
 const RATE_ERRORS: f64 = 1.5;
 const MAX_RATE_DOUBT: f64 = 0.9;
-/// The factors on a hot set that was measured, whose tiers are a factor of 2 apart.
-const MEASURED_HOT_SET: [f64; 2] = [0.7, 1.4];
 /// Updates of which nothing is known may keep to this share of the rows.
 const UNKNOWN_HOT_SET: f64 = 0.05;
 /// Rows of unknown width may be this share as wide as the table's size says, and the rest bloat.
@@ -53,8 +52,9 @@ pub(crate) fn of(
     };
     if guesses.contains(&Guess::UpdatedRows) {
         let [least, most] = ends(&|choices| choices.skew.as_ref().map_or(1.0, |skew| skew.tiers[0].rows));
-        let floor = if choices.skew.is_none() && outcome.is_none() { UNKNOWN_HOT_SET } else { MEASURED_HOT_SET[0] };
-        doubt.hot_set = Some([least.min(floor), most.max(MEASURED_HOT_SET[1])]);
+        let factor = choices.skew.as_ref().map_or(SIZE_DOUBT, |skew| skew.size_doubt);
+        let floor = if choices.skew.is_none() && outcome.is_none() { UNKNOWN_HOT_SET } else { factor.recip() };
+        doubt.hot_set = Some([least.min(human::significant(floor, 1)), most.max(human::significant(factor, 2))]);
     }
     if widths::may_be_bloat(observed) {
         let [least, most] = ends(&|choices| (1.0 - choices.slack).max(0.1));

@@ -39,10 +39,10 @@ pub(super) struct Errors {
 }
 
 /// An error of this many units is not chance.
-const FAR: f64 = 3.0;
+pub(super) const FAR: f64 = 3.0;
 /// Fewer dead rows or pages than these are not worth a finding, however wrong.
 const NOTABLE_DEAD_ROWS: f64 = 500.0;
-const NOTABLE_PAGES: f64 = 64.0;
+pub(super) const NOTABLE_PAGES: f64 = 64.0;
 
 impl Figures {
     pub(super) fn hot_share(&self) -> f64 {

@@ -6,6 +6,7 @@
 
 pub(crate) mod doubt;
 mod figures;
+mod growth;
 mod replay;
 mod search;
 

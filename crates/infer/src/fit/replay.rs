@@ -11,6 +11,7 @@ use vacsim_ingest::statistics::Reading;
 use vacsim_pg::TableOption;
 
 use super::figures::Figures;
+use super::growth::Growth;
 use crate::build::period::Period;
 use crate::build::table::{self, Lives};
 use crate::choices::Choices;
@@ -52,11 +53,13 @@ struct Stretch<'a> {
 }
 
 /// What a run gave, or what was seen.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Parts {
     pub(super) fitted: Figures,
     /// Nothing is held out of a history, or of a very short window.
     pub(super) held_out: Option<Figures>,
+    /// Over both parts. A history has none.
+    pub(super) growth: Growth,
 }
 
 pub(super) struct Replay<'a> {
@@ -74,7 +77,8 @@ impl<'a> Replay<'a> {
         } else {
             vec![window_stretch(observed, server)]
         };
-        let mut seen = Parts::default();
+        let growth = if observed.is_history { Growth::default() } else { Growth::seen(observed) };
+        let mut seen = Parts { growth, ..Parts::default() };
         for stretch in &stretches {
             let [mut fitted, held_out] = stretch.parts().map(|part| stretch.seen(observed, part));
             fitted.all_visible = stretch.analyzed.map(|(_, share)| share);
@@ -102,7 +106,8 @@ impl<'a> Replay<'a> {
         for stretch in &self.stretches {
             let scenario = self.scenario(choices, stretch);
             for seed in 1..=seeds {
-                let [fitted, held_out] = stretch.run(&scenario, seed)?;
+                let ([fitted, held_out], growth) = stretch.run(&scenario, seed)?;
+                parts.growth.add(1.0 / seeds as f64, &growth);
                 parts.add(1.0 / seeds as f64, &fitted, Some(&held_out).filter(|_| stretch.has_test()));
             }
         }
@@ -220,7 +225,7 @@ impl<'a> Stretch<'a> {
         self.with_dead(part, figures, last.state.dead, totals.dead_mean)
     }
 
-    fn run(&self, scenario: &Scenario, seed: u64) -> Option<[Figures; 2]> {
+    fn run(&self, scenario: &Scenario, seed: u64) -> Option<([Figures; 2], Growth)> {
         let options = RunOptions::default().with_seed(seed).with_scale(Scale::Quick);
         let mut simulation = Simulation::new(scenario, options).ok()?;
         let [fitted, held_out] = self.parts();
@@ -234,21 +239,24 @@ impl<'a> Stretch<'a> {
             if clock_s > 0.0 {
                 simulation.run_until(whole_millis(clock_s));
             }
-            *state = simulation.report().tables.into_iter().find(|table| !table.is_toast).map(|table| (clock_s, table));
+            *state = Some((clock_s, simulation.report().tables));
         }
         let [Some(first), Some(middle), Some(last), Some(analyzed)] = times_s.map(|(_, state)| state) else {
             return None;
         };
-        let all_visible = self.analyzed.map(|_| analyzed.1.all_visible_share);
-        Some([Figures { all_visible, ..self.between(fitted, &first, &middle) }, self.between(held_out, &middle, &last)])
+        let all_visible = self.analyzed.map(|_| analyzed.1[0].all_visible_share);
+        let fitted = Figures { all_visible, ..self.between(fitted, &first, &middle) };
+        Some(([fitted, self.between(held_out, &middle, &last)], Growth::between(&first.1, &last.1)))
     }
 
     fn between(
         &self,
         part: &[Reading],
-        (from_s, from): &(f64, TableReport),
-        (to_s, to): &(f64, TableReport),
+        (from_s, from): &(f64, Vec<TableReport>),
+        (to_s, to): &(f64, Vec<TableReport>),
     ) -> Figures {
+        // The table comes before its TOAST table.
+        let (from, to) = (&from[0], &to[0]);
         let gain = |figure: fn(&TableReport) -> u64| figure(to) as f64 - figure(from) as f64;
         let figures = Figures {
             inserts: gain(|table| table.inserts),

@@ -1,17 +1,18 @@
 //! Varying the choices until a run of the window fits.
 
 use vacsim::Scenario;
+use vacsim_ingest::statistics::Attribute;
 
 use super::replay::{Holds, Parts, Replay};
 use crate::build::remarks::Remark;
 use crate::build::{access, widths};
 use crate::choices::turnover::{Retention, Turnover};
-use crate::choices::{Choices, TINY_PAGES, stages, updates};
+use crate::choices::{Choices, KeyValues, TINY_PAGES, stages, updates};
 use crate::math::{ratio, share};
-use crate::observed::Observed;
 use crate::observed::lifetimes::Lifetimes;
 use crate::observed::skew::{Place, Skew, Tier};
 use crate::observed::window::{self, Interval};
+use crate::observed::{Observed, map};
 
 /// A change must leave at most this share of the misfit.
 const WORTHWHILE: f64 = 0.7;
@@ -33,6 +34,12 @@ const MIN_HOT_ROWS: f64 = 100.0;
 const PADDINGS: [f64; 3] = [0.02, 0.04, 0.07];
 /// The shares of a queue's jobs that are tried as done at once.
 const AT_ONCE: [f64; 2] = [0.5, 0.8];
+/// The ways to draw a key that are tried: for a B-tree, and for GIN, whose keys outlive their rows.
+const TREE_KEYS: [KeyValues; 2] = [KeyValues::Scattered, KeyValues::Rising];
+const GIN_KEYS: [KeyValues; 3] = [KeyValues::Recurring(1.0), KeyValues::Recurring(0.1), KeyValues::Recurring(0.01)];
+/// An index whose growth is off by so many units has its keys varied, if it is among so many that are off most.
+const MISSED_GROWTH: f64 = 2.0;
+const REKEYED_INDEXES: usize = 3;
 
 /// What the search found for a table.
 #[derive(Clone, Debug)]
@@ -73,6 +80,7 @@ pub(crate) fn table<'a>(
     let mut search = Search { replay: Replay::new(observed, server, holds), slack, tried: Vec::new() };
     let plain = search.run_with_spill(plainest.clone())?;
     let mut best = search.slacks(plain.clone());
+    best = search.spreads(best);
     best = search.paddings(best);
     best = search.tiny_table(best);
     best = search.reads(best);
@@ -86,6 +94,7 @@ pub(crate) fn table<'a>(
     {
         best = plain;
     }
+    best = search.keys(best);
     if !observed.is_history && observed.totals.counts.vacuums() > 0.0 {
         best.choices.deleted_index_shares = search.replay.deleted_index_shares(&best.choices).unwrap_or_default();
     }
@@ -145,6 +154,16 @@ impl Search<'_> {
         better(best, trial)
     }
 
+    /// The rows of one statement fill their page with new versions if they are neighbours, and not if they lie apart.
+    fn spreads(&mut self, best: Trial) -> Trial {
+        let forms = updates::forms(self.replay.observed, best.choices.spill);
+        if best.misfit <= 1.0 || forms.iter().all(|form| form.at_once < 2.0 || form.schedule.is_some()) {
+            return best;
+        }
+        let trial = self.run_with_spill(Choices { updates_lie_apart: true, ..best.choices.clone() });
+        better(best, trial)
+    }
+
     /// Rows that are a few bytes too narrow leave room in every page of a large table, which then seems not to grow.
     fn paddings(&mut self, best: Trial) -> Trial {
         let (observed, seen) = (self.replay.observed, self.replay.seen.fitted);
@@ -165,7 +184,8 @@ impl Search<'_> {
 
     /// A sample of pages catches more or fewer of the hot ones by chance, which shifts all the tiers that it shows.
     fn tier_sizes(&mut self, best: Trial) -> Trial {
-        let is_partial = self.replay.observed.sample().is_some_and(|sample| sample.share < 1.0);
+        let observed = self.replay.observed;
+        let is_partial = observed.sample().is_some_and(|sample| sample.share < 1.0) && !map::is_sample_thin(observed);
         let is_open = |skew: &Skew| is_partial && skew.tiers[0].rows < 1.0 && best.misfit > 0.5;
         let Some(skew) = best.choices.skew.clone().filter(is_open) else { return best };
         let resized = |factor: f64| {
@@ -226,6 +246,40 @@ impl Search<'_> {
         let used = 1..=pages.filter(|_| best.choices.pages_in_use.is_none()).unwrap_or_default();
         least(used.filter_map(|used| self.run(Choices { pages_in_use: Some(used), ..best.choices.clone() })))
             .unwrap_or(best)
+    }
+
+    /// Where new keys land decides when an index grows: at once if they come together, and only as its leaves fill up if
+    /// they fall among the old ones.
+    fn keys(&mut self, mut best: Trial) -> Trial {
+        let (observed, seen) = (self.replay.observed, self.replay.seen.growth.clone());
+        if observed.inserts_s() == 0.0 {
+            return best;
+        }
+        let mut missed: Vec<_> = best.parts.growth.index_errors(&seen).map(f64::abs).enumerate().collect();
+        missed.sort_by(|a, b| b.1.total_cmp(&a.1));
+        for (at, _) in missed.into_iter().take(REKEYED_INDEXES) {
+            let (index, growth) = (&observed.definition.indexes[at], &best.parts.growth);
+            let is_missed = growth.index_errors(&seen).nth(at).is_some_and(|error| error.abs() > MISSED_GROWTH);
+            let (ways, depth): (&[KeyValues], _) = match index.method.as_str() {
+                "btree" if is_missed => (&TREE_KEYS, 2),
+                "gin" if is_missed => (&GIN_KEYS, 1),
+                _ => continue,
+            };
+            let columns = index.keys().iter().chain(&index.expression_columns).filter_map(|it| observed.attribute(*it));
+            let is_open = |column: &&Attribute| !column.rises && !column.is_enum && !observed.is_tested(column);
+            let (least, mut trials) = (WORTHWHILE * growth.index_misfit(&seen), Vec::new());
+            for column in columns.take(depth).filter(is_open) {
+                for way in ways {
+                    let mut choices = best.choices.clone();
+                    choices.keys.insert(column.name.clone(), *way);
+                    trials.extend(self.run(choices).filter(|trial| trial.misfit <= best.misfit + INDISTINCT));
+                }
+            }
+            let misfits = trials.into_iter().map(|trial| (trial.parts.growth.index_misfit(&seen), trial));
+            let better = misfits.filter(|(misfit, _)| *misfit < least).min_by(|a, b| a.0.total_cmp(&b.0));
+            best = better.map_or(best, |(_, trial)| trial);
+        }
+        best
     }
 
     /// The best hot set, first in wide steps and then in narrow ones, and then the best batches beside it.
@@ -298,6 +352,7 @@ impl Search<'_> {
                 ours.beside(real)
             );
         }
+        text.extend(best.parts.growth.beside(&seen.growth).map(|growth| format!("\nOver the whole window: {growth}.")));
         // One part alone may be missed for a burst that the mean rates spread out.
         let whole = |parts: &Parts| {
             let mut sum = parts.fitted;
@@ -312,7 +367,7 @@ impl Search<'_> {
         Outcome {
             rivals: rivals.map(|trial| trial.choices.clone()).collect(),
             error: ours.excess_error(&real, self.slack),
-            miss: whole(&best.parts).miss(&whole(seen), self.slack),
+            miss: whole(&best.parts).miss(&whole(seen), self.slack).or_else(|| best.parts.growth.miss(&seen.growth)),
             remark: Remark::fact("", text),
             choices: best.choices,
         }

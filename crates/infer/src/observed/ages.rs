@@ -30,7 +30,7 @@ const RATE_WANDER: f64 = 0.07;
 /// The pages count for less than the cohorts, since tiers are steps and real skew is smooth.
 const PAGE_WEIGHT: f64 = 0.5;
 /// If more of the updates move their row to another page, a page's young rows no longer show where they landed.
-const MAX_MOVED_SHARE: f64 = 0.3;
+pub(super) const MAX_MOVED_SHARE: f64 = 0.3;
 
 /// The sample, and the traffic that left it.
 struct Evidence {
@@ -49,9 +49,10 @@ struct Evidence {
 }
 
 /// The skew that fits the sample best. `inserts_s` are new rows, and `picks_s` are the writes to rows that exist.
-pub(crate) fn skew(observed: &Observed<'_>, inserts_s: f64, picks_s: f64) -> Option<Skew> {
+/// If the table `has_batches`, which those rates leave out, each transaction counts as one row.
+pub(crate) fn skew(observed: &Observed<'_>, inserts_s: f64, picks_s: f64, has_batches: bool) -> Option<Skew> {
     let sample = observed.sample().filter(|sample| !sample.cohorts.is_empty())?;
-    let evidence = Evidence::new(observed, sample, inserts_s, picks_s)?;
+    let evidence = Evidence::new(observed, sample, inserts_s, picks_s, has_batches)?;
     let (together, misfit) = evidence.search(true);
     let skew = |tiers, place| Skew::new(tiers, place, "from the ages of sampled rows");
     if inserts_s > 0.05 * picks_s {
@@ -89,7 +90,13 @@ pub(crate) fn rows_per_insert(observed: &Observed<'_>) -> Option<f64> {
 }
 
 impl Evidence {
-    fn new(observed: &Observed<'_>, sample: &RowSample, inserts_s: f64, picks_s: f64) -> Option<Self> {
+    fn new(
+        observed: &Observed<'_>,
+        sample: &RowSample,
+        inserts_s: f64,
+        picks_s: f64,
+        has_batches: bool,
+    ) -> Option<Self> {
         let (rows, window_s) = (observed.rows().max(sample.count), ratio(sample.young_xids, observed.xid_rate));
         let sampled = if sample.share >= 1.0 { 1.0 } else { share(sample.count, rows) };
         if sampled * rows.min(picks_s * window_s) < TELLING_YOUNG_ROWS {
@@ -101,11 +108,13 @@ impl Evidence {
         if observed.totals.counts.deletes > 0.0 && inserts_s > 0.0 {
             span_s = span_s.min(0.7 * rows / inserts_s);
         }
-        let counts = cohort_counts(sample, (COHORTS_PER_WINDOW * ratio(span_s, window_s)).round() as usize);
+        let counts =
+            cohort_counts(sample, (COHORTS_PER_WINDOW * ratio(span_s, window_s)).round() as usize, has_batches);
         let young = || sample.cohorts.iter().filter(|cohort| cohort.youngest < sample.young_xids);
         let per_page = ratio(young().map(|cohort| cohort.count).sum(), young().map(|cohort| cohort.pages).sum());
         let dispersion = 1.0 + (1.0 - sampled) * (per_page - 1.0).max(0.0);
-        let pages = if inserts_s > 0.05 * picks_s { BTreeMap::new() } else { young_by_place(observed, sample) };
+        let pages =
+            if has_batches || inserts_s > 0.05 * picks_s { BTreeMap::new() } else { young_by_place(observed, sample) };
         (counts.len() >= 2).then_some(Self { rows, inserts_s, picks_s, window_s, sampled, counts, dispersion, pages })
     }
 
@@ -203,11 +212,11 @@ fn merged(mut tiers: Vec<Tier>) -> Vec<Tier> {
 }
 
 /// The rows of the first so many cohorts, the empty ones included.
-fn cohort_counts(sample: &RowSample, cohorts: usize) -> Vec<f64> {
+fn cohort_counts(sample: &RowSample, cohorts: usize, by_transaction: bool) -> Vec<f64> {
     let mut counts = vec![0.0; cohorts.min(2 * COHORTS_PER_WINDOW as usize)];
     for cohort in &sample.cohorts {
         if let Some(count) = counts.get_mut(ratio(COHORTS_PER_WINDOW * cohort.youngest, sample.young_xids) as usize) {
-            *count += cohort.count;
+            *count += if by_transaction { cohort.transactions } else { cohort.count };
         }
     }
     counts
@@ -228,6 +237,13 @@ fn young_by_place(observed: &Observed<'_>, sample: &RowSample) -> BTreeMap<(u32,
         .into_iter()
         .for_each(|(rows, young)| *pages.entry((rows as u32, young.min(rows) as u32)).or_default() += 1.0);
     pages
+}
+
+/// The table's rows whose versions were written in the window, by the sample.
+pub(crate) fn young_rows(observed: &Observed<'_>) -> f64 {
+    let Some(sample) = observed.sample() else { return 0.0 };
+    let young = sample.cohorts.iter().filter(|cohort| cohort.youngest < sample.young_xids);
+    observed.rows() * share(young.map(|cohort| cohort.count).sum(), sample.count)
 }
 
 /// A column's figure in the youngest rows, and in the others.

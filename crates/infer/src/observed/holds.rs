@@ -10,6 +10,8 @@ use crate::math::{median, ratio};
 
 /// Holders that come and go within this time are ordinary traffic.
 const NOTABLE_S: f64 = 5.0;
+/// A transaction of a job's session that has lasted this long is another run of that job.
+const GLIMPSE_S: f64 = 1.0;
 /// The age of an XID tells a time only if it is at least this.
 const TELLING_XIDS: u32 = 20;
 /// A horizon that moves is notable if it usually lags by this much.
@@ -19,7 +21,10 @@ const SHORT_QUERY_S: f64 = 60.0;
 /// A holder that has lasted this long is not expected to end, however short a part of the window that is.
 const STUCK_S: f64 = 3600.0;
 
-/// The holders of one kind in one database.
+/// Holders whose lengths lie further apart than this factor, with none between them, are of different jobs.
+const OTHER_JOB: f64 = 2.5;
+
+/// The holders of one job.
 #[derive(Debug)]
 pub(crate) struct Hold<'a> {
     /// The one that was seen last.
@@ -49,10 +54,33 @@ struct Episode<'a> {
     end_s: f64,
 }
 
+/// The first and the last sample, and the time between two.
+#[derive(Clone, Copy, Debug)]
+struct Window {
+    from_s: f64,
+    now_s: f64,
+    step_s: f64,
+}
+
+impl Episode<'_> {
+    fn seconds(&self) -> f64 {
+        self.end_s - self.start_s
+    }
+}
+
 pub(crate) fn all(pulses: &[Pulse], xid_rate: f64) -> Vec<Hold<'_>> {
     let mut kinds = BTreeMap::<_, BTreeMap<_, Episode<'_>>>::new();
     for pulse in pulses {
-        for holder in &pulse.holders {
+        // A transaction that has written counts once, as a writer, unless its snapshot is from long before that.
+        let is_repeated = |holder: &Holder| {
+            let is_its_xid = |it: &Holder| {
+                it.kind == HolderKind::Writer
+                    && it.who == holder.who
+                    && f64::from(holder.age) <= f64::from(it.age) + xid_rate * NOTABLE_S
+            };
+            holder.kind == HolderKind::Snapshot && pulse.holders.iter().any(is_its_xid)
+        };
+        for holder in pulse.holders.iter().filter(|holder| !is_repeated(holder)) {
             let aged_s = if xid_rate > 0.0 { f64::from(holder.age) / xid_rate } else { f64::MAX };
             // A snapshot's xmin is that of the oldest writer, however young the snapshot is.
             let is_writer = |it: &Holder| matches!(it.kind, HolderKind::Writer | HolderKind::Prepared);
@@ -70,14 +98,19 @@ pub(crate) fn all(pulses: &[Pulse], xid_rate: f64) -> Vec<Hold<'_>> {
             (episode.holder, episode.end_s) = (holder, episode.end_s.max(pulse.at_s));
         }
     }
-    kinds.into_values().filter_map(|episodes| hold(pulses, episodes.into_values().collect(), xid_rate)).collect()
-}
-
-fn hold<'a>(pulses: &[Pulse], mut episodes: Vec<Episode<'a>>, xid_rate: f64) -> Option<Hold<'a>> {
     let times = || pulses.iter().map(|pulse| pulse.at_s);
     let (from_s, now_s) = (times().fold(f64::MAX, f64::min), times().fold(f64::MIN, f64::max));
-    let step_s = ratio(now_s - from_s, pulses.len() as f64 - 1.0);
-    episodes.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+    let window = Window { from_s, now_s, step_s: ratio(now_s - from_s, pulses.len() as f64 - 1.0) };
+    let of_kind = |episodes: Vec<_>| match lasting(pulses, window, &episodes, xid_rate) {
+        Some(hold) => vec![hold],
+        None => jobs(episodes, window).into_iter().filter_map(|job| recurring(job, window)).collect(),
+    };
+    kinds.into_values().flat_map(|episodes| of_kind(episodes.into_values().collect())).collect()
+}
+
+/// The holders of one kind in one database, if there always is one.
+fn lasting<'a>(pulses: &[Pulse], window: Window, episodes: &[Episode<'a>], xid_rate: f64) -> Option<Hold<'a>> {
+    let Window { from_s, now_s, .. } = window;
     let oldest_open = episodes.iter().filter(|episode| episode.end_s >= now_s).max_by_key(|episode| episode.holder.age);
     if let Some(open) = oldest_open {
         let (holder, held_s) = (open.holder, now_s - open.start_s);
@@ -96,17 +129,38 @@ fn hold<'a>(pulses: &[Pulse], mut episodes: Vec<Episode<'a>>, xid_rate: f64) -> 
     let oldest = |pulse: &Pulse| pulse.holders.iter().filter(is_alike).map(|other| other.age).max().unwrap_or_default();
     let mut lags_s: Vec<_> = pulses.iter().map(|pulse| ratio(oldest(pulse).into(), xid_rate)).collect();
     lags_s.sort_by(f64::total_cmp);
-    if lags_s[lags_s.len() / 10] >= NOTABLE_LAG_S / 2.0 && lags_s[lags_s.len() / 2] >= NOTABLE_LAG_S {
-        return Some(Hold { holder, pattern: Pattern::Lagging { lag_s: lags_s[lags_s.len() / 2] } });
-    }
-    episodes.retain(|episode| episode.end_s - episode.start_s >= NOTABLE_S);
-    recurring(&episodes, now_s - from_s, step_s)
+    let lag_s = lags_s[lags_s.len() / 2];
+    (lags_s[lags_s.len() / 10] >= NOTABLE_LAG_S / 2.0 && lag_s >= NOTABLE_LAG_S)
+        .then_some(Hold { holder, pattern: Pattern::Lagging { lag_s } })
 }
 
-/// One that was seen only once is taken to come once in every window.
-fn recurring<'a>(episodes: &[Episode<'a>], window_s: f64, step_s: f64) -> Option<Hold<'a>> {
+/// Parts the notable episodes by their role and application, and then by their lengths.
+fn jobs<'a>(episodes: Vec<Episode<'a>>, window: Window) -> Vec<Vec<Episode<'a>>> {
+    let (mut notable, brief): (Vec<_>, Vec<_>) = episodes.into_iter().partition(|it| it.seconds() >= NOTABLE_S);
+    let owner = |it: &Episode<'a>| (&it.holder.user, &it.holder.application);
+    notable.sort_by(|a, b| owner(a).cmp(&owner(b)).then(a.seconds().total_cmp(&b.seconds())));
+    // The end of the window may have cut one short.
+    let is_one_job = |a: &Episode<'a>, b: &Episode<'a>| {
+        owner(a) == owner(b) && (a.end_s >= window.now_s || b.seconds() <= OTHER_JOB * (a.seconds() + window.step_s))
+    };
+    let mut jobs: Vec<Vec<_>> = notable.chunk_by(is_one_job).map(<[_]>::to_vec).collect();
+    for job in &mut jobs {
+        // Samples may catch no more than the beginning of one. Its session then tells which job it is of.
+        let length_s = job.iter().map(Episode::seconds).fold(0.0, f64::max);
+        let may_be_cut =
+            |it: &&Episode<'_>| it.end_s >= window.now_s || it.seconds() + window.step_s >= length_s / OTHER_JOB;
+        let is_its_session = |it: &&Episode<'_>| job.iter().any(|own| own.holder.who == it.holder.who);
+        let glimpsed = brief.iter().filter(|it| it.seconds() >= GLIMPSE_S).filter(may_be_cut).filter(is_its_session);
+        let glimpsed: Vec<_> = glimpsed.copied().collect();
+        job.extend(glimpsed);
+    }
+    jobs
+}
+
+fn recurring(mut episodes: Vec<Episode<'_>>, Window { from_s, now_s, step_s }: Window) -> Option<Hold<'_>> {
+    episodes.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
     let mut spans: Vec<(f64, f64)> = Vec::new();
-    for episode in episodes {
+    for episode in &episodes {
         // It ended, and without a stated start also began, somewhere between two samples.
         let unseen_s = if episode.start_s < episode.first_seen_s { step_s / 2.0 } else { step_s };
         match spans.last_mut() {
@@ -118,8 +172,10 @@ fn recurring<'a>(episodes: &[Episode<'a>], window_s: f64, step_s: f64) -> Option
     let lengths: Vec<_> = spans.iter().map(|(start_s, end_s)| end_s - start_s).collect();
     let length_s = if lengths.len() > 3 { median(lengths)? } else { lengths.into_iter().reduce(f64::max)? };
     let gaps: Vec<_> = spans.windows(2).map(|pair| (pair[1].0 - pair[0].0).max(pair[1].1 - pair[0].1)).collect();
-    let every_s = median(gaps).unwrap_or(window_s.max(1.25 * length_s));
-    let pattern = Pattern::Recurring { last_start_s: spans.last()?.0, every_s, length_s, seen: spans.len() };
+    let last_start_s = spans.last()?.0;
+    let least_s = (now_s - last_start_s).max(last_start_s + length_s - from_s);
+    let every_s = median(gaps).unwrap_or(window::likely_period_s(least_s));
+    let pattern = Pattern::Recurring { last_start_s, every_s, length_s, seen: spans.len() };
     Some(Hold { holder: episodes.last()?.holder, pattern })
 }
 

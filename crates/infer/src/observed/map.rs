@@ -1,26 +1,71 @@
-//! Where updates land, from the visibility map.
+//! Where updates land, from the pages that they have touched.
 //!
-//! The map gives the share of pages that were touched since their last vacuum, in each tenth of the table. Updates
-//! that land evenly would touch a known share of every tenth. If most tenths show far less, they went to the others.
+//! The visibility map gives the share of pages that were touched since their last vacuum, in each tenth of the table.
+//! A sample of pages gives the same for the window. Updates that land evenly would touch a known share of every tenth.
+//! If most tenths show far less, they went to the others.
 
+use vacsim_ingest::statistics::SampledPage;
+
+use super::ages::MAX_MOVED_SHARE;
 use super::skew::{Place, Skew, Tier};
 use super::table::Observed;
 use super::window;
 use crate::math::{median, ratio, share};
 
-/// Even updates must be expected to show in this many probes of a tenth, for their absence to mean anything.
-const TELLING_PROBES: f64 = 6.0;
+/// Even updates must be expected to show in this many probes of each tenth, for their absence to mean anything.
+const TELLING_PROBES: f64 = 4.0;
 /// Probes of the map in each tenth.
 const MAP_PROBES: f64 = 100.0;
+/// With young rows on fewer of a sample's pages, their number is mostly chance.
+const TELLING_PAGES: usize = 30;
 
-/// `None` if there is no map, or if nothing shows the updates to be uneven.
+/// Whether the sample has met so few of the updated pages that the ages of its rows would mislead.
+pub(crate) fn is_sample_thin(observed: &Observed<'_>) -> bool {
+    let sample = observed.sample().filter(|sample| sample.share < 1.0);
+    sample.is_some_and(|sample| {
+        sample.pages.iter().filter(|page| page.young > 0.0).count() < TELLING_PAGES.min(sample.pages.len() / 2)
+    })
+}
+
+/// `None` if nothing shows the updates to be uneven.
 pub(crate) fn skew(observed: &Observed<'_>) -> Option<Skew> {
+    by_map(observed).or_else(|| by_sample(observed))
+}
+
+fn by_map(observed: &Observed<'_>) -> Option<Skew> {
     let map = observed.relation.map.as_ref()?;
     let intervals: Vec<_> = window::intervals(observed.readings).collect();
     let since_vacuum = intervals.iter().rev().take_while(|interval| interval.counts.vacuums() == 0.0);
     let updates: f64 = since_vacuum.map(|interval| interval.counts.updates).sum();
     let is_vacuuming = observed.database.vacuuming.contains(&observed.definition.oid);
     uneven(&map.touched, MAP_PROBES.min(map.pages / 10.0), ratio(updates, map.pages)).filter(|_| !is_vacuuming)
+}
+
+/// Only an update that stays on its page leaves a young row where it landed.
+fn by_sample(observed: &Observed<'_>) -> Option<Skew> {
+    let (sample, all_pages) = (&observed.sample()?.pages, f64::from(observed.relation.pages?));
+    let counts = &observed.totals.counts;
+    let moved = counts.newpage_updates.unwrap_or(counts.updates - counts.hot_updates);
+    let is_young = |page: &&SampledPage| page.young > 0.0;
+    let touched =
+        |pages: Vec<&SampledPage>| share(pages.iter().copied().filter(is_young).count() as f64, pages.len() as f64);
+    let in_tenth =
+        |tenth: usize| sample.iter().filter(move |page| (10.0 * page.block / all_pages).min(9.0) as usize == tenth);
+    let tenths = std::array::from_fn(|tenth| touched(in_tenth(tenth).collect()));
+    let skew = uneven(&tenths, sample.len() as f64 / 10.0, ratio(counts.updates - moved, all_pages));
+    let mut skew = skew.filter(|_| moved <= MAX_MOVED_SHARE * counts.updates)?;
+    skew.evidence = "from the places of young rows";
+    let met = sample.iter().filter(is_young).count() as f64;
+    skew.size_doubt = 1.0 + 2.0 / met.max(0.25).sqrt();
+    if met == 0.0 && counts.inserts > 0.0 {
+        skew.place = Place::Newest;
+    }
+    // Where a run of pages at the end begins is surer than how many of them were met. It reaches one gap further.
+    let first = sample.iter().filter(is_young).map(|page| page.block).fold(all_pages, f64::min);
+    if skew.place == Place::Newest && touched(sample.iter().filter(|page| page.block >= first).collect()) > 0.5 {
+        skew.tiers[0].rows = share(all_pages - first + all_pages / sample.len() as f64, all_pages);
+    }
+    Some(skew)
 }
 
 /// `load` is the updates for each page, and `probes` the pages behind each of the tenths.

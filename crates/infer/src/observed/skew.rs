@@ -5,6 +5,8 @@
 
 /// A tier with fewer of the updates is left out.
 const MIN_PICKS: f64 = 0.02;
+/// The sizes that are tried for a tier lie a factor of 2 apart.
+pub(crate) const SIZE_DOUBT: f64 = 1.4;
 
 /// The tiers of a table, and where their rows lie.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +16,8 @@ pub(crate) struct Skew {
     pub(crate) place: Place,
     /// So many of the smallest tiers have their rows all over the table, and not side by side in that place.
     pub(crate) scattered_tiers: usize,
+    /// The size of the smallest tier may be off by this factor, to either side.
+    pub(crate) size_doubt: f64,
     /// Words to follow "pick,".
     pub(crate) evidence: &'static str,
 }
@@ -48,7 +52,7 @@ impl Skew {
         let sum: f64 = tiers.iter().map(|tier| tier.picks).sum();
         tiers.iter_mut().for_each(|tier| tier.picks /= sum);
         tiers.sort_by(|a, b| a.rows.total_cmp(&b.rows));
-        Self { tiers, place, scattered_tiers: 0, evidence }
+        Self { tiers, place, scattered_tiers: 0, size_doubt: SIZE_DOUBT, evidence }
     }
 
     pub(crate) fn even(evidence: &'static str) -> Self {

@@ -43,6 +43,8 @@ pub(crate) struct Observed<'a> {
     pub(crate) key_checks_s: f64,
     /// The vacuums of it and of its TOAST table that were under way at the last sample.
     pub(crate) running: Vec<&'a Progress>,
+    /// It is a partition whose traffic moved on in the window, so its `totals` are not those of its own readings.
+    pub(crate) has_changed_role: bool,
     /// It comes from monitoring, and not from the server.
     pub(crate) is_history: bool,
 }
@@ -92,6 +94,7 @@ pub(crate) fn tables<'a>(statistics: &'a Statistics, major: Major, notes: &mut V
                     .filter(|vacuum| [Some(definition.oid), definition.toast].contains(&Some(vacuum.oid)))
                     .copied()
                     .collect(),
+                has_changed_role: false,
                 is_history: statistics.is_history(),
             });
         }

@@ -34,6 +34,10 @@ pub(crate) struct Bursts {
     pub(crate) rows: f64,
     /// The time between them, if there were two or more.
     pub(crate) every_s: Option<f64>,
+    /// The longer of the times before the first and after the last. They cannot come more often than this.
+    pub(crate) quiet_s: f64,
+    /// The Unix time of the last.
+    pub(crate) last_at_s: f64,
 }
 
 impl Interval<'_> {
@@ -113,6 +117,14 @@ fn error_of_sum(terms: &[(f64, f64)]) -> f64 {
     ratio(squares * terms.len() as f64, terms.len() as f64 - 1.0).sqrt()
 }
 
+/// The period of something that was seen once, and so cannot be less than `least_s`.
+///
+/// With no scale preferred, a period p has the weight 1/p, and the chance of showing in the window falls as 1/p too.
+/// The median of 1/p² from a bound on is twice that bound.
+pub(crate) fn likely_period_s(least_s: f64) -> f64 {
+    2.0 * least_s
+}
+
 /// `None` if the deletes trickle, or if the readings are too far apart to tell.
 pub(crate) fn delete_bursts(readings: &[Reading]) -> Option<Bursts> {
     let (all, totals): (Vec<_>, _) = (intervals(readings).collect(), totals(readings));
@@ -126,5 +138,12 @@ pub(crate) fn delete_bursts(readings: &[Reading]) -> Option<Bursts> {
     }
     let middle_s = |burst: &[Interval<'_>]| (burst[0].from.at_s + burst[0].to.at_s) / 2.0;
     let span_s = middle_s(bursts.last()?) - middle_s(bursts[0]);
-    Some(Bursts { rows, every_s: (bursts.len() > 1).then(|| span_s / (bursts.len() - 1) as f64) })
+    let (before_s, after_s) =
+        (bursts[0][0].from.at_s - readings[0].at_s, readings.last()?.at_s - bursts.last()?.last()?.to.at_s);
+    Some(Bursts {
+        rows,
+        every_s: (bursts.len() > 1).then(|| span_s / (bursts.len() - 1) as f64),
+        quiet_s: before_s.max(after_s),
+        last_at_s: middle_s(bursts.last()?),
+    })
 }

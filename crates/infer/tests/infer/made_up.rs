@@ -55,6 +55,8 @@ struct Table {
     is_analyzed: bool,
     /// Inserts, updates and deletes a second.
     rates: [u64; 3],
+    /// Its updates and deletes come in batches, at every so many samples; with 1, all the time.
+    batch_samples: u64,
     /// The first sample that it is in.
     created: u64,
     /// It is a partition of two minutes, which starts so many of those before the window.
@@ -91,19 +93,23 @@ fn table() -> impl Strategy<Value = Table> {
         prop::option::of(prop::sample::select(&["fillfactor=50", "fillfactor=90", "toast_tuple_target=128"])),
         any::<bool>(),
         [rate(), rate(), rate()],
+        1..SAMPLES,
         prop_oneof![3 => Just(0), 1 => 0..SAMPLES],
         prop::option::weighted(0.3, -2..3),
     );
-    parts.prop_map(|(columns, indexes, heap, toast, option, is_analyzed, rates, created, partition)| Table {
-        toast: toast.map(|toast| Heap { rows: toast.rows * heap.rows / 1000, ..toast }),
-        columns,
-        indexes,
-        heap,
-        option,
-        is_analyzed,
-        rates,
-        created,
-        partition,
+    parts.prop_map(|(columns, indexes, heap, toast, option, is_analyzed, rates, batch_samples, created, partition)| {
+        Table {
+            toast: toast.map(|toast| Heap { rows: toast.rows * heap.rows / 1000, ..toast }),
+            columns,
+            indexes,
+            heap,
+            option,
+            is_analyzed,
+            rates,
+            batch_samples,
+            created,
+            partition,
+        }
     })
 }
 
@@ -165,9 +171,25 @@ impl Table {
         toast.chain(indexes).chain([(oid, self.heap.pages())])
     }
 
+    fn counts(&self, seconds: u64) -> [u64; 3] {
+        let ([inserts, updates, deletes], batched_s) =
+            (self.rates, seconds - seconds % (self.batch_samples * SAMPLE_S));
+        [inserts * seconds, updates * batched_s, deletes * batched_s]
+    }
+
+    fn statements(&self, oid: u64, seconds: u64) -> impl Iterator<Item = Value> {
+        let (batches, counts) = (seconds / (self.batch_samples * SAMPLE_S), self.counts(seconds));
+        let verbs = ["insert", "update", "delete"].into_iter().zip(counts).filter(move |_| oid % 300 != 0);
+        verbs.map(move |(verb, rows)| {
+            let calls = if verb == "insert" || self.batch_samples == 1 { rows } else { batches };
+            json!({"id": format!("{oid}{verb}.1"), "oid": oid, "verb": verb, "calls": calls, "rows": rows,
+                   "columns": [format!("c{}", self.columns.len() - 1)]})
+        })
+    }
+
     fn states(&self, oid: u64, seconds: u64) -> impl Iterator<Item = Value> {
         let toast = self.toast.map(|toast| json!([oid + 1, toast.state([0; 3])]));
-        toast.into_iter().chain([json!([oid, self.heap.state(self.rates.map(|rate| rate * seconds))])])
+        toast.into_iter().chain([json!([oid, self.heap.state(self.counts(seconds))])])
     }
 }
 
@@ -182,6 +204,8 @@ fn text(version: u32, temp_tables_s: u64, tables: &[Table]) -> String {
         let (seconds, present) = (sample * SAMPLE_S, || tables().filter(|(_, table)| table.created <= sample));
         let sizes = present().flat_map(|(oid, table)| table.sizes(oid));
         lines.push(json!({"sizes": Map::from_iter(sizes.map(|(oid, pages)| (oid.to_string(), pages.into())))}));
+        let statements = present().flat_map(|(oid, table)| table.statements(oid, seconds));
+        lines.push(json!({"statements": Vec::from_iter(statements)}));
         let temporary = temp_tables_s * seconds;
         lines.push(
             json!({"sample": {"at_s": START_S + seconds as f64, "next_xid": 5000 + 100 * seconds, "next_multixact": 0,

@@ -1,6 +1,7 @@
 //! Scenarios that are inferred from exports and histories.
 
 mod import;
+mod lifelike;
 mod made_up;
 mod samples;
 mod server;

@@ -10,6 +10,10 @@ pub(crate) fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures").join(path)
 }
 
+pub(crate) fn read(path: &str) -> String {
+    std::fs::read_to_string(fixture(path)).unwrap()
+}
+
 /// The scenario of an export, with the plainest choices.
 pub(crate) fn drafted(export: &str) -> Scenario {
     Inference::new(&import::read(export, "t").unwrap()).unwrap().draft().scenario

@@ -11,11 +11,7 @@ use vacsim_ingest::import;
 use vacsim_ingest::statistics::{Database, Oid};
 
 use crate::made_up;
-use crate::samples::{drafted, fitted, fixture};
-
-fn read(path: &str) -> String {
-    fs::read_to_string(fixture(path)).unwrap()
-}
+use crate::samples::{drafted, fitted, fixture, read};
 
 /// Holds the scenario, as it is read back from its file, against the last sample of the export.
 fn assert_starts_true(export: &str, scenario: &Scenario) {

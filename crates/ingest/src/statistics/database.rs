@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::activity::Pulse;
 use super::catalog::{ColumnProfile, Definition, Oid, Server};
 use super::counters::{CatalogChurn, Reading, Usage};
-use super::pages::{RowSample, VisibilityMap};
+use super::pages::{PendingList, RowSample, VisibilityMap};
 use super::record::Sample;
 use super::statements::StatementCount;
 
@@ -18,6 +18,8 @@ pub struct Database {
     pub relations: BTreeMap<Oid, Relation>,
     /// The first totals of `pg_stat_statements`, and the latest if there are two.
     pub statements: Vec<Vec<StatementCount>>,
+    /// At each sample, the time and the calls so far of each statement that writes many rows at once.
+    job_calls: Vec<(f64, BTreeMap<String, f64>)>,
     /// The time of its last sample.
     pub sampled_at_s: Option<f64>,
     /// Its connections then, without that of the capture.
@@ -49,6 +51,8 @@ pub struct Relation {
     pub profile: BTreeMap<String, ColumnProfile>,
     /// Its visibility map at the end of the window.
     pub map: Option<VisibilityMap>,
+    /// Of a GIN index, its pending list at the end of the window.
+    pub pending: Option<PendingList>,
     /// A sample of its rows at the end of the window.
     pub rows: Option<RowSample>,
 }
@@ -91,6 +95,22 @@ impl Database {
             lock_waits,
             writes,
         })
+    }
+
+    pub(super) fn count_jobs(&mut self, at_s: f64, calls: BTreeMap<String, f64>) {
+        if self.job_calls.last().is_none_or(|(last_s, _)| *last_s < at_s) {
+            self.job_calls.push((at_s, calls));
+        }
+    }
+
+    /// When a statement that writes many rows at once has run: the middle of each interval in which its calls rose, and
+    /// by how many.
+    pub fn runs(&self, statement: &StatementCount) -> Vec<(f64, f64)> {
+        let id = statement.id.split('.').next().unwrap_or_default();
+        let pairs = self.job_calls.iter().zip(self.job_calls.iter().skip(1));
+        let calls = |of: &BTreeMap<String, f64>| of.get(id).copied().unwrap_or_default();
+        let runs = pairs.map(|((from_s, before), (to_s, after))| ((from_s + to_s) / 2.0, calls(after) - calls(before)));
+        runs.filter(|(_, calls)| *calls > 0.0).collect()
     }
 
     /// Its tables, without their TOAST tables and indexes.

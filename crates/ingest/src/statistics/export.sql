@@ -263,7 +263,7 @@ SELECT json_build_object('sample', json_build_object(
 FROM (SELECT NULL::int8 AS n_tup_newpage_upd, NULL::int4 AS relallfrozen) older
 $sample$ AS sample \gset
 
--- Not part of the output: what the next two queries are `given` about the start of the window.
+-- Not part of the output: what the next three queries are `given` about the start of the window.
 SELECT $opening$
 SELECT jsonb_build_object(
   'database', (SELECT oid::int8 FROM pg_database WHERE datname = current_database()),
@@ -345,6 +345,21 @@ $query$, nspname, $re$(?:"(?:[^"]|"")+"|[A-Za-z_\u0080-\uffff][A-Za-z0-9_$\u0080
 FROM given, pg_extension JOIN pg_namespace n ON n.oid = extnamespace
 WHERE extname = 'pg_stat_statements' AND pg_has_role('pg_read_all_stats', 'USAGE')
 $statements$ AS statements \gset
+
+-- Writes a query for each sample: the calls so far of the statements that write many rows at once, which shows when
+-- each job runs. It reads no statement's text.
+SELECT $jobs$
+SELECT format($query$
+SELECT json_build_object('jobs', json_build_object(
+  'at_s', extract(epoch FROM statement_timestamp()), 'calls', coalesce(json_object_agg(queryid, calls), '{}')))
+FROM (
+  SELECT queryid, sum(calls) AS calls FROM %I.pg_stat_statements(false) WHERE dbid = %s AND queryid IS NOT NULL
+  GROUP BY queryid HAVING sum(rows) >= 10 * sum(calls) AND sum(wal_records) >= sum(rows)
+  ORDER BY sum(calls) > 1 DESC, sum(rows) DESC LIMIT 200) job
+$query$, nspname, (opening ->> 'database')::int8)
+FROM given, pg_extension JOIN pg_namespace n ON n.oid = extnamespace
+WHERE extname = 'pg_stat_statements' AND pg_has_role('pg_read_all_stats', 'USAGE')
+$jobs$ AS jobs \gset
 
 -- Writes a query for each of the 50 most written tables that reads some of its pages. Only counts and means come out:
 -- by column, by the age of xmin, by page, and of neighbours in the order of each B-tree. An index's expressions and
@@ -464,6 +479,20 @@ WHERE extname = 'pg_visibility' AND pg_has_role('pg_stat_scan_tables', 'USAGE')
 ORDER BY n_tup_upd + n_tup_del DESC, n_tup_ins DESC LIMIT 300
 $maps$ AS maps \gset
 
+-- Writes a query for each of the 50 largest GIN indexes, which reads the length of its pending list from its first page.
+SELECT $pending$
+SELECT format($query$
+SELECT jsonb_build_object('pending', jsonb_build_object('oid', %2$s, 'pages', pending_pages, 'rows', pending_tuples))
+FROM %1$I.pgstatginindex(%2$s::regclass)
+$query$, nspname, c.oid)
+FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace,
+  pg_class c JOIN pg_am ON pg_am.oid = relam JOIN pg_index ON indexrelid = c.oid
+WHERE extname = 'pgstattuple' AND pg_has_role('pg_stat_scan_tables', 'USAGE') AND has_schema_privilege(n.oid, 'USAGE')
+  AND amname = 'gin' AND relkind = 'i' AND relpersistence <> 't' AND indisvalid AND c.oid NOT IN (
+    SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL)
+ORDER BY relpages DESC LIMIT 50
+$pending$ AS pending \gset
+
 \if :{?seconds}
 \else
   \set seconds 60
@@ -477,7 +506,7 @@ $maps$ AS maps \gset
 -- because pg_sleep would hold a snapshot. There are up to 60, fewer on a server with thousands of tables.
 SELECT replace(:'guard', ';', ' \;') AS guarded, string_agg(
     $$SELECT :'guard' || unnest(ARRAY[$$ || CASE WHEN round % 6 = 0 AND is_small THEN $$:'sizes', :'usage', $$ ELSE '' END
-    || $$:'sample']) \gexec \set slept `sleep $$ || pause || ' || timeout /t ' || pause || ' >nul` \\ ', '' ORDER BY round) AS rounds
+    || $$:'job_calls', :'sample']) \gexec \set slept `sleep $$ || pause || ' || timeout /t ' || pause || ' >nul` \\ ', '' ORDER BY round) AS rounds
 FROM (SELECT count(*), count(*) < 2000 FROM pg_catalog.pg_class WHERE relkind IN ('r', 'm', 't')) size(tables, is_small),
   ceil(:'seconds'::numeric / least(60, greatest(6, 200000 / tables))) least_pause, greatest(1, least_pause) pause,
   generate_series(1, greatest(1, round(:'seconds'::numeric / pause))) round \gset
@@ -486,6 +515,8 @@ SELECT :'guard' || unnest(ARRAY[:'server', :'tables', :'profiles', :'sizes', :'c
 SELECT jsonb_build_object('host', :'HOST') WHERE :'HOST' !~ '^[/@]';
 :guarded :opening_query \gset
 SELECT format('WITH given AS (SELECT %L::jsonb AS opening, %s AS sample_pages)', :'opening', :'sample_pages'::int) AS given \gset
+\set job_calls 'SELECT 1 WHERE false'
+:guarded :given SELECT coalesce((:jobs), :'job_calls') AS job_calls \gset
 \set count_statements ':guarded :given SELECT :''guard'' || query FROM (:statements) written(query) \\gexec \\\\ '
 \if :{?statements_db}
   \set home :DBNAME
@@ -496,5 +527,5 @@ SELECT format('WITH given AS (SELECT %L::jsonb AS opening, %s AS sample_pages)',
 SELECT :'guard' || :'usage' \gexec
 :rounds
 :count_statements
-:guarded :given SELECT :'guard' || query FROM ((:maps) UNION ALL (:rows)) written(query) \gexec
-SELECT :'guard' || unnest(ARRAY[:'server', :'tables', :'profiles', :'control', :'sizes', :'usage', :'sample']) \gexec
+:guarded :given SELECT :'guard' || query FROM ((:maps) UNION ALL (:pending) UNION ALL (:rows)) written(query) \gexec
+SELECT :'guard' || unnest(ARRAY[:'server', :'tables', :'profiles', :'control', :'sizes', :'usage', :'job_calls', :'sample']) \gexec

@@ -23,7 +23,7 @@ pub use catalog::{
 };
 pub use counters::{CatalogChurn, ClassRow, Counters, Reading, State, Usage};
 pub use database::{Database, Relation};
-pub use pages::{Cohort, KeyOrder, KeyPart, KeyStep, RowSample, SampledPage, VisibilityMap};
+pub use pages::{Cohort, KeyOrder, KeyPart, KeyStep, PendingList, RowSample, SampledPage, VisibilityMap};
 pub use query::{EXPORT_SCRIPT, Query};
 use record::Record;
 pub use statements::{StatementCount, Verb};
@@ -113,6 +113,8 @@ impl Statistics {
                 let is_new = self.checkpoints.last().is_none_or(|last| last.at_s < counters.at_s);
                 self.checkpoints.extend(is_new.then_some(counters));
             }
+            Record::Jobs { at_s, calls } => database.count_jobs(at_s, calls),
+            Record::Pending(list) => drop(database.relation(list.oid).pending.insert(list)),
             Record::Map(map) => drop(database.relation(map.oid).map.insert(map)),
             Record::Rows(rows) => drop(database.relation(rows.oid).rows.insert(rows)),
             Record::Sizes(sizes) => database.resize(sizes),

@@ -21,6 +21,17 @@ pub struct VisibilityMap {
     pub touched: [f64; 10],
 }
 
+/// The entries of a GIN index that are not merged into its trees yet. From the extension `pgstattuple`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct PendingList {
+    /// The index.
+    pub oid: Oid,
+    /// The pages of the list.
+    pub pages: f64,
+    /// The rows that its entries are of.
+    pub rows: f64,
+}
+
 /// Sums over the live rows of some pages. A row is young if its version was written in the window.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]

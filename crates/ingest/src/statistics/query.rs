@@ -19,6 +19,10 @@ pub enum Query {
     Sample,
     /// What statements do to which tables and columns. Its rows are queries to run in their turn.
     Statements,
+    /// The calls of the statements that write many rows at once. Its row is a query to run at each sample.
+    Jobs,
+    /// The pending lists of GIN indexes. Its rows are queries too.
+    Pending,
     /// Visibility maps. Its rows are queries too.
     Maps,
     /// Scans, and the times of the last vacuums.
@@ -32,12 +36,12 @@ pub enum Query {
 }
 
 impl Query {
-    /// Its text. [`Query::Statements`] and [`Query::Rows`] run only as they are [`given`](Self::given).
+    /// Its text. [`Query::Statements`], [`Query::Jobs`] and [`Query::Rows`] run only as they are [`given`](Self::given).
     pub fn sql(self) -> &'static str {
         section(&format!("{self:?}").to_lowercase())
     }
 
-    /// The text of [`Query::Statements`] or [`Query::Rows`] for the window that began with this row of
+    /// The text of one of those for the window that began with this row of
     /// [`Query::Opening`]. The statements of that row's database can then be read from any other.
     pub fn given(self, opening: &str, sample_pages: u32) -> String {
         let opening = literal(opening);

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::activity::{Holder, LockWait, MultixactCounters, Progress};
 use super::catalog::{ColumnProfile, Definition, Oid, Server};
 use super::counters::{CatalogChurn, State, Usage};
-use super::pages::{RowSample, VisibilityMap};
+use super::pages::{PendingList, RowSample, VisibilityMap};
 use super::statements::StatementCount;
 
 #[derive(Deserialize)]
@@ -22,6 +22,8 @@ pub(super) enum Record {
     Control(MultixactCounters),
     Sample(Sample),
     Statements(Vec<StatementCount>),
+    Jobs { at_s: f64, calls: BTreeMap<String, f64> },
+    Pending(PendingList),
     Map(VisibilityMap),
     Rows(RowSample),
 }

@@ -48,6 +48,8 @@ struct Sampled {
     name: String,
     /// The row of [`Query::Opening`].
     opening: Option<String>,
+    /// The query that [`Query::Jobs`] wrote.
+    jobs: Option<String>,
 }
 
 impl<'a> Sampler<'a> {
@@ -108,12 +110,13 @@ impl<'a> Sampler<'a> {
                 return Err(StatisticsError::NoTables(first).into());
             }
             // The ages, holders and settings of a server without tables can still be diagnosed.
-            self.databases.push(Sampled { name: first, opening: None });
+            self.databases.push(Sampled { name: first, opening: None, jobs: None });
         }
         if self.options.workload {
             self.find_statements(&others).await;
-            for database in self.databases.clone() {
-                self.statements(&database).await?;
+            for (at, database) in self.databases.clone().iter().enumerate() {
+                self.statements(database).await?;
+                self.databases[at].jobs = self.written(database, Query::Jobs).await?.pop();
             }
         }
         Ok(())
@@ -140,7 +143,7 @@ impl<'a> Sampler<'a> {
             let rows = self.rows(database, &guarded(Query::Opening.sql())).await;
             opening = self.optional("the busiest tables", rows)?.and_then(|mut rows| rows.pop());
         }
-        self.databases.push(Sampled { name: database.to_owned(), opening });
+        self.databases.push(Sampled { name: database.to_owned(), opening, jobs: None });
         self.leave(database);
         Ok(())
     }
@@ -164,14 +167,27 @@ impl<'a> Sampler<'a> {
     }
 
     async fn statements(&mut self, database: &Sampled) -> Result<()> {
-        let (Some(opening), Some(source)) = (&database.opening, self.statements_in.clone()) else { return Ok(()) };
-        let written = self.rows(&source, &guarded(&Query::Statements.given(opening, 0))).await;
-        for sql in self.optional("pg_stat_statements", written)?.unwrap_or_default() {
-            let lines = self.rows(&source, &guarded(&sql)).await;
-            let lines = self.optional("pg_stat_statements", lines)?.unwrap_or_default();
-            self.add(&database.name, &lines)?;
+        for sql in self.written(database, Query::Statements).await? {
+            self.count_statements(database, &sql).await?;
         }
         Ok(())
+    }
+
+    /// The queries of `pg_stat_statements` that a query writes for a database.
+    async fn written(&mut self, database: &Sampled, writer: Query) -> Result<Vec<String>> {
+        let (Some(opening), Some(source)) = (&database.opening, self.statements_in.clone()) else {
+            return Ok(Vec::new());
+        };
+        let written = self.rows(&source, &guarded(&writer.given(opening, 0))).await;
+        Ok(self.optional("pg_stat_statements", written)?.unwrap_or_default())
+    }
+
+    /// Runs one of those where the extension is.
+    async fn count_statements(&mut self, database: &Sampled, sql: &str) -> Result<()> {
+        let Some(source) = self.statements_in.clone() else { return Ok(()) };
+        let lines = self.rows(&source, &guarded(sql)).await;
+        let lines = self.optional("pg_stat_statements", lines)?.unwrap_or_default();
+        self.add(&database.name, &lines)
     }
 
     async fn sizes(&mut self, database: &str) -> Result<()> {
@@ -179,18 +195,25 @@ impl<'a> Sampler<'a> {
         self.try_gather(database, "the counts of scans", Query::Usage.sql()).await
     }
 
+    async fn counters(&mut self, database: &Sampled) -> Result<()> {
+        if let Some(sql) = &database.jobs {
+            self.count_statements(database, sql).await?;
+        }
+        self.gather(&database.name, Query::Sample.sql()).await
+    }
+
     /// Fails only if no database answers, since one may be dropped meanwhile.
     async fn sample(&mut self, with_sizes: bool) -> Result<()> {
         let mut failures = Vec::new();
-        for database in self.databases.iter().map(|database| database.name.clone()).collect::<Vec<_>>() {
+        for database in self.databases.clone() {
             let sampling = async {
                 if with_sizes {
-                    self.sizes(&database).await?;
+                    self.sizes(&database.name).await?;
                 }
-                self.gather(&database, Query::Sample.sql()).await
+                self.counters(&database).await
             };
             failures.extend(sampling.await.err());
-            self.leave(&database);
+            self.leave(&database.name);
         }
         if failures.len() == self.databases.len() { failures.pop().map_or(Ok(()), Err) } else { Ok(()) }
     }
@@ -204,6 +227,7 @@ impl<'a> Sampler<'a> {
                 if self.options.workload {
                     self.statements(&database).await?;
                     self.try_written(name, "a visibility map", Query::Maps.sql()).await?;
+                    self.try_written(name, "the pending list of a GIN index", Query::Pending.sql()).await?;
                 }
                 if let Some((opening, pages)) = database.opening.as_ref().zip(sample_pages) {
                     self.try_written(name, "a sample of rows", &Query::Rows.given(opening, pages)).await?;
@@ -215,7 +239,7 @@ impl<'a> Sampler<'a> {
                 }
                 self.try_gather(name, "the multixact counters", Query::Control.sql()).await?;
                 self.sizes(name).await?;
-                self.gather(name, Query::Sample.sql()).await
+                self.counters(&database).await
             };
             outcome = outcome.and(closing.await);
             self.clients.remove(name);

@@ -1,0 +1,91 @@
+//! Statements that update many rows at once, at an interval.
+//!
+//! A batch is not a stream of the same rate. Its dead rows come all at once, and none of its updates can use the room
+//! that another has freed.
+
+use vacsim::SimTime;
+use vacsim_ingest::statistics::StatementCount;
+
+use super::table::Observed;
+use super::window;
+use crate::math::{median, ratio, whole_millis};
+
+/// A batch has at least this many rows. The export counts the calls of such statements at each sample.
+const MIN_BATCH_ROWS: f64 = 10.0;
+/// Batches that come more often are as good as a stream, and would pass the limit on a step's repeats in a long run.
+pub(crate) const MIN_SCHEDULE_S: f64 = 10.0;
+/// With fewer calls since the last reset, their number does not tell their interval.
+const TELLING_CALLS: f64 = 3.0;
+
+/// When a statement runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Schedule {
+    pub(crate) every_s: f64,
+    /// The Unix time of one of its runs.
+    pub(crate) ran_at_s: f64,
+    /// The rows of each.
+    pub(crate) rows: f64,
+}
+
+impl Schedule {
+    /// Its first run on a clock that starts at a Unix time.
+    pub(crate) fn next(self, start_s: f64) -> SimTime {
+        whole_millis((self.ran_at_s - start_s).rem_euclid(self.every_s).round())
+    }
+}
+
+/// `None` unless the statement ran in the window, as a batch.
+pub(crate) fn schedule(observed: &Observed<'_>, statement: &StatementCount) -> Option<Schedule> {
+    let statements = &observed.statements;
+    let calls = statements.recent(statement.verb).find(|recent| recent.id == statement.id)?.calls;
+    let rows = statement.rows / calls;
+    // The statements of a partition are those of its parent, whose rows may be anywhere.
+    if rows < MIN_BATCH_ROWS || !observed.definition.ancestors.is_empty() {
+        return None;
+    }
+    let mut runs = observed.database.runs(statement);
+    if runs.is_empty() {
+        runs = leaps_s(observed, rows, calls as usize).into_iter().map(|at_s| (at_s, 1.0)).collect();
+        // Leaps show the times of only a few calls.
+        runs.retain(|_| statements.seconds >= MIN_SCHEDULE_S * calls);
+    }
+    // A job may call its statement several times in a row.
+    let step_s = window::intervals(observed.readings).map(|it| it.seconds()).fold(f64::MAX, f64::min);
+    let jobs = runs.chunk_by(|a, b| b.0 - a.0 < 1.5 * step_s);
+    let (times_s, lengths_s): (Vec<_>, Vec<_>) = jobs.map(|job| (job[0].0, job[job.len() - 1].0 - job[0].0)).unzip();
+    let rows = rows * ratio(runs.iter().map(|(_, calls)| calls).sum(), times_s.len() as f64);
+    let (first_s, ran_at_s) = (*times_s.first()?, *times_s.last()?);
+    let quiet_s = (first_s - observed.first().at_s).max(observed.last().at_s - ran_at_s);
+    let every_s = match times_s.len() {
+        1 => {
+            mean_interval_s(observed, statement).map_or(window::likely_period_s(quiet_s), |mean_s| mean_s.max(quiet_s))
+        }
+        runs => (ran_at_s - first_s) / (runs - 1) as f64,
+    };
+    // Samples must have seen it rest for most of the time.
+    let rests = 2.0 * (lengths_s.iter().sum::<f64>() + step_s * times_s.len() as f64) <= observed.totals.seconds;
+    (rests && every_s >= MIN_SCHEDULE_S).then_some(Schedule { every_s: every_s.round(), ran_at_s, rows })
+}
+
+/// The times at which the table's count of updates leapt by about a batch: those of the greatest so many leaps.
+fn leaps_s(observed: &Observed<'_>, rows: f64, most: usize) -> Vec<f64> {
+    let intervals = || window::intervals(observed.readings);
+    let usual_s = median(intervals().map(|it| ratio(it.counts.updates, it.seconds())).collect()).unwrap_or_default();
+    let leap =
+        |it: window::Interval<'_>| (it.counts.updates - usual_s * it.seconds(), (it.from.at_s + it.to.at_s) / 2.0);
+    let mut leaps: Vec<_> = intervals().map(leap).filter(|(excess, _)| *excess > rows / 2.0).collect();
+    leaps.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut times_s: Vec<_> = leaps.into_iter().take(most).map(|(_, at_s)| at_s).collect();
+    times_s.sort_by(f64::total_cmp);
+    times_s
+}
+
+/// Since the last reset. That lies as far back as the calls of the busiest statement would take at their present rate.
+fn mean_interval_s(observed: &Observed<'_>, statement: &StatementCount) -> Option<f64> {
+    let [before, after] = &observed.database.statements[..] else { return None };
+    let calls = after.iter().find(|total| total.id == statement.id)?.calls;
+    let busiest = after.iter().max_by(|a, b| a.calls.total_cmp(&b.calls))?;
+    let recent = busiest.calls - before.iter().find(|total| total.id == busiest.id)?.calls;
+    let since_reset_s = ratio(busiest.calls, observed.statements.per_s(recent));
+    (calls >= TELLING_CALLS && busiest.calls > calls && since_reset_s > 0.0).then(|| since_reset_s / calls)
+}
