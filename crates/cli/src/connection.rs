@@ -60,8 +60,7 @@ impl ConnectionArgs {
             ask_password(&mut target)?;
         }
         let sample = |target: &Target| {
-            let window_s = options.window.as_secs_f64();
-            capture::capture(target, options, &Terminal { progress: Progress::new("Sampling"), interrupt, window_s })
+            capture::capture(target, options, &Terminal { progress: Progress::new("Sampling"), interrupt, options })
         };
         match sample(&target) {
             Err(CaptureError::Connect(ConnectError::NeedsPassword(_)))
@@ -79,13 +78,18 @@ impl ConnectionArgs {
 struct Terminal<'a> {
     progress: Progress,
     interrupt: &'a Interrupt,
-    window_s: f64,
+    options: &'a Options,
 }
 
 impl Watcher for Terminal<'_> {
     fn progress(&self, elapsed: Duration) {
-        let elapsed_s = elapsed.as_secs_f64();
-        self.progress.update(Some(elapsed_s / self.window_s), || human::duration(elapsed_s.floor()));
+        let Options { window, longest, .. } = *self.options;
+        let (end, reason) = match elapsed > window && longest > window {
+            true => (longest, ", until the jobs that were seen come again; Ctrl-C keeps what was sampled"),
+            false => (window, ""),
+        };
+        let detail = || human::duration(elapsed.as_secs_f64().floor()) + reason;
+        self.progress.update(Some(elapsed.div_duration_f64(end)), detail);
     }
 
     fn is_interrupted(&self) -> bool {

@@ -14,6 +14,10 @@ use crate::failure::{Result, Status};
 use crate::interrupt::Interrupt;
 use crate::output;
 
+/// The bounds of the window, unless it is given.
+const SHORTEST: Duration = Duration::from_secs(60);
+const LONGEST: Duration = Duration::from_secs(600);
+
 #[derive(clap::Args)]
 #[command(
     disable_help_flag = true,
@@ -31,14 +35,14 @@ pub(crate) struct Args {
     conninfo: Option<String>,
     #[command(flatten)]
     connection: ConnectionArgs,
-    /// How long to sample
-    #[arg(long = "for", value_name = "DURATION", value_parser = span, default_value = "1min")]
-    window: SimTime,
+    /// How long to sample [default: 1min, and up to 10min until the jobs that were seen have come again]
+    #[arg(long = "for", value_name = "DURATION", value_parser = span)]
+    window: Option<SimTime>,
     #[command(flatten)]
     databases: DatabaseArgs,
-    /// Also read about N pages of each busy table, for its widths and where its updates land
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
-    sample_pages: Option<u32>,
+    /// Read about N pages of each busy table that the role may read, for its widths and where its updates land; 0 reads none
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(0..=100_000), default_value_t = 300)]
+    sample_pages: u32,
     #[command(flatten)]
     draft: DraftArgs,
     /// Print help
@@ -48,8 +52,11 @@ pub(crate) struct Args {
 
 pub(super) fn run(args: &Args) -> Result<Status> {
     args.draft.check_output(&[])?;
-    let mut options = Options::new(Duration::from_nanos(args.window.as_nanos()));
-    (options.all_databases, options.sample_pages) = (args.databases.are_all(), args.sample_pages);
+    let window = args.window.map(|window| Duration::from_nanos(window.as_nanos()));
+    let mut options = Options::new(window.unwrap_or(SHORTEST));
+    options.longest = window.unwrap_or(LONGEST);
+    (options.all_databases, options.sample_pages) =
+        (args.databases.are_all(), Some(args.sample_pages).filter(|pages| *pages > 0));
     let interrupt = Interrupt::catch()?;
     let Some(statistics) = args.connection.capture(args.conninfo.clone(), &options, &interrupt)? else {
         output::note("interrupted before the first sample; nothing was written");

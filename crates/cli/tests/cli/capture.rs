@@ -2,10 +2,15 @@
 
 use std::fs;
 use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::Duration;
 
 use vacsim::Scenario;
-use vacsim::scenario::{Action, IndexMethod, Operation, Pick, Statement, Table};
+use vacsim::scenario::{Action, Filter, IndexMethod, Operation, Pick, Statement, Table};
+use vacsim_infer::Inference;
+use vacsim_live::capture::{self, Options, Watcher};
 use vacsim_live::cluster::{Binaries, Cluster, ClusterOptions};
+use vacsim_live::connect::{Arguments, Environment, Target};
 
 use crate::support::{Ran, Sandbox, fixture, signal, wait_until};
 
@@ -152,6 +157,9 @@ fn each_grant_replaces_a_guess() {
     let sampled = shop.capture("postgres", &["--for", "3s", "--sample-pages", "1000"]);
     assert_is_the_shop(&sampled);
     assert_eq!(table(&sampled, "orders").columns[1].width, Some(60));
+    let has_sample = |scenario: &Scenario| !scenario.inferred.iter().any(|it| it.contains("a sample of pages would"));
+    assert!(has_sample(&shop.capture("postgres", &["--for", "2s"])));
+    assert!(!has_sample(&shop.capture("postgres", &["--for", "2s", "--sample-pages", "0"])));
     assert!(!sampled.inferred.iter().any(|sentence| sentence.contains("Could not")), "{:?}", sampled.inferred);
 }
 
@@ -217,3 +225,31 @@ fn a_lost_connection_keeps_the_samples() {
     assert_says(&shop.scenario(), "ended early");
     assert_eq!(table(&shop.scenario(), "orders").rows, 20_000);
 }
+
+#[test]
+fn it_goes_on_until_a_job_has_come_again() {
+    let shop = Shop::new(ClusterOptions::default());
+    let mut arguments = Arguments::default();
+    let (host, port) = (shop.cluster.directory().display(), shop.cluster.port());
+    arguments.connection_strings = vec![format!("host={host} port={port} user=monitor dbname=shop")];
+    let target = Target::resolve(&arguments, &Environment::default()).unwrap();
+    let mut options = Options::new(Duration::from_secs(6));
+    options.longest = Duration::from_secs(120);
+    let batch = "UPDATE orders SET amount = amount + 1 WHERE id % 10 = 0";
+    let scenario = thread::scope(|scope| {
+        let capturing = scope.spawn(|| capture::capture(&target, &options, &Unwatched).unwrap());
+        shop.await_samples(3);
+        shop.sql(batch);
+        shop.await_samples(12);
+        shop.sql(batch);
+        let draft = Inference::new(&capturing.join().unwrap()).unwrap().draft();
+        assert!(draft.window_s < 100.0, "{}", draft.window_s);
+        draft.scenario
+    });
+    let [step] = &scenario.steps[..] else { panic!("{:?}", scenario.steps) };
+    assert_eq!((step.action, step.filter), (Action::Update, Some(Filter::Random(0.1))));
+}
+
+struct Unwatched;
+
+impl Watcher for Unwatched {}

@@ -140,7 +140,7 @@ pub(crate) fn remedy(guess: Guess, statistics: &Statistics) -> Option<String> {
         }
         Guess::UpdatedColumns => needs("pg_stat_statements", "the columns that updates set"),
         Guess::UpdatedRows if !is_sampled() => {
-            Some(format!("--sample-pages 300 would show where updates land, for a role with {read}"))
+            Some(format!("a sample of pages would show where updates land, for a role with {read}"))
         }
         Guess::Visibility => needs("pg_visibility", "the present visibility map"),
         _ => None,

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use vacsim_ingest::statistics::{Holder, HolderKind, Pulse};
+use vacsim_ingest::statistics::{Holder, HolderKind, NOTABLE_HOLD_S, Pulse};
 
 use super::table::Observed;
 use super::window;
 use crate::math::{median, ratio};
 
-/// Holders that come and go within this time are ordinary traffic.
-const NOTABLE_S: f64 = 5.0;
 /// A transaction of a job's session that has lasted this long is another run of that job.
 const GLIMPSE_S: f64 = 1.0;
 /// The age of an XID tells a time only if it is at least this.
@@ -76,7 +74,7 @@ pub(crate) fn all(pulses: &[Pulse], xid_rate: f64) -> Vec<Hold<'_>> {
             let is_its_xid = |it: &Holder| {
                 it.kind == HolderKind::Writer
                     && it.who == holder.who
-                    && f64::from(holder.age) <= f64::from(it.age) + xid_rate * NOTABLE_S
+                    && f64::from(holder.age) <= f64::from(it.age) + xid_rate * NOTABLE_HOLD_S
             };
             holder.kind == HolderKind::Snapshot && pulse.holders.iter().any(is_its_xid)
         };
@@ -116,7 +114,7 @@ fn lasting<'a>(pulses: &[Pulse], window: Window, episodes: &[Episode<'a>], xid_r
         let (holder, held_s) = (open.holder, now_s - open.start_s);
         let is_throughout = open.first_seen_s <= from_s && now_s > from_s;
         let is_session = matches!(holder.kind, HolderKind::Writer | HolderKind::Snapshot);
-        let is_abandoned = !is_session && now_s - open.first_seen_s >= NOTABLE_S.max((now_s - from_s) / 2.0);
+        let is_abandoned = !is_session && now_s - open.first_seen_s >= NOTABLE_HOLD_S.max((now_s - from_s) / 2.0);
         if is_throughout && holder.state.as_deref() == Some("active") && is_session && held_s < SHORT_QUERY_S {
             return Some(Hold { holder, pattern: Pattern::Passing { held_s } });
         }
@@ -136,7 +134,7 @@ fn lasting<'a>(pulses: &[Pulse], window: Window, episodes: &[Episode<'a>], xid_r
 
 /// Parts the notable episodes by their role and application, and then by their lengths.
 fn jobs<'a>(episodes: Vec<Episode<'a>>, window: Window) -> Vec<Vec<Episode<'a>>> {
-    let (mut notable, brief): (Vec<_>, Vec<_>) = episodes.into_iter().partition(|it| it.seconds() >= NOTABLE_S);
+    let (mut notable, brief): (Vec<_>, Vec<_>) = episodes.into_iter().partition(|it| it.seconds() >= NOTABLE_HOLD_S);
     let owner = |it: &Episode<'a>| (&it.holder.user, &it.holder.application);
     notable.sort_by(|a, b| owner(a).cmp(&owner(b)).then(a.seconds().total_cmp(&b.seconds())));
     // The end of the window may have cut one short.

@@ -4,14 +4,12 @@
 //! that another has freed.
 
 use vacsim::SimTime;
-use vacsim_ingest::statistics::StatementCount;
+use vacsim_ingest::statistics::{MIN_BATCH_ROWS, StatementCount};
 
 use super::table::Observed;
 use super::window;
 use crate::math::{median, ratio, whole_millis};
 
-/// A batch has at least this many rows. The export counts the calls of such statements at each sample.
-const MIN_BATCH_ROWS: f64 = 10.0;
 /// Batches that come more often are as good as a stream, and would pass the limit on a step's repeats in a long run.
 pub(crate) const MIN_SCHEDULE_S: f64 = 10.0;
 /// With fewer calls since the last reset, their number does not tell their interval.
@@ -43,14 +41,17 @@ pub(crate) fn schedule(observed: &Observed<'_>, statement: &StatementCount) -> O
     if rows < MIN_BATCH_ROWS || !observed.definition.ancestors.is_empty() {
         return None;
     }
-    let mut runs = observed.database.runs(statement);
+    let counted = observed.database.runs(statement.query_id());
+    let mut runs: Vec<_> = counted.iter().map(|run| ((run.from_s + run.to_s) / 2.0, run.calls)).collect();
     if runs.is_empty() {
         runs = leaps_s(observed, rows, calls as usize).into_iter().map(|at_s| (at_s, 1.0)).collect();
         // Leaps show the times of only a few calls.
         runs.retain(|_| statements.seconds >= MIN_SCHEDULE_S * calls);
     }
     // A job may call its statement several times in a row.
-    let step_s = window::intervals(observed.readings).map(|it| it.seconds()).fold(f64::MAX, f64::min);
+    let steps_s = counted.iter().map(|run| run.to_s - run.from_s).collect();
+    let step_s =
+        median(steps_s).unwrap_or(window::intervals(observed.readings).map(|it| it.seconds()).fold(f64::MAX, f64::min));
     let jobs = runs.chunk_by(|a, b| b.0 - a.0 < 1.5 * step_s);
     let (times_s, lengths_s): (Vec<_>, Vec<_>) = jobs.map(|job| (job[0].0, job[job.len() - 1].0 - job[0].0)).unzip();
     let rows = rows * ratio(runs.iter().map(|(_, calls)| calls).sum(), times_s.len() as f64);

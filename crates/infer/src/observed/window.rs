@@ -1,12 +1,11 @@
 //! A table's readings over the window: their intervals, their sums and their rhythm.
 
 use vacsim::scenario::limits;
-use vacsim_ingest::statistics::{Counters, Reading, Relation, State};
+use vacsim_ingest::statistics::{Counters, MIN_BATCH_ROWS, Reading, Relation, State};
 
 use crate::math::ratio;
 
-/// A batch has at least this many rows, and the inserts of this many seconds.
-const MIN_BATCH_ROWS: f64 = 10.0;
+/// A batch of deletes has at least the inserts of this many seconds.
 const MIN_BATCH_S: f64 = 1.5;
 /// The window is cut into this many parts to see how far a rate wanders.
 const RATE_PARTS: usize = 6;

@@ -159,3 +159,15 @@ fn growth_of_an_index_or_of_toast_that_no_choice_gives_is_unexplained() {
         assert!(miss.as_ref().is_some_and(|miss| miss.contains(words)), "{miss:?}");
     }
 }
+
+#[test]
+fn a_job_that_was_seen_once_calls_for_a_longer_window() {
+    let awaits = |path: &str| vacsim_ingest::import::read(&read(path), "t").unwrap().awaits_a_job();
+    // A report, and a purge.
+    assert!(awaits("apps/outbox/first/export.jsonl") && awaits("apps/mlflow/first/export.jsonl"));
+    for path in
+        ["apps/outbox/ten/export.jsonl", "apps/mlflow/ten/export.jsonl", "apps/tpcc/first/export.jsonl", NEWEST_ROWS]
+    {
+        assert!(!awaits(path), "{path}");
+    }
+}

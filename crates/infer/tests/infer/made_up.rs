@@ -179,7 +179,7 @@ impl Table {
 
     fn statements(&self, oid: u64, seconds: u64) -> impl Iterator<Item = Value> {
         let (batches, counts) = (seconds / (self.batch_samples * SAMPLE_S), self.counts(seconds));
-        let verbs = ["insert", "update", "delete"].into_iter().zip(counts).filter(move |_| oid % 300 != 0);
+        let verbs = ["insert", "update", "delete"].into_iter().zip(counts).filter(move |_| !oid.is_multiple_of(300));
         verbs.map(move |(verb, rows)| {
             let calls = if verb == "insert" || self.batch_samples == 1 { rows } else { batches };
             json!({"id": format!("{oid}{verb}.1"), "oid": oid, "verb": verb, "calls": calls, "rows": rows,

@@ -7,7 +7,7 @@ use super::catalog::{ColumnProfile, Definition, Oid, Server};
 use super::counters::{CatalogChurn, Reading, Usage};
 use super::pages::{PendingList, RowSample, VisibilityMap};
 use super::record::Sample;
-use super::statements::StatementCount;
+use super::statements::{Run, StatementCount};
 
 /// One database.
 #[derive(Debug, Default)]
@@ -20,6 +20,8 @@ pub struct Database {
     pub statements: Vec<Vec<StatementCount>>,
     /// At each sample, the time and the calls so far of each statement that writes many rows at once.
     job_calls: Vec<(f64, BTreeMap<String, f64>)>,
+    /// The time of its first sample.
+    pub(super) first_sampled_at_s: Option<f64>,
     /// The time of its last sample.
     pub sampled_at_s: Option<f64>,
     /// Its connections then, without that of the capture.
@@ -82,6 +84,7 @@ impl Database {
         for (oid, pages) in std::mem::take(&mut self.undated) {
             self.relation(oid).sizes.push((at_s, pages));
         }
+        self.first_sampled_at_s.get_or_insert(at_s);
         self.churn.truncate(1);
         self.churn.extend(sample.created.map(|churn| (at_s, churn)));
         (self.sampled_at_s, self.reset_at_s, self.vacuuming) = (Some(at_s), sample.reset_at_s, sample.vacuuming);
@@ -103,14 +106,17 @@ impl Database {
         }
     }
 
-    /// When a statement that writes many rows at once has run: the middle of each interval in which its calls rose, and
-    /// by how many.
-    pub fn runs(&self, statement: &StatementCount) -> Vec<(f64, f64)> {
-        let id = statement.id.split('.').next().unwrap_or_default();
+    /// The `queryid` of each statement that writes many rows at once.
+    pub(super) fn job_ids(&self) -> impl Iterator<Item = &str> {
+        self.job_calls.last().into_iter().flat_map(|(_, calls)| calls.keys()).map(String::as_str)
+    }
+
+    /// When one of those has run.
+    pub fn runs(&self, query_id: &str) -> Vec<Run> {
+        let calls = |of: &BTreeMap<String, f64>| of.get(query_id).copied().unwrap_or_default();
         let pairs = self.job_calls.iter().zip(self.job_calls.iter().skip(1));
-        let calls = |of: &BTreeMap<String, f64>| of.get(id).copied().unwrap_or_default();
-        let runs = pairs.map(|((from_s, before), (to_s, after))| ((from_s + to_s) / 2.0, calls(after) - calls(before)));
-        runs.filter(|(_, calls)| *calls > 0.0).collect()
+        let runs = pairs.map(|(from, to)| Run { from_s: from.0, to_s: to.0, calls: calls(&to.1) - calls(&from.1) });
+        runs.filter(|run| run.calls > 0.0).collect()
     }
 
     /// Its tables, without their TOAST tables and indexes.

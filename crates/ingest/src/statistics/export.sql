@@ -8,7 +8,7 @@
 -- `vacsim capture` runs these same queries.
 --
 --     -v seconds=N              the window; 60 by default
---     -v sample_pages=N         also read about N pages of each of the 50 most written tables, once
+--     -v sample_pages=N         read about N pages of each of the 50 most written tables, once; 300 by default, and 0 for none
 --     -v statements_db=NAME     the database that has pg_stat_statements, if this one does not
 
 \set QUIET on
@@ -499,7 +499,7 @@ $pending$ AS pending \gset
 \endif
 \if :{?sample_pages}
 \else
-  \set sample_pages 0
+  \set sample_pages 300
 \endif
 
 -- psql has no loop, so each round of sampling is a variable that holds its commands. The client waits between samples,

@@ -9,6 +9,7 @@ mod database;
 mod pages;
 mod query;
 mod record;
+mod recurrence;
 mod statements;
 mod upgrade;
 
@@ -26,7 +27,8 @@ pub use database::{Database, Relation};
 pub use pages::{Cohort, KeyOrder, KeyPart, KeyStep, PendingList, RowSample, SampledPage, VisibilityMap};
 pub use query::{EXPORT_SCRIPT, Query};
 use record::Record;
-pub use statements::{StatementCount, Verb};
+pub use recurrence::{MIN_BATCH_ROWS, NOTABLE_HOLD_S};
+pub use statements::{Run, StatementCount, Verb};
 
 const KEPT_NOTES: usize = 30;
 

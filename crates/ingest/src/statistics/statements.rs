@@ -61,7 +61,23 @@ pub enum Verb {
     Select,
 }
 
+/// Calls of a statement between two samples.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    /// The time of the sample before, in Unix seconds.
+    pub from_s: f64,
+    /// That of the sample after.
+    pub to_s: f64,
+    /// How many.
+    pub calls: f64,
+}
+
 impl StatementCount {
+    /// `queryid`.
+    pub fn query_id(&self) -> &str {
+        self.id.split('.').next().unwrap_or_default()
+    }
+
     /// What it has done since an earlier reading of it, if there is one and it was not reset meanwhile.
     pub(super) fn since(&self, before: Option<&Self>) -> Self {
         match before.filter(|before| before.rows <= self.rows && before.calls <= self.calls) {

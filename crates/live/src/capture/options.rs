@@ -8,6 +8,8 @@ use std::time::Duration;
 pub struct Options {
     /// The time from the first sample to the last.
     pub window: Duration,
+    /// Goes on beyond the window, up to this time, while a job has been seen only once.
+    pub longest: Duration,
     /// Every database that the role may connect to, and not only the one named.
     pub all_databases: bool,
     /// Also read about this many pages of each of the most written tables, once.
@@ -19,6 +21,6 @@ pub struct Options {
 impl Options {
     /// One database, with no row read.
     pub fn new(window: Duration) -> Self {
-        Self { window, all_databases: false, sample_pages: None, workload: true }
+        Self { window, longest: window, all_databases: false, sample_pages: None, workload: true }
     }
 }

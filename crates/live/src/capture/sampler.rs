@@ -68,7 +68,7 @@ impl<'a> Sampler<'a> {
     pub(super) async fn run(&mut self) -> Result<()> {
         let options = self.options;
         self.open().await?;
-        let (end, interval) = (Instant::now() + options.window, (options.window / SAMPLES).max(SHORTEST_INTERVAL));
+        let start = Instant::now();
         let (mut missed, mut taken) = (0, 0);
         loop {
             let began = Instant::now();
@@ -81,8 +81,11 @@ impl<'a> Sampler<'a> {
                     self.statistics.note(format!("A sample was missed: {error}."));
                 }
             }
+            let interval = (options.window.max(start.elapsed()) / SAMPLES).max(SHORTEST_INTERVAL);
             let next = began + interval.max(began.elapsed() * (REST + 1));
-            if next + interval / 2 > end {
+            let is_last = |window: Duration| next + interval / 2 > start + window;
+            if is_last(options.window) && (is_last(options.longest) || !self.statistics.awaits_a_job()) {
+                let end = start + (next - start).clamp(options.window, options.longest.max(options.window));
                 sleep_until(end).await;
                 return self.close(options.sample_pages).await;
             }
