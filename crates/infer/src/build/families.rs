@@ -19,6 +19,8 @@ use crate::observed::partitions::Rotation;
 
 /// The traffic of the current partition and of the one before it moves on. Older ones keep their own.
 const MOVING_AGES: usize = 2;
+/// Each partition that ever exists is a table of the report. Shorter ones would pass the limit on those within a year.
+const MIN_EVERY_S: f64 = 600.0;
 
 /// What a partition is like at one age.
 struct Role {
@@ -67,13 +69,14 @@ pub(crate) fn rotate<'a>(
         }
     }
 
-    let every_s = rotation.bounds(members.len()).seconds();
-    let mut family = to_come(example, every_s, retention.map(|it| it.kept_s))?;
+    let real_s = rotation.bounds(members.len()).seconds();
+    let merged = (MIN_EVERY_S / real_s).ceil();
+    let mut family = to_come(example, merged * real_s, retention.map(|it| it.kept_s + real_s / 2.0))?;
     for (age, role) in roles.iter().enumerate() {
         let known = family.workloads.len();
         add_traffic(&mut family, role, start(members.len() + age), None);
         // A pick ranges over all partitions. The current one is half full on average.
-        let recent_rows = ((age as f64 + 0.5) * every_s * observed.inserts_s()).clamp(1.0, limits::ROWS as f64);
+        let recent_rows = ((age as f64 + 0.5) * real_s * observed.inserts_s()).clamp(1.0, limits::ROWS as f64);
         for statement in family.workloads[known..].iter_mut().flat_map(|one| &mut one.workload.transaction) {
             if statement.operation != Operation::Insert && (age > 0 || !matches!(statement.pick, Pick::Newest(_))) {
                 (statement.pick, statement.scattered, statement.scattered_by) =
@@ -86,6 +89,13 @@ pub(crate) fn rotate<'a>(
         None => "give `keep` if old ones are dropped".to_owned(),
     };
     let text = format!("the partitions that follow {}; {fate}", models[members[members.len() - 1].0].table.name);
+    if merged > 1.0 {
+        let text = format!(
+            "each stands for {merged} real ones of {}, so it has fewer vacuums than they do",
+            human::duration(real_s)
+        );
+        family.remarks.push(Remark::guess(Guess::MergedPartitions, ".partitions", text));
+    }
     let guess = if retention.is_some() { Guess::DroppedPartitions } else { Guess::Partitions };
     family.remarks.push(Remark::guess(guess, "", text));
     Some(family)
@@ -147,12 +157,13 @@ fn drop_at(model: &mut Model, time: SimTime) {
     model.remarks.push(Remark::guess(Guess::DroppedPartitions, "", text));
 }
 
-fn to_come(mut table: Table, every_s: f64, kept_s: Option<f64>) -> Option<Model> {
+/// Rows stay for `stay_s` on average, if they go at all.
+fn to_come(mut table: Table, every_s: f64, stay_s: Option<f64>) -> Option<Model> {
     (table.name, table.rows, table.start, table.toast_start) = (table.partition_of.take()?, 0, None, None);
     table.indexes.iter_mut().for_each(|index| (index.name, index.pages, index.deleted_pages) = (None, None, 0));
     let mut partitions = Partitions::default();
     partitions.every = whole_millis(every_s.min(limits::AGE as f64));
-    partitions.keep = kept_s.map(|kept_s| (1.0 + kept_s / every_s).round().min(limits::TABLES as f64) as u32);
+    partitions.keep = stay_s.map(|stay_s| (0.5 + stay_s / every_s).round().min(limits::TABLES as f64) as u32);
     table.partitions = Some(partitions);
     Some(Model { table, remarks: Vec::new(), workloads: Vec::new(), steps: Vec::new() })
 }

@@ -30,6 +30,7 @@ pub(crate) enum Guess {
     Vacuuming,
     Partitions,
     DroppedPartitions,
+    MergedPartitions,
 }
 
 /// A comment on a key of a table or a workload.
@@ -111,6 +112,9 @@ impl Guess {
             Self::KeySpace => "Upserts are taken to fill a space of keys, and then to insert no more",
             Self::Growth => "Values are taken to grow with each update",
             Self::Partitions => "New partitions are taken to follow at the same interval, and none to be dropped",
+            Self::MergedPartitions => {
+                "Partitions to come are merged into ones of 10 min or more, which have fewer vacuums"
+            }
             Self::DroppedPartitions => {
                 "New partitions are taken to follow at the same interval, and old ones to be dropped"
             }

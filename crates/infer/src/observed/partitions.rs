@@ -10,7 +10,7 @@ use crate::math::median;
 
 /// Backends report their counts about this long after their writes.
 const REPORTING_S: f64 = 1.0;
-/// Shorter partitions would pass the limit on tables within days.
+/// Samples cannot follow the traffic through shorter partitions.
 const MIN_PARTITION_S: f64 = 10.0;
 /// A partition that starts later than this is not reached in any run that matters.
 const HORIZON_S: f64 = 5.0 * 365.0 * 86_400.0;

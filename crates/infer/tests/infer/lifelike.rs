@@ -1,5 +1,7 @@
 //! What a capture measures of partitions, jobs, hot sets and growth, held against what the applications are known to do.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 use vacsim::report::TableReport;
 use vacsim::scenario::{Action, Filter, Operation, Pick, Step, Table};
@@ -51,9 +53,12 @@ fn traffic_moves_through_the_partitions_and_old_ones_go() {
         // The application inserts 250 rows a second, into partitions of a minute, and keeps eight.
         let inserts: u64 = partitions().map(|table| table.inserts).sum();
         assert!((200_000..250_000).contains(&inserts), "{inserts}");
-        assert!(partitions().all(|table| table.inserts < 20_000));
-        let kept = partitions().filter(|table| !table.dropped && table.true_live_tuples > 0).count();
-        assert!((7..=9).contains(&kept), "{kept}");
+        // Those that were captured get a minute's rows at most, and are gone by now.
+        let captured = || partitions().filter(|table| table.table.len() > "public.event_p99".len());
+        assert!(captured().filter(|table| table.inserts > 13_000).count() >= 2);
+        assert!(captured().all(|table| table.inserts < 20_000 && table.true_live_tuples == 0));
+        let rows: u64 = partitions().map(|table| table.true_live_tuples).sum();
+        assert!((50_000..160_000).contains(&rows), "{rows}");
     }
 }
 
@@ -64,9 +69,14 @@ fn the_catalog_shows_a_retention_that_the_window_does_not() {
     let lines: Vec<_> = export.lines().collect();
     let samples: Vec<_> = (0..lines.len()).filter(|at| lines[*at].starts_with("{\"sample\"")).collect();
     let end = [&lines[..1], &lines[samples[samples.len() - 3]..]].concat().join("\n") + "\n";
-    let keep = |export: &str| table(&drafted(export), "event").partitions.as_ref().unwrap().keep;
-    assert!(matches!(keep(&end), Some(8..=9)), "{:?}", keep(&end));
-    assert_eq!(keep(&changed(&end, "sample", |_, sample| sample["created"][2] = 0.into())), None);
+    let drops = |export: &str| {
+        let steps = drafted(export).steps.into_iter().filter(|step| step.action == Action::Truncate);
+        steps.map(|step| (step.table.unwrap(), step.at)).collect::<BTreeMap<_, _>>()
+    };
+    // The current one has 7 s to go, and the application then keeps it for seven minutes.
+    assert_near(drops(&end)["event_p1011"], 430.0, 0.02);
+    assert!(table(&drafted(&end), "event").partitions.as_ref().unwrap().keep.is_some());
+    assert!(drops(&changed(&end, "sample", |_, sample| sample["created"][2] = 0.into())).is_empty());
 }
 
 #[test]
