@@ -204,3 +204,12 @@ pub(crate) fn amount(text: &str) -> std::result::Result<f64, String> {
     let amount = number.zip(factor).map(|(number, factor)| number * factor);
     amount.ok_or_else(|| "write a number such as 500, 0.5, 200k, 50M or 1.5B".to_owned())
 }
+
+/// The position of the table that `--table` names.
+pub(crate) fn table_position(scenario: &Scenario, name: &str) -> Result<usize> {
+    scenario.table_position(name).ok_or_else(|| {
+        let near = vacsim_pg::closest(name, scenario.tables.iter().map(|table| table.name.as_str()));
+        let hint = near.map(|near| format!("; did you mean {near}?")).unwrap_or_default();
+        Failure::new(format_args!("--table {name}: there is no such table{hint}"))
+    })
+}

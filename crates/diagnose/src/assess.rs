@@ -4,25 +4,44 @@ use std::collections::HashMap;
 
 use vacsim_findings::facts::Holder;
 use vacsim_findings::{Finding, FindingKind, RunbookStep, queries};
+use vacsim_pg::human::counted;
 
 use crate::case::Case;
 use crate::diagnosis::{Diagnosis, IndexStatus, NextQuery, TableStatus};
 use crate::facts;
 use crate::outlook::Outlook;
 
-pub(crate) fn diagnosis(case: &Case<'_>, knows_version: bool, knows_settings: bool) -> Diagnosis {
+/// The tables whose next vacuum is simulated.
+const TIMED_TABLES: usize = 50;
+
+/// With `only`, it keeps to the table at that position, its TOAST table, and what concerns the whole server.
+pub(crate) fn diagnosis(case: &Case<'_>, only: Option<usize>, knows_version: bool, knows_settings: bool) -> Diagnosis {
     let state = case.state;
     let facts = facts::of(case);
-    let (findings, runbook) = (vacsim_findings::findings(&facts), vacsim_findings::runbook(&facts));
+    let (mut findings, runbook) = (vacsim_findings::findings(&facts), vacsim_findings::runbook(&facts));
+    let is_wanted = |(position, table): &(usize, &Outlook<'_>)| {
+        only.map_or(!table.state.is_unlisted, |only| [*position, table.relation.source].contains(&only))
+    };
+    let mut tables: Vec<_> = case.tables.iter().enumerate().filter(is_wanted).map(|(_, table)| table).collect();
+    let all_findings = findings.len();
+    findings.retain(|it| {
+        only.is_none() || it.tables.is_empty() || tables.iter().any(|table| it.tables.contains(&table.label))
+    });
+    let others = (all_findings > findings.len())
+        .then(|| format!("--table leaves out {} about other tables.", counted((all_findings - findings.len()) as u64, "finding")));
     let mut blame = HashMap::new();
     for (order, label) in findings.iter().flat_map(|finding| &finding.tables).enumerate() {
         blame.entry(label).or_insert(order);
     }
-    let mut tables: Vec<_> = case.tables.iter().filter(|table| !table.state.is_unlisted).collect();
     tables.sort_by(|a, b| nearness(b).total_cmp(&nearness(a)));
     tables.sort_by_key(|table| blame.get(&table.label).copied().unwrap_or(usize::MAX));
-    let tables = tables.into_iter().map(status).collect();
+    let status = |(order, table): (usize, &Outlook<'_>)| {
+        let next = (order < TIMED_TABLES).then(|| table.next_vacuum(&case.simulator, state)).flatten();
+        TableStatus { next_vacuum_takes_s: next.map(|vacuum| vacuum.elapsed_s), ..status(table) }
+    };
+    let tables = tables.into_iter().enumerate().map(status).collect();
     Diagnosis {
+        explanation: None,
         server: state.name.clone(),
         postgres: case.server.postgres,
         at: state.now_s,
@@ -30,9 +49,9 @@ pub(crate) fn diagnosis(case: &Case<'_>, knows_version: bool, knows_settings: bo
         days_to_stop: facts.seconds_to_stop().map(|seconds| seconds / 86_400.0),
         databases: state.databases.clone(),
         holders: state.holders.clone(),
-        running: case.running.iter().map(|(_, vacuum)| vacuum.clone()).collect(),
+        running: case.running.iter().map(|(_, estimate)| estimate.vacuum.clone()).collect(),
         tables,
-        unseen: state.unseen.iter().cloned().chain(unseen(case)).collect(),
+        unseen: state.unseen.iter().cloned().chain(unseen(case)).chain(others).collect(),
         notes: assumptions(case, &runbook, knows_version, knows_settings).chain(state.notes.iter().cloned()).collect(),
         next_query: next_query(case, &findings),
         findings,
@@ -82,7 +101,7 @@ fn status(table: &Outlook<'_>) -> TableStatus {
         index_bloat_share: waste(tree_pages, tree_packed),
         indexes: indexes.collect(),
         next_vacuum_s: table.next_vacuum_s,
-        next_vacuum_takes_s: table.next_vacuum_takes_s,
+        next_vacuum_takes_s: None,
     }
 }
 
@@ -127,12 +146,12 @@ fn assumptions(
     let nameless = state.tables.iter().find(|table| table.is_nameless && !table.is_unlisted);
     let nameless =
         nameless.map(|table| format!("The input does not name its table, so it is called {}.", table.name.name));
-    let guesses_indexes = case.running.iter().any(|(position, vacuum)| {
-        vacuum.remaining_s.is_some() && position.is_none_or(|at| state.tables[at].index_pages.is_none())
+    let guesses_indexes = case.running.iter().any(|(position, estimate)| {
+        estimate.vacuum.remaining_s.is_some() && state.tables[*position].index_pages.is_none()
     });
     let indexes = guesses_indexes
         .then(|| "The size of the indexes under vacuum is not known, and is taken to be 30% of the heap.".to_owned());
-    let storage = (!case.knows_machine() && runbook.iter().any(|step| step.takes_s.is_some())).then(|| {
+    let storage = (!case.simulator.knows_machine() && runbook.iter().any(|step| step.takes_s.is_some())).then(|| {
         "The disk was not measured, so a VACUUM by hand is timed on a slow cloud volume; --set machine=nvme says otherwise."
             .to_owned()
     });
@@ -152,7 +171,7 @@ fn next_query(case: &Case<'_>, findings: &[Finding]) -> Option<NextQuery> {
         _ if nears_wraparound && state.tables.iter().all(|table| table.xid_age.is_none()) => {
             ("In the oldest database, it names the tables to vacuum first.", queries::OLDEST_TABLES)
         }
-        _ if case.running.iter().any(|(_, vacuum)| vacuum.remaining_s.is_none()) => (
+        _ if case.running.iter().any(|(_, estimate)| estimate.vacuum.remaining_s.is_none()) => (
             "A second reading, with its time, tells when the vacuum will end. Run it twice, a minute apart.",
             queries::RUNNING,
         ),

@@ -1,44 +1,33 @@
 //! The state read together with the settings.
 
-use vacsim::scenario::Machine;
-use vacsim::{MachineProfile, Scenario};
+use vacsim::Scenario;
 use vacsim_change::Relation;
 use vacsim_ingest::import::Progress;
-use vacsim_pg::{ParameterError, Setting, TableOptions};
+use vacsim_pg::{ParameterError, TableOptions};
 
-use crate::diagnosis::RunningVacuum;
-use crate::effort::Residence;
-use crate::outlook::{Conditions, Outlook};
-use crate::running;
+use crate::outlook::Outlook;
+use crate::running::{self, Estimate};
+use crate::simulated::Simulator;
 use crate::state::{ServerState, TableFinder, TableState, table_of};
 
 pub(crate) struct Case<'a> {
     pub(crate) state: &'a ServerState<'a>,
     pub(crate) server: &'a Scenario,
-    pub(crate) conditions: Conditions,
+    pub(crate) simulator: Simulator<'a>,
+    /// Autovacuums under way.
+    pub(crate) busy_workers: usize,
     /// In the order of the state's.
     pub(crate) tables: Vec<Outlook<'a>>,
-    /// Each with the position of its table.
-    pub(crate) running: Vec<(Option<usize>, RunningVacuum)>,
+    /// In the order of the state's, each with the position of its table.
+    pub(crate) running: Vec<(usize, Estimate)>,
 }
 
 impl<'a> Case<'a> {
     /// `server` has the state's tables, in their order.
     pub(crate) fn new(state: &'a ServerState<'a>, server: &'a Scenario) -> Result<Self, ParameterError> {
         let settings = server.resolved_settings()?;
-        let heap_pages: f64 = state.tables.iter().filter_map(|table| table.pages).sum();
-        let index_pages = state.tables.iter().filter_map(|table| table.index_pages).sum();
-        let vacuumed_pages = state.vacuums.iter().flatten().map(|reading| reading.blocks_total).fold(1.0, f64::max);
-        let conditions = Conditions {
-            resident: Residence::new(settings.get(Setting::SharedBuffers), heap_pages.max(vacuumed_pages), index_pages),
-            machine: server
-                .machine
-                .profile()
-                .or(MachineProfile::named(MachineProfile::DEFAULT_NAME))
-                .expect("it is built in"),
-            busy_workers: state.vacuums.iter().filter(|readings| readings[0].is_automatic != Some(false)).count(),
-            settings,
-        };
+        let simulator = Simulator::new(state, server);
+        let busy_workers = state.vacuums.iter().filter(|readings| readings[0].is_automatic != Some(false)).count();
         let databases = || state.tables.iter().filter_map(|table| table.name.database.as_ref());
         let several_databases = databases().zip(databases().skip(1)).any(|(a, b)| a != b);
         let (finder, mut tables) = (TableFinder::of(&state.tables), Vec::new());
@@ -49,19 +38,14 @@ impl<'a> Case<'a> {
             let owner = table.owner.as_ref().and_then(|name| finder.position(name));
             let relation =
                 Relation::new(server, owner.unwrap_or(position), owner.is_some(), table.rows().unwrap_or(0.0));
-            tables.push(Outlook::new(table, label(table, several_databases), relation, state, &conditions));
+            tables.push(Outlook::new(table, label(table, several_databases), relation, state, &settings));
         }
         let estimate = |readings: &Vec<Progress>| {
-            let position = finder.position(&table_of(&readings[0]));
-            (position, running::estimate(readings, position.and_then(|at| tables.get(at)), &conditions))
+            let position = finder.position(&table_of(&readings[0])).expect("each vacuum's table is among the state's");
+            (position, running::estimate(readings, &tables[position], &simulator, busy_workers))
         };
         let running = state.vacuums.iter().map(estimate).collect();
-        Ok(Self { state, server, conditions, tables, running })
-    }
-
-    /// Whether the user has said what the storage is.
-    pub(crate) fn knows_machine(&self) -> bool {
-        self.server.machine != Machine::default()
+        Ok(Self { state, server, simulator, busy_workers, tables, running })
     }
 }
 

@@ -14,6 +14,8 @@ pub struct Diagnosis {
     pub findings: Vec<Finding>,
     /// Near wraparound, what to do, in order.
     pub runbook: Vec<RunbookStep>,
+    /// Why one table is as it is, if that was asked.
+    pub explanation: Option<Explanation>,
     /// The server's name.
     pub server: Option<String>,
     /// Its version, stated or assumed.
@@ -43,6 +45,28 @@ pub struct Diagnosis {
     /// The other servers of an export of monitoring, none of which is worse off than this one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub other_servers: Vec<Diagnosis>,
+}
+
+/// Why a table is as it is, in sentences.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// Its name in findings.
+    pub table: String,
+    /// Whether its bloat is old or growing.
+    pub bloat: String,
+    /// Where its size settles.
+    pub forecast: String,
+    /// What keeps its updates from being HOT.
+    pub hot: String,
+    /// What starts its vacuums.
+    pub starts: String,
+    /// What limits them.
+    pub limits: String,
+    /// The size of its heap at the end of the forecast.
+    pub heap_pages_in_30_days: Option<u64>,
+    /// That of its indexes.
+    pub index_pages_in_30_days: Option<u64>,
 }
 
 /// One table, or one TOAST table.
@@ -86,7 +110,7 @@ pub struct TableStatus {
     pub indexes: Vec<IndexStatus>,
     /// From now until it is due, at the rates seen; 0 if it is due.
     pub next_vacuum_s: Option<f64>,
-    /// How long that vacuum will take.
+    /// How long that vacuum will take. Only the first tables are simulated for it.
     pub next_vacuum_takes_s: Option<f64>,
 }
 

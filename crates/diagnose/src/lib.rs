@@ -1,6 +1,6 @@
 //! What is wrong with a server now, from whatever is known of it: a look at it, pasted statistics, a log, its settings.
 //!
-//! Nothing here does I/O or simulates. All the evidence is first merged into one [`Present`] state, in which a figure
+//! Nothing here does I/O. All the evidence is first merged into one [`Present`] state, in which a figure
 //! that no input gives is `None`. That state gives the facts from which findings reason, as a run's report does.
 //!
 //! ```
@@ -20,7 +20,7 @@ mod bloat;
 mod captured;
 mod case;
 mod diagnosis;
-mod effort;
+mod explanation;
 mod facts;
 mod join;
 mod outlook;
@@ -28,10 +28,12 @@ mod pasted;
 mod present;
 mod rhythm;
 mod running;
+mod simulated;
 mod sketch;
+mod stand_in;
 mod state;
 
-pub use diagnosis::{Diagnosis, IndexStatus, NextQuery, RunningVacuum, TableStatus};
+pub use diagnosis::{Diagnosis, Explanation, IndexStatus, NextQuery, RunningVacuum, TableStatus};
 pub use join::{Join, add_rhythm};
 pub use present::{Evidence, Present};
 pub use sketch::Sketch;

@@ -1,25 +1,13 @@
 //! A table's way to its triggers, and its next vacuum.
 
-use vacsim::MachineProfile;
+use vacsim::report::VacuumReport;
 use vacsim_autovacuum::Policy;
 use vacsim_change::Relation;
-use vacsim_pg::tuple::TID_BYTES;
-use vacsim_pg::{DeadItems, Rules, Setting, Settings};
+use vacsim_pg::{Setting, Settings};
 
-use crate::effort::{Pace, Residence, Shape};
+use crate::simulated::{Runner, Simulator};
+use crate::stand_in::Shape;
 use crate::state::{ServerState, TableState, Trend};
-
-/// Below this share of pages with dead items, vacuum leaves the indexes alone, from PostgreSQL 14.
-const BYPASS_THRESHOLD_PAGES: f64 = 0.02;
-
-/// What holds for every table.
-pub(crate) struct Conditions {
-    pub(crate) settings: Settings,
-    pub(crate) machine: MachineProfile,
-    pub(crate) resident: Residence,
-    /// Autovacuums under way.
-    pub(crate) busy_workers: usize,
-}
 
 /// A table under the server's settings.
 pub(crate) struct Outlook<'a> {
@@ -32,8 +20,8 @@ pub(crate) struct Outlook<'a> {
     pub(crate) insert_threshold: Option<f64>,
     /// Dead tuples made a second.
     pub(crate) dead_rate: Option<f64>,
+    insert_rate: Option<f64>,
     pub(crate) next_vacuum_s: Option<f64>,
-    pub(crate) next_vacuum_takes_s: Option<f64>,
 }
 
 impl<'a> Outlook<'a> {
@@ -42,9 +30,9 @@ impl<'a> Outlook<'a> {
         label: String,
         relation: Relation,
         server: &ServerState<'_>,
-        conditions: &Conditions,
+        settings: &Settings,
     ) -> Self {
-        let policy = Policy::new(&conditions.settings, &relation.options, state.owner.is_some());
+        let policy = Policy::new(settings, &relation.options, state.owner.is_some());
         let mut lines = vacsim::TableState::default();
         let reltuples = state.reltuples.or(state.live);
         lines.reltuples = reltuples.unwrap_or(0.0);
@@ -58,8 +46,8 @@ impl<'a> Outlook<'a> {
             vacuum_threshold: reltuples.map(|_| lines.vacuum_threshold),
             insert_threshold: reltuples.map(|_| lines.insert_threshold).filter(|line| line.is_finite()),
             dead_rate: None,
+            insert_rate: None,
             next_vacuum_s: None,
-            next_vacuum_takes_s: None,
         };
         // One reading gives a rate too: what has gathered since the last vacuum.
         let since_vacuum_s = server.now_s.zip(state.last_vacuum_s.filter(|at| *at > 0.0)).map(|(now, at)| now - at);
@@ -71,14 +59,14 @@ impl<'a> Outlook<'a> {
             trend.map(of_trend).or(gathered(count)).or(state.trend.as_ref().map(of_trend))
         };
         outlook.dead_rate = rate(|trend| trend.dead_rate, state.dead);
-        let insert_rate = rate(|trend| trend.rates.inserts, state.inserts_since_vacuum);
+        outlook.insert_rate = rate(|trend| trend.rates.inserts, state.inserts_since_vacuum);
         let until = |now: Option<f64>, line: Option<f64>, rate: Option<f64>| match line? - now? {
             ..0.0 => Some(0.0),
             gap => Some(gap / rate.filter(|rate| *rate > 0.0)?),
         };
         let ordinary = [
             until(state.dead, outlook.vacuum_threshold, outlook.dead_rate),
-            until(state.inserts_since_vacuum, outlook.insert_threshold, insert_rate),
+            until(state.inserts_since_vacuum, outlook.insert_threshold, outlook.insert_rate),
             by_rhythm(state, server),
         ];
         let forced = [
@@ -87,8 +75,6 @@ impl<'a> Outlook<'a> {
         ];
         let times = ordinary.into_iter().filter(|_| policy.enabled).chain(forced);
         outlook.next_vacuum_s = times.flatten().reduce(f64::min);
-        outlook.next_vacuum_takes_s =
-            outlook.takes_s(insert_rate.unwrap_or(0.0), server.xid_rate.unwrap_or(0.0), conditions);
         outlook
     }
 
@@ -105,54 +91,20 @@ impl<'a> Outlook<'a> {
         self.vacuum_threshold.map_or(0.0, |line| self.dead() / line.max(1.0))
     }
 
-    /// What a vacuum would meet now. An aggressive one skips only frozen pages.
-    pub(crate) fn shape(&self, is_aggressive: bool, conditions: &Conditions) -> Option<Shape> {
-        let (state, pages) = (self.state, self.state.pages?);
-        let inserted_pages = pages * state.inserts_since_vacuum.unwrap_or(0.0) / self.rows().max(1.0);
-        let unmarked_pages = match (is_aggressive, state.all_visible_pages) {
-            (true, _) => pages - state.all_frozen_pages.unwrap_or(0.0),
-            (false, Some(visible)) => pages - visible,
-            (false, None) => inserted_pages,
-        };
-        let index_pages = state.index_pages.unwrap_or(0.0);
-        Some(Shape {
-            pages,
-            rows: self.rows(),
-            dead: self.dead(),
-            unmarked_pages,
-            index_pages,
-            resident: conditions.resident,
-        })
-    }
-
-    pub(crate) fn pace<'c>(&self, workers: usize, conditions: &'c Conditions) -> Pace<'c> {
-        Pace::automatic(&conditions.settings, &conditions.machine, &self.relation.options, workers)
-    }
-
     /// Without a time for it, the next vacuum is taken to be the one that dead tuples start.
-    fn takes_s(&self, insert_rate: f64, xid_rate: f64, conditions: &Conditions) -> Option<f64> {
-        let (settings, wait_s) = (&conditions.settings, self.next_vacuum_s.unwrap_or(0.0));
-        let table_age = settings.get(Setting::VacuumFreezeTableAge).min(0.95 * self.policy.freeze_max_age as f64);
-        let is_aggressive = self.state.xid_age.is_some_and(|age| age + xid_rate * wait_s >= table_age);
-        let mut shape = self.shape(is_aggressive, conditions)?;
+    pub(crate) fn next_vacuum(&self, simulator: &Simulator<'_>, server: &ServerState<'_>) -> Option<VacuumReport> {
+        let (mut shape, wait_s) = (Shape::of(self.state), self.next_vacuum_s.unwrap_or(0.0));
         shape.dead = match self.next_vacuum_s {
             Some(_) => shape.dead + self.dead_rate.unwrap_or(0.0) * wait_s,
             None => shape.dead.max(self.vacuum_threshold?),
         };
-        let new_pages = shape.pages * insert_rate * wait_s / shape.rows.max(1.0);
-        (shape.pages, shape.unmarked_pages) = (shape.pages + new_pages, shape.unmarked_pages + new_pages);
-        let pace = self.pace(1, conditions);
-        if Rules::of(settings.major()).bypass_and_failsafe && shape.dead < BYPASS_THRESHOLD_PAGES * shape.pages {
-            return Some(pace.seconds(shape.scan()));
-        }
-        let has_array = Rules::of(settings.major()).dead_items == DeadItems::SortedArray;
-        let memory = has_array.then(|| settings.autovacuum_work_mem_bytes().min(1 << 30) as f64);
-        let passes = memory.map_or(1.0, |memory| (shape.dead * f64::from(TID_BYTES) / memory).ceil().max(1.0));
-        Some(
-            pace.seconds(shape.scan())
-                + passes * pace.seconds(shape.index_pass(shape.dead / passes))
-                + pace.seconds(shape.heap_pass()),
-        )
+        let growth = 1.0 + self.insert_rate.unwrap_or(0.0) * wait_s / shape.rows.max(1.0);
+        (shape.pages, shape.rows) = (Some(shape.pages? * growth), shape.rows * growth);
+        shape.all_visible = shape.all_visible.map(|share| share / growth);
+        shape.xid_age += server.xid_rate.unwrap_or(0.0) * wait_s;
+        let table_age = simulator.server.settings.get(Setting::VacuumFreezeTableAge);
+        shape.is_aggressive = shape.xid_age >= table_age.min(0.95 * self.policy.freeze_max_age as f64);
+        simulator.vacuum(self, &shape, Runner::Workers(1))
     }
 }
 

@@ -16,7 +16,7 @@ use crate::case::Case;
 use crate::diagnosis::Diagnosis;
 use crate::sketch::{self, Sketch};
 use crate::state::{ServerState, TableFinder, TableState, table_of};
-use crate::{assess, captured, pasted};
+use crate::{assess, captured, explanation, pasted};
 
 /// Whatever there is about one server.
 #[derive(Debug, Default)]
@@ -84,17 +84,27 @@ impl<'a> Present<'a> {
 
     /// What is wrong, under the version, settings and machine of a changed [`server`](Self::server).
     pub fn diagnose(&self, server: &Scenario) -> Result<Diagnosis, ParameterError> {
+        self.assess(server, None)
+    }
+
+    /// The same for the table at a position in `server`, with why it is as it is.
+    pub fn explain(&self, server: &Scenario, position: usize) -> Result<Diagnosis, ParameterError> {
+        self.assess(server, Some(position))
+    }
+
+    fn assess(&self, server: &Scenario, only: Option<usize>) -> Result<Diagnosis, ParameterError> {
         let case = Case::new(&self.state, server)?;
-        let Evidence { observations, log, unread, knows_version, knows_settings, .. } = self.evidence;
-        let mut diagnosis = assess::diagnosis(&case, *knows_version, *knows_settings);
+        let Evidence { statistics, observations, log, unread, knows_version, knows_settings , .. } = self.evidence;
+        let mut diagnosis = assess::diagnosis(&case, only, *knows_version, *knows_settings);
         diagnosis.unread = unread.iter().cloned().chain(log.iter().flat_map(Summary::all_unread)).collect();
         diagnosis.server = diagnosis.server.or(observations.server.clone());
+        diagnosis.explanation = only.map(|position| explanation::of(&case, position, statistics.as_ref()));
         Ok(diagnosis)
     }
 
     /// A scenario to start from, for evidence that is too little to infer one from. `None` if no table's rows are known.
     pub fn sketch(&self, server: &Scenario) -> Result<Option<Sketch>, ParameterError> {
-        Ok(sketch::of(&Case::new(&self.state, server)?, server))
+        Ok(sketch::of(&Case::new(&self.state, server)?, |_| true))
     }
 }
 

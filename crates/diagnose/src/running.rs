@@ -1,19 +1,22 @@
 //! When a vacuum under way will end.
 //!
-//! Its phases are weighed in units of the cost delay. The time of one unit comes from the best evidence at hand: a
-//! counter that moved between two readings, the throttle if the vacuum's age agrees with that, or else its age alone.
+//! A simulation of the whole vacuum says how long each of its phases takes. How much slower or faster the real one is
+//! comes from the best evidence at hand: a counter that moved between two readings, the throttle if the vacuum's age
+//! agrees with that, or else its age alone.
 
 use vacsim_ingest::import::Progress;
-use vacsim_pg::Setting;
 
 use crate::diagnosis::RunningVacuum;
-use crate::effort::{Pace, Shape};
-use crate::outlook::{Conditions, Outlook};
+use crate::outlook::Outlook;
+use crate::simulated::{Runner, Simulator};
+use crate::stand_in::Shape;
 
 /// Where the sizes of the indexes are not known, they are taken to be this share of the heap.
 const USUAL_INDEX_SHARE: f64 = 0.3;
 /// A pass over the indexes that has taken up to this many times as long as its throttle explains is about to end.
 const MAX_OVERRUN: f64 = 1.3;
+/// A VACUUM that takes this many times as long as its simulation has a cost delay that only its own session knows.
+const FAR_SLOWER: f64 = 5.0;
 /// Below this share of the heap, the dead items so far say little about the rest.
 const TELLING_SHARE: f64 = 0.05;
 
@@ -37,8 +40,15 @@ impl Phase {
     }
 }
 
-/// The cost of a whole vacuum's parts.
-struct Costs {
+/// A vacuum under way, as far as it can be told.
+pub(crate) struct Estimate {
+    pub(crate) vacuum: RunningVacuum,
+    /// The share of its time that it sleeps in the cost delay.
+    pub(crate) sleep_share: Option<f64>,
+}
+
+/// The simulated seconds of a whole vacuum's parts.
+struct Phases {
     scan: f64,
     index_pass: f64,
     heap: f64,
@@ -46,8 +56,8 @@ struct Costs {
     passes: f64,
 }
 
-impl Costs {
-    /// The cost of what a reading shows as done. `index_share` is that of the present pass over the indexes.
+impl Phases {
+    /// The seconds of what a reading shows as done. `index_share` is that of the present pass over the indexes.
     fn done(&self, reading: &Progress, index_share: f64) -> f64 {
         let of_heap = |blocks: f64| (blocks / reading.blocks_total.max(1.0)).min(1.0);
         let passes = reading.index_passes + if Phase::of(reading) == Phase::Indexes { index_share } else { 0.0 };
@@ -62,49 +72,53 @@ impl Costs {
 }
 
 /// `readings` are not empty, and the oldest is first.
-pub(crate) fn estimate(readings: &[Progress], table: Option<&Outlook<'_>>, conditions: &Conditions) -> RunningVacuum {
+pub(crate) fn estimate(
+    readings: &[Progress],
+    table: &Outlook<'_>,
+    simulator: &Simulator<'_>,
+    workers: usize,
+) -> Estimate {
     let last = &readings[readings.len() - 1];
-    let pace = match (last.is_automatic, table) {
-        (Some(false), _) => Pace::manual(&conditions.settings, &conditions.machine),
-        (_, Some(table)) => table.pace(conditions.busy_workers, conditions),
-        (_, None) => {
-            Pace::automatic(&conditions.settings, &conditions.machine, &Default::default(), conditions.busy_workers)
-        }
-    };
-    let shape = shape(last, table, conditions);
+    let runner = if last.is_automatic == Some(false) { Runner::Manual } else { Runner::Workers(workers) };
+    let shape = shape(last, table);
     let is_in_pass = Phase::of(last) != Phase::Heap;
     let held = last.dead_items.unwrap_or(0.0);
     let to_come =
         shape.dead * (1.0 - last.blocks_scanned / last.blocks_total.max(1.0)) + if is_in_pass { held } else { 0.0 };
     let capacity = last.dead_capacity.filter(|capacity| *capacity > 0.0).unwrap_or(f64::MAX);
     let passes_left = (to_come / capacity).ceil().max(if Phase::of(last) == Phase::Indexes { 1.0 } else { 0.0 });
-    let passes = last.index_passes + passes_left;
-    let sizes: Vec<_> = table.iter().flat_map(|table| &table.state.indexes).filter_map(|index| index.pages).collect();
-    let serial_share = serial_share(&sizes, last, conditions);
-    let costs = Costs {
-        scan: pace.cost(shape.scan()),
-        index_pass: serial_share * pace.cost(shape.index_pass(shape.dead / passes.max(1.0))),
-        heap: pace.cost(shape.heap_pass()),
-        passes,
+    let sizes: Vec<_> = shape.index_pages.iter().flatten().copied().collect();
+    let simulate = |runner| {
+        let whole = simulator.vacuum(table, &shape, runner).filter(|_| last.blocks_total > 0.0)?;
+        let phases = Phases {
+            scan: whole.phases.scan_heap_s,
+            index_pass: whole.phases.vacuum_indexes_s / whole.index_scans.max(1) as f64,
+            heap: whole.phases.vacuum_heap_s,
+            passes: last.index_passes + passes_left,
+        };
+        // Parallel workers end their indexes in any order.
+        let bounds = if whole.parallel_workers > 0 { (0.0, 1.0) } else { index_bounds(&sizes, last) };
+        let is_throttled = whole.time.sleep_s > 0.0 && runner != Runner::ThrottledByHand;
+        let (index_share, pace) = calibrate(readings, &phases, bounds, is_throttled.then_some(1.0));
+        Some((whole, phases, index_share, pace))
     };
-    let planned_unit_s = pace.seconds(shape.scan()) / costs.scan.max(1.0);
-    let (index_share, unit_s) = calibrate(
-        readings,
-        &costs,
-        if serial_share < 1.0 { (0.0, 1.0) } else { index_bounds(&sizes, last) },
-        (pace.delay_ms > 0.0).then_some(planned_unit_s),
-    );
-    let remaining_s = match Phase::of(last) {
+    let simulated = match simulate(runner) {
+        Some((whole, .., Some(FAR_SLOWER..))) if whole.time.sleep_s == 0.0 && runner == Runner::Manual => {
+            simulate(Runner::ThrottledByHand)
+        }
+        simulated => simulated,
+    };
+    let sleep_share = simulated.as_ref().map(|(whole, ..)| whole.time.sleep_s / whole.elapsed_s.max(1e-9));
+    let timed = simulated.and_then(|(whole, phases, index_share, pace)| match Phase::of(last) {
         // Cleanup reads the indexes only if no pass has.
         Phase::End if last.index_passes == 0.0 && last.phase.contains("indexes") => {
-            Some(pace.seconds(shape.index_pass(1.0)) / 2.0)
+            Some((0.0, whole.phases.cleanup_s / 2.0))
         }
-        _ if last.phase.is_empty() => None,
-        Phase::End => Some(0.0),
-        _ if last.blocks_total == 0.0 => None,
-        _ => unit_s.map(|unit_s| (costs.total() - costs.done(last, index_share)).max(0.0) * unit_s),
-    };
-    RunningVacuum {
+        Phase::End => Some((0.0, 0.0)),
+        _ => Some((index_share, (phases.total() - phases.done(last, index_share)).max(0.0) * pace?)),
+    });
+    let (index_share, remaining_s) = timed.unzip();
+    let vacuum = RunningVacuum {
         database: last.database.clone(),
         table: last
             .table
@@ -117,7 +131,7 @@ pub(crate) fn estimate(readings: &[Progress], table: Option<&Outlook<'_>>, condi
         phase_share: match Phase::of(last) {
             Phase::Scan => Some(last.blocks_scanned / last.blocks_total),
             Phase::Heap => Some(last.blocks_vacuumed / last.blocks_scanned),
-            Phase::Indexes => unit_s.map(|_| index_share),
+            Phase::Indexes => index_share,
             Phase::End => None,
         }
         .filter(|share| share.is_finite()),
@@ -126,21 +140,8 @@ pub(crate) fn estimate(readings: &[Progress], table: Option<&Outlook<'_>>, condi
         index_passes: last.index_passes as u64,
         elapsed_s: last.elapsed_s,
         remaining_s,
-    }
-}
-
-/// The share of a pass over the indexes that falls to one process. Parallel workers take whole indexes, and each
-/// sleeps only for its own work.
-fn serial_share(sizes: &[f64], last: &Progress, conditions: &Conditions) -> f64 {
-    let setting = |setting| conditions.settings.get(setting);
-    let allowed = if last.is_automatic == Some(false) {
-        Setting::MaxParallelMaintenanceWorkers
-    } else {
-        Setting::AutovacuumMaxParallelWorkers
     };
-    let large = sizes.iter().filter(|pages| **pages >= setting(Setting::MinParallelIndexScanSize)).count() as f64;
-    let largest = sizes.iter().copied().fold(0.0, f64::max) / sizes.iter().sum::<f64>().max(1.0);
-    (1.0 / large.clamp(1.0, 1.0 + setting(allowed))).max(largest)
+    Estimate { vacuum, sleep_share }
 }
 
 /// The least and the most of the present pass that is done. The view counts whole indexes, from PostgreSQL 17.
@@ -153,12 +154,12 @@ fn index_bounds(sizes: &[f64], last: &Progress) -> (f64, f64) {
     (share(done), share(done + 1.0))
 }
 
-fn shape(last: &Progress, table: Option<&Outlook<'_>>, conditions: &Conditions) -> Shape {
+fn shape(last: &Progress, table: &Outlook<'_>) -> Shape {
     let pages = last.blocks_total;
-    let known = table.and_then(|table| table.shape(last.is_forced, conditions));
-    let mut shape = known.unwrap_or(Shape { unmarked_pages: pages, resident: conditions.resident, ..Shape::default() });
-    shape.pages = pages;
-    shape.index_pages = table.and_then(|table| table.state.index_pages).unwrap_or(USUAL_INDEX_SHARE * pages);
+    let mut shape = Shape { is_aggressive: last.is_forced, ..Shape::with_pages(table.state, Some(pages)) };
+    if table.state.index_pages.is_none() {
+        shape.index_pages = vec![Some(USUAL_INDEX_SHARE * pages)];
+    }
     let share = last.blocks_scanned / pages.max(1.0);
     let found = last.dead_items.unwrap_or(0.0)
         + last.dead_capacity.filter(|_| share < 1.0).map_or(0.0, |capacity| {
@@ -169,15 +170,19 @@ fn shape(last: &Progress, table: Option<&Outlook<'_>>, conditions: &Conditions) 
         TELLING_SHARE.. => shape.dead.max(found / share),
         _ => shape.dead.max(found),
     };
+    // It would not have gone on to the indexes for nothing.
+    if shape.dead == 0.0 && matches!(Phase::of(last), Phase::Indexes | Phase::Heap) {
+        shape.dead = pages;
+    }
     shape
 }
 
-/// The share of the present pass over the indexes that is done, and the seconds that a unit of cost takes.
+/// The share of the present pass over the indexes that is done, and the real seconds that a simulated one takes.
 fn calibrate(
     readings: &[Progress],
-    costs: &Costs,
+    phases: &Phases,
     bounds: (f64, f64),
-    planned_unit_s: Option<f64>,
+    planned_pace: Option<f64>,
 ) -> (f64, Option<f64>) {
     let last = &readings[readings.len() - 1];
     let time = |reading: &Progress| reading.at_s.or(reading.elapsed_s);
@@ -185,27 +190,25 @@ fn calibrate(
     let moved = readings.iter().rfind(counts).and_then(|to| {
         let from =
             readings.iter().find(|from| (Phase::of(from), from.index_passes) == (Phase::of(to), to.index_passes))?;
-        let (cost, seconds) = (costs.done(to, 0.0) - costs.done(from, 0.0), time(to)? - time(from)?);
-        (cost > 0.0 && seconds > 0.0).then(|| seconds / cost)
+        let (work_s, seconds) = (phases.done(to, 0.0) - phases.done(from, 0.0), time(to)? - time(from)?);
+        (work_s > 0.0 && seconds > 0.0).then(|| seconds / work_s)
     });
     let middle = (bounds.0 + bounds.1) / 2.0;
-    let by_age = |share: f64| Some(last.elapsed_s? / Some(costs.done(last, share)).filter(|cost| *cost > 0.0)?);
+    let by_age = |share: f64| Some(last.elapsed_s? / Some(phases.done(last, share)).filter(|work_s| *work_s > 0.0)?);
     if Phase::of(last) != Phase::Indexes {
         return (0.0, moved.or(by_age(0.0)));
     }
-    let share_at = |unit_s: f64| {
+    let share_at = |pace: f64| {
         let seen_before = readings.iter().rfind(|reading| Phase::of(reading) == Phase::Scan).and_then(time);
         let in_pass_s = seen_before.zip(time(last)).map(|(then, now)| now - then);
-        Some(
-            in_pass_s.or(last.elapsed_s.map(|age| age - costs.done(last, 0.0) * unit_s))? / (costs.index_pass * unit_s),
-        )
+        Some(in_pass_s.or(last.elapsed_s.map(|age| age - phases.done(last, 0.0) * pace))? / (phases.index_pass * pace))
     };
-    match (moved, planned_unit_s) {
-        (Some(unit_s), _) => {
-            (share_at(unit_s).filter(|share| share.is_finite()).map_or(middle, |share| share.clamp(0.0, 1.0)), moved)
+    match (moved, planned_pace) {
+        (Some(pace), _) => {
+            (share_at(pace).filter(|share| share.is_finite()).map_or(middle, |share| share.clamp(0.0, 1.0)), moved)
         }
-        (None, Some(unit_s)) => match share_at(unit_s).filter(|share| (-0.1..=MAX_OVERRUN).contains(share)) {
-            Some(share) => (share.clamp(bounds.0, bounds.1), planned_unit_s),
+        (None, Some(pace)) => match share_at(pace).filter(|share| (-0.1..=MAX_OVERRUN).contains(share)) {
+            Some(share) => (share.clamp(bounds.0, bounds.1), planned_pace),
             None => (middle, by_age(middle)),
         },
         (None, None) => (middle, by_age(middle)),

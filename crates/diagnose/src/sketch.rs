@@ -2,26 +2,18 @@
 
 use std::collections::HashMap;
 
-use vacsim::scenario::{
-    Action, Column, ColumnType, Comments, DEFAULT_DATABASE, Index, Operation, Pick, Start, Statement, Step, Table,
-    Values, Workload, limits,
-};
+use vacsim::scenario::{Action, Comments, DEFAULT_DATABASE, Operation, Pick, Statement, Step, Table, Workload, limits};
 use vacsim::{Scenario, SimTime};
 use vacsim_findings::{FindingKind, Severity};
 use vacsim_pg::human::{duration, significant};
-use vacsim_pg::page::{HEAP_USABLE_BYTES, MAX_LINE_POINTERS};
 
 use crate::case::Case;
 use crate::facts;
 use crate::outlook::Outlook;
+use crate::stand_in::{self, Shape};
 use crate::state::Writes;
 
 const DAY_S: f64 = 86_400.0;
-/// A tuple's header and line pointer, and the three columns of eight bytes that every table is given.
-const FIXED_BYTES: f64 = 28.0 + 24.0;
-const USUAL_PAYLOAD_BYTES: f64 = 80.0;
-/// A wider row would be moved to TOAST.
-const MAX_PAYLOAD_BYTES: f64 = 1900.0;
 
 /// A scenario, with the comments that mark its guesses.
 #[derive(Clone, Debug)]
@@ -33,16 +25,23 @@ pub struct Sketch {
     pub comments: Comments,
 }
 
-pub(crate) fn of(case: &Case<'_>, server: &Scenario) -> Option<Sketch> {
+/// Of the tables whose positions are wanted.
+pub(crate) fn of(case: &Case<'_>, is_wanted: impl Fn(usize) -> bool) -> Option<Sketch> {
+    let server = case.server;
     let mut sketch = Sketch { scenario: server.clone(), comments: Comments::default() };
     sketch.scenario.tables.clear();
     sketch.scenario.duration = server.duration.or(Some(SimTime::from_secs(7 * 86_400)));
     sketch.scenario.cluster.warm = true;
     sketch.comments.add("", "Made from a snapshot or a log. The clock starts at its last figures.\nA value that was guessed has a comment that starts with \"inferred\".");
-    let tables = case.tables.iter().zip(&server.tables).filter(|(table, _)| table.state.rows().is_some());
+    let tables = case
+        .tables
+        .iter()
+        .zip(&server.tables)
+        .enumerate()
+        .filter(|(at, (table, _))| is_wanted(*at) && table.state.rows().is_some());
     let mut namesakes = HashMap::<&str, u32>::new();
     server.tables.iter().for_each(|table| *namesakes.entry(&table.name).or_default() += 1);
-    for (outlook, named) in tables {
+    for (_, (outlook, named)) in tables {
         let handle = if named.database.is_some() && namesakes[named.name.as_str()] > 1 {
             format!("{}.{}", named.database(), named.qualified_name())
         } else {
@@ -73,47 +72,23 @@ impl Sketch {
 
     fn add_table(&mut self, outlook: &Outlook<'_>, named: &Table) {
         let (state, path) = (outlook.state, format!("table[{}]", self.scenario.tables.len()));
-        let tuples = (outlook.rows() + outlook.dead()).max(1.0);
-        let by_size = state.pages.map(|pages| {
-            (f64::from(HEAP_USABLE_BYTES) / (tuples / pages.max(1.0)).ceil() - FIXED_BYTES - 8.0)
-                .clamp(1.0, MAX_PAYLOAD_BYTES)
-        });
         let source =
-            if by_size.is_some() { "from the table's size, as if it had no bloat" } else { "as no size is known" };
+            if state.pages.is_some() { "from the table's size, as if it had no bloat" } else { "as no size is known" };
         self.comments.add(format!("{path}.columns"), format!("inferred: every column, and their width {source}"));
-        let number = |name: &str, values| Column::new(name, ColumnType::Int8).with_values(values);
-        let mut table = named.clone();
-        table.database = table.database.filter(|name| name != DEFAULT_DATABASE);
-        table.columns =
-            vec![number("id", Values::Serial), number("key", Values::Random), number("counter", Values::Random)];
-        table
-            .columns
-            .push(Column::new("payload", ColumnType::Text).with_width(by_size.unwrap_or(USUAL_PAYLOAD_BYTES) as u32));
-        if by_size == Some(1.0) {
-            table.columns.truncate(2);
-        }
-        let count = if state.indexes.is_empty() { 2 } else { state.indexes.len().clamp(2, limits::INDEXES) };
-        table.indexes =
-            (0..count).map(|at| if at == 0 { Index::on(["id"]).unique() } else { Index::on(["key"]) }).collect();
-        for (at, index) in table.indexes.iter_mut().enumerate() {
-            index.name = Some(
-                state
-                    .indexes
-                    .get(at)
-                    .map_or_else(|| format!("{}_{at}_idx", state.name.name), |index| index.name.clone()),
-            );
-        }
         self.comments.add(format!("{path}.indexes"), "inferred: the keys, and at least two indexes");
+        let shape =
+            Shape { index_pages: vec![None; state.indexes.len().max(2)], all_visible: None, ..Shape::of(state) };
+        let mut table = stand_in::table(named.clone(), &shape);
+        table.database = table.database.filter(|name| name != DEFAULT_DATABASE);
+        for (at, index) in table.indexes.iter_mut().enumerate() {
+            let known = state.indexes.get(at).map(|index| index.name.clone());
+            index.name = known.or_else(|| Some(format!("{}_{at}_idx", state.name.name)));
+        }
         let count = |figure: Option<f64>, limit: u64| (figure.unwrap_or(0.0) as u64).min(limit);
-        let mut start = Start::default();
-        start.heap_pages =
-            state.pages.map(|pages| count(Some(pages.max(tuples / MAX_LINE_POINTERS as f64).ceil()), limits::PAGES));
-        start.dead_tuples = count(state.dead, limits::ROWS);
+        let start = table.start.get_or_insert_default();
         start.inserts_since_vacuum = count(state.inserts_since_vacuum, limits::ROWS);
         start.mods_since_analyze = count(state.mods_since_analyze, limits::ROWS);
-        (start.xid_age, start.multixact_age) =
-            (count(state.xid_age, limits::AGE), count(state.multixact_age, limits::AGE));
-        table.start = Some(start);
+        start.multixact_age = count(state.multixact_age, limits::AGE);
         self.scenario.tables.push(table);
     }
 

@@ -19,6 +19,8 @@ const HALF_WAY_AGE: f64 = 1.1e9;
 const CRITICAL_AGE: f64 = 1.6e9;
 /// The age at which an ID wraps around.
 pub const WRAPAROUND_AGE: f64 = i32::MAX as f64;
+/// The oldest tables, which get a step of the runbook each.
+pub const RUNBOOK_TABLES: usize = 10;
 /// Pages in a gigabyte.
 pub(crate) const MANY_PAGES: f64 = 131_072.0;
 /// A trigger above this share of the rows is one that a large table can do without.

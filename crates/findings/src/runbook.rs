@@ -9,7 +9,7 @@ use crate::remedy::Remedy;
 use crate::statements::{self, Statement};
 use crate::{holders, limits, queries};
 
-/// Tables and databases that get a step each.
+/// Holders and databases that get a step each.
 const MAX_LISTED: usize = 10;
 /// A deadline this near is an emergency at any age.
 const EMERGENCY_S: f64 = 2.0 * 86_400.0;
@@ -72,7 +72,7 @@ pub(crate) fn steps(facts: &Facts<'_>) -> Vec<(Remedy, Option<f64>)> {
         after.push(Remedy::new(how).running([queries::RUNNING]));
     }
     let untimed = |steps: Vec<Remedy>| steps.into_iter().map(|step| (step, None));
-    let by_hand = tables.into_iter().take(MAX_LISTED).map(|table| table_step(facts, table));
+    let by_hand = tables.into_iter().take(limits::RUNBOOK_TABLES).map(|table| table_step(facts, table));
     untimed(before).chain(by_hand).chain(untimed(after)).collect()
 }
 

@@ -10,7 +10,7 @@ use vacsim_diagnose::{Diagnosis, Present};
 use vacsim_live::capture::Options;
 use vacsim_render::{html, prometheus, text};
 
-use crate::args::{ServerArgs, span};
+use crate::args::{ServerArgs, span, table_position};
 use crate::connection::{ConnectionArgs, DatabaseArgs};
 use crate::fail_on::FailOn;
 use crate::failure::{Failure, Result, Status};
@@ -66,6 +66,9 @@ pub(crate) struct Args {
     server: ServerArgs,
     #[command(flatten)]
     fail_on: FailOn,
+    /// Say why this table is as it is: its bloat, where it settles, HOT, and what starts and limits its vacuums
+    #[arg(long, value_name = "NAME")]
+    table: Option<String>,
     /// List every table, holder and note, and not only the worst
     #[arg(long)]
     all: bool,
@@ -100,7 +103,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
             return Err(Failure::new("an export and a server were both named; give one of them"));
         }
         let mut options = Options::new(args.window.map_or(LOOK, |window| Duration::from_nanos(window.as_nanos())));
-        (options.all_databases, options.workload) = (args.databases.are_all(), false);
+        (options.all_databases, options.workload) = (args.databases.are_all(), args.table.is_some());
         let conninfo = servers.iter().map(|server| server.to_string_lossy().into_owned());
         let Some(statistics) = args.connection.capture(conninfo, &options, &Interrupt::catch()?)? else {
             return Err(Failure::new("interrupted before the first sample"));

@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 use vacsim::report::TableReport;
-use vacsim::{Report, Scenario, Simulation};
+use vacsim::{Report, Simulation};
 use vacsim_advisor::{Finding, Runner, add_ranges, findings};
 use vacsim_pg::human;
 use vacsim_render::{csv, html, log, text};
 
-use crate::args::{EngineArgs, ScenarioArgs};
+use crate::args::{EngineArgs, ScenarioArgs, table_position};
 use crate::fail_on::FailOn;
-use crate::failure::{Failure, Result, Status};
+use crate::failure::{Result, Status};
 use crate::interrupt::Interrupt;
 use crate::pages::PageArgs;
 use crate::progress::Progress;
@@ -77,7 +77,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
 pub(super) fn simulate(input: &ScenarioArgs, flags: &Flags) -> Result<Status> {
     let (scenario, inputs, source) = (input.load()?, input.inputs(), input.source());
     flags.pages.check(&inputs)?;
-    let wanted = positions(&scenario, &flags.table)?;
+    let wanted = flags.table.iter().map(|name| table_position(&scenario, name)).collect::<Result<Vec<_>>>()?;
     // Until the tables are loaded there is no result to keep, so Ctrl-C just ends the process.
     let (simulation, interrupt) = (Simulation::new(&scenario, flags.engine.options())?, Interrupt::catch()?);
     let mut report = runs::drive(simulation, || interrupt.is_requested());
@@ -111,16 +111,4 @@ pub(super) fn simulate(input: &ScenarioArgs, flags: &Flags) -> Result<Status> {
     }
     flags.pages.write(&inputs, || html::run(&scenario, &report, &findings, &source))?;
     Ok(flags.fail_on.status(&findings))
-}
-
-/// The positions in the scenario of the tables that `--table` names.
-fn positions(scenario: &Scenario, names: &[String]) -> Result<Vec<usize>> {
-    let position = |name: &String| {
-        scenario.table_position(name).ok_or_else(|| {
-            let near = vacsim_pg::closest(name, scenario.tables.iter().map(|table| table.name.as_str()));
-            let hint = near.map(|near| format!("; did you mean {near}?")).unwrap_or_default();
-            Failure::new(format_args!("--table {name}: the scenario has no such table{hint}"))
-        })
-    };
-    names.iter().map(position).collect()
 }

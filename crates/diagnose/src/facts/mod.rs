@@ -6,14 +6,19 @@ mod table;
 
 use vacsim_findings::Facts;
 use vacsim_findings::facts::Source;
+use vacsim_findings::limits::RUNBOOK_TABLES;
+use vacsim_pg::Setting;
 use vacsim_pg::human::number;
 
 use crate::case::Case;
+use crate::simulated::Runner;
+use crate::stand_in::Shape;
 
 pub(crate) fn of<'a>(case: &Case<'a>) -> Facts<'a> {
     let state = case.state;
     let mut facts = Facts::new(if state.is_captured { Source::Look } else { Source::Files }, case.server);
     facts.tables = case.tables.iter().enumerate().map(|(position, _)| table::of(case, position)).collect();
+    time_the_oldest(&mut facts, case);
     let mut databases = state.tables.iter().filter_map(|table| table.name.database.as_ref());
     let first = state.session_database.as_ref().or_else(|| databases.next());
     facts.needs_connect = databases.any(|database| Some(database) != first);
@@ -37,10 +42,21 @@ pub(crate) fn of<'a>(case: &Case<'a>) -> Facts<'a> {
             number(each)
         ));
     }
-    let conditions = &case.conditions;
-    facts.all_busy_share = (conditions.busy_workers >= conditions.settings.autovacuum_workers()).then_some(1.0);
+    facts.all_busy_share = (case.busy_workers >= facts.server.settings.autovacuum_workers()).then_some(1.0);
     state.log.iter().for_each(|log| logged::add(&mut facts, case, log));
     facts
+}
+
+/// Times the VACUUM that the runbook has for each of the oldest tables.
+fn time_the_oldest(facts: &mut Facts<'_>, case: &Case<'_>) {
+    let forced_at = facts.server.settings.get(Setting::AutovacuumFreezeMaxAge);
+    let mut old: Vec<_> =
+        facts.tables.iter_mut().zip(&case.tables).filter(|(it, _)| it.xid_age > Some(forced_at)).collect();
+    old.sort_by_key(|(table, _)| std::cmp::Reverse(table.xid_age.map(|age| age as u64)));
+    for (table, outlook) in old.into_iter().take(RUNBOOK_TABLES).filter(|(table, _)| table.heap.is_some()) {
+        let shape = Shape { is_aggressive: true, ..Shape::of(outlook.state) };
+        table.freeze_takes_s = case.simulator.vacuum(outlook, &shape, Runner::Emergency).map(|vacuum| vacuum.elapsed_s);
+    }
 }
 
 fn oldest(databases: impl Iterator<Item = Option<u64>>, tables: impl Iterator<Item = Option<f64>>) -> Option<f64> {

@@ -1,18 +1,13 @@
 //! One table of a real server.
 
-use vacsim::MachineProfile;
 use vacsim_findings::facts::{Index, IndexUse, NewRows, Passes, Pile, Running, Size, SqlName, Stale, Table, Vacuums};
 use vacsim_pg::human::{duration, percent};
 use vacsim_pg::tuple::TID_BYTES;
 
 use super::{kept, logged};
 use crate::case::Case;
-use crate::effort::Pace;
 use crate::outlook::Outlook;
 use crate::state::IndexState;
-
-/// The storage on which a deadline rests, unless the user names one. Nothing here has measured the real one.
-const SLOW_STORAGE: &str = "cloud";
 
 pub(super) fn of(case: &Case<'_>, position: usize) -> Table {
     let (outlook, state) = (&case.tables[position], case.tables[position].state);
@@ -43,7 +38,6 @@ pub(super) fn of(case: &Case<'_>, position: usize) -> Table {
     });
     table.vacuums = vacuums(case, outlook, position);
     (table.xid_age, table.multixact_age) = (state.xid_age, state.multixact_age);
-    table.freeze_takes_s = freeze_takes_s(case, outlook);
     table.heap = state.pages.map(|pages| Size {
         pages,
         needed: state.packed_pages.or(state.most_packed_pages),
@@ -71,8 +65,8 @@ fn gathered(table: &Outlook<'_>) -> Option<f64> {
 }
 
 fn vacuums(case: &Case<'_>, table: &Outlook<'_>, position: usize) -> Vacuums {
-    let (state, conditions) = (table.state, &case.conditions);
-    let mut vacuums = state.logged.map(|logged| logged::vacuums(logged, &conditions.settings)).unwrap_or_default();
+    let (state, settings) = (table.state, &case.simulator.server.settings);
+    let mut vacuums = state.logged.map(|logged| logged::vacuums(logged, settings)).unwrap_or_default();
     vacuums.skipped = state.skipped_vacuums;
     vacuums.last_ago_s = match state.last_autovacuum_s.or(state.autovacuums.filter(|count| *count == 0.0)) {
         Some(0.0) => Some(f64::INFINITY),
@@ -82,17 +76,15 @@ fn vacuums(case: &Case<'_>, table: &Outlook<'_>, position: usize) -> Vacuums {
         !trend.readings.is_empty() && trend.readings.iter().all(|(dead, _)| Some(*dead) > table.vacuum_threshold)
     });
     vacuums.wait_s = overdue.map(|trend| trend.seconds);
-    let Some(at) = case.running.iter().position(|(table, _)| *table == Some(position)) else { return vacuums };
-    let (vacuum, progress) = (&case.running[at].1, case.state.vacuums[at].last().expect("a vacuum has a reading"));
+    let Some(at) = case.running.iter().position(|(table, _)| *table == position) else { return vacuums };
+    let (vacuum, progress) =
+        (&case.running[at].1.vacuum, case.state.vacuums[at].last().expect("a vacuum has a reading"));
     let is_manual = vacuum.automatic == Some(false);
     (vacuums.running, vacuums.wait_s) =
         (Some(Running { pid: vacuum.pid, is_manual, remaining_s: vacuum.remaining_s }), None);
     let length_s = vacuum.elapsed_s.unwrap_or(0.0) + vacuum.remaining_s.unwrap_or(0.0);
     if length_s > vacuums.longest_s && !is_manual {
-        let pace = table.pace(conditions.busy_workers, conditions);
-        let scan = table.shape(vacuum.forced, conditions).map(|shape| shape.scan());
-        vacuums.sleep_share =
-            vacuums.sleep_share.or(scan.map(|scan| pace.sleep_s(scan) / pace.seconds(scan).max(1e-9)));
+        vacuums.sleep_share = vacuums.sleep_share.or(case.running[at].1.sleep_share);
         (vacuums.longest_s, vacuums.busy_s) = (length_s, vacuums.busy_s + length_s);
         let left = vacuum
             .remaining_s
@@ -121,12 +113,6 @@ fn vacuums(case: &Case<'_>, table: &Outlook<'_>, position: usize) -> Vacuums {
         });
     }
     vacuums
-}
-
-fn freeze_takes_s(case: &Case<'_>, table: &Outlook<'_>) -> Option<f64> {
-    let conditions = &case.conditions;
-    let machine = if case.knows_machine() { conditions.machine } else { MachineProfile::named(SLOW_STORAGE)? };
-    Some(Pace::manual(&conditions.settings, &machine).unthrottled().seconds(table.shape(true, conditions)?.scan()))
 }
 
 fn index(index: &IndexState, counted_s: Option<f64>) -> Index {

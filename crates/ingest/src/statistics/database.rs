@@ -10,7 +10,7 @@ use super::record::Sample;
 use super::statements::{Run, StatementCount};
 
 /// One database.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Database {
     /// The server as last seen from it.
     pub view: Option<Server>,
@@ -37,7 +37,7 @@ pub struct Database {
 }
 
 /// A table, a TOAST table or an index.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Relation {
     /// Only a table has one.
     pub definition: Option<Definition>,

@@ -22,6 +22,9 @@
 \pset tuples_only on
 \pset expanded off
 \pset pager off
+-- SQL_ASCII has no encoding to convert from, so its names are taken as the bytes that they are.
+SELECT CASE pg_catalog.getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END AS client_bytes \gset
+\encoding :client_bytes
 
 -- Goes before each query, in the same short transaction, so nothing is left behind on a pooled connection.
 SELECT $guard$

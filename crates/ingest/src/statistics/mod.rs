@@ -51,7 +51,7 @@ pub enum StatisticsError {
 }
 
 /// Everything seen, from which a scenario or a diagnosis is made.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Statistics {
     /// The latest view from the first database. A history has none.
     pub server: Option<Server>,

@@ -1,6 +1,6 @@
 //! The queries of a capture, in their order and at their times.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until, timeout};
@@ -40,6 +40,8 @@ pub(super) struct Sampler<'a> {
     /// A database that has `pg_stat_statements`, which covers the others too.
     statements_in: Option<String>,
     clients: HashMap<String, Client>,
+    /// The databases in SQL_ASCII. The server refuses to send as text a name of theirs that is not UTF-8.
+    unencoded: HashSet<String>,
 }
 
 #[derive(Clone)]
@@ -62,6 +64,7 @@ impl<'a> Sampler<'a> {
             names: HashMap::new(),
             statements_in: None,
             clients: HashMap::new(),
+            unencoded: HashSet::new(),
         }
     }
 
@@ -126,6 +129,9 @@ impl<'a> Sampler<'a> {
     }
 
     async fn survey(&mut self, database: &str) -> Result<()> {
+        if self.rows(database, "SHOW server_encoding").await? == ["SQL_ASCII"] {
+            self.unencoded.insert(database.to_owned());
+        }
         self.gather(database, Query::Server.sql()).await?;
         let name = self.statistics.current_database().to_owned();
         let view = self.statistics.databases.get(&name).and_then(|seen| seen.view.as_ref());
@@ -286,8 +292,14 @@ impl<'a> Sampler<'a> {
     }
 
     async fn gather(&mut self, database: &str, sql: &str) -> Result<()> {
-        let lines = self.rows(database, &guarded(sql)).await?;
-        self.add(database, &lines)
+        if !self.unencoded.contains(database) {
+            let lines = self.rows(database, &guarded(sql)).await?;
+            return self.add(database, &lines);
+        }
+        let as_bytes = format!("SELECT encode(convert_to(line::text, 'SQL_ASCII'), 'hex') FROM ({sql}) lines(line)");
+        let lines = self.rows(database, &guarded(&as_bytes)).await?;
+        let decode = |line: &String| String::from_utf8_lossy(&hex::decode(line).unwrap_or_default()).into_owned();
+        self.add(database, &lines.iter().map(decode).collect::<Vec<_>>())
     }
 
     fn add(&mut self, database: &str, lines: &[String]) -> Result<()> {

@@ -29,6 +29,10 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> Page {
         let title = format!("{number}. {}", present::step(step));
         if step.sql.is_empty() { page.heading(&title) } else { page.script(&title, &step.sql.join("\n")) }
     }
+    if let Some(why) = &diagnosis.explanation {
+        page.section("Why this table");
+        page.facts(&present::explanation(why));
+    }
     let tables = present::tables(&diagnosis.tables);
     let key = present::table_key(&tables);
     for (title, table) in [

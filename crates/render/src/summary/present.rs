@@ -1,6 +1,6 @@
 //! What is said about a diagnosis, apart from its medium.
 
-use vacsim_diagnose::{Diagnosis, TableStatus};
+use vacsim_diagnose::{Diagnosis, Explanation, TableStatus};
 use vacsim_pg::human::{NONE, counted, date, duration, number, pages, percent};
 
 use super::words::{Fact, amount};
@@ -53,6 +53,18 @@ pub(crate) fn facts(diagnosis: &Diagnosis) -> Vec<Fact> {
     });
     let text = rate.into_iter().chain(stop).collect::<Vec<_>>().join("; ");
     (!text.is_empty()).then_some(("Wraparound", text)).into_iter().collect()
+}
+
+/// Why one table is as it is.
+pub(crate) fn explanation(why: &Explanation) -> Vec<Fact> {
+    let answers = [
+        ("Bloat", &why.bloat),
+        ("Forecast", &why.forecast),
+        ("HOT", &why.hot),
+        ("Starts", &why.starts),
+        ("Limits", &why.limits),
+    ];
+    answers.into_iter().map(|(topic, answer)| (topic, answer.clone())).collect()
 }
 
 fn or_none<T>(figure: Option<T>, write: impl Fn(T) -> String) -> String {

@@ -40,6 +40,10 @@ fn of_server(diagnosis: &Diagnosis, is_one_of_several: bool, options: TextOption
         page.paragraph(Tone::Strong, &format!("{number:>3}. "), &present::step(step));
         page.sql("     ", &step.sql);
     }
+    if let Some(why) = &diagnosis.explanation {
+        page.heading(&why.table, "");
+        page.facts(&present::explanation(why));
+    }
     page.heading(&present::headline(diagnosis), "");
     page.facts(&present::facts(diagnosis));
     let (shown, aside) = page.part(diagnosis.databases.len(), LISTED_DATABASES, "oldest");
