@@ -27,8 +27,9 @@ pub(crate) fn diagnosis(case: &Case<'_>, only: Option<usize>, knows_version: boo
     findings.retain(|it| {
         only.is_none() || it.tables.is_empty() || tables.iter().any(|table| it.tables.contains(&table.label))
     });
-    let others = (all_findings > findings.len())
-        .then(|| format!("--table leaves out {} about other tables.", counted((all_findings - findings.len()) as u64, "finding")));
+    let others = (all_findings > findings.len()).then(|| {
+        format!("--table leaves out {} about other tables.", counted((all_findings - findings.len()) as u64, "finding"))
+    });
     let mut blame = HashMap::new();
     for (order, label) in findings.iter().flat_map(|finding| &finding.tables).enumerate() {
         blame.entry(label).or_insert(order);

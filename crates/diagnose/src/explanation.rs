@@ -135,7 +135,11 @@ fn outcome(end: &TableReport, knows_size: bool) -> String {
             _ if (last as f64 - start as f64).abs() <= SLIGHT * start as f64 => "still at",
             _ => "settled at",
         };
-        let size = if knows_size { human::pages(last) } else { format!("{} of today's size", percent(last as f64 / start.max(1) as f64)) };
+        let size = if knows_size {
+            human::pages(last)
+        } else {
+            format!("{} of today's size", percent(last as f64 / start.max(1) as f64))
+        };
         format!("{verb} {size}")
     };
     format!(

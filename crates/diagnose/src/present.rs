@@ -94,7 +94,7 @@ impl<'a> Present<'a> {
 
     fn assess(&self, server: &Scenario, only: Option<usize>) -> Result<Diagnosis, ParameterError> {
         let case = Case::new(&self.state, server)?;
-        let Evidence { statistics, observations, log, unread, knows_version, knows_settings , .. } = self.evidence;
+        let Evidence { statistics, observations, log, unread, knows_version, knows_settings, .. } = self.evidence;
         let mut diagnosis = assess::diagnosis(&case, only, *knows_version, *knows_settings);
         diagnosis.unread = unread.iter().cloned().chain(log.iter().flat_map(Summary::all_unread)).collect();
         diagnosis.server = diagnosis.server.or(observations.server.clone());

@@ -32,13 +32,13 @@ pub(crate) enum Runner {
 /// What holds for the vacuums of every table.
 pub(crate) struct Simulator<'a> {
     pub(crate) server: Levers<'a>,
-    /// Shared buffers hold all heaps and indexes.
-    has_room: bool,
-    /// The share of all indexes that they can hold.
+    /// The shares of all heaps and of all indexes that shared buffers can hold.
+    heap_share: f64,
     index_share: f64,
 }
 
 impl<'a> Simulator<'a> {
+    /// Index pages are used most, so the heaps get the buffers that the indexes leave.
     pub(crate) fn new(state: &ServerState<'_>, server: &'a Scenario) -> Self {
         let server = Levers::new(server);
         let buffers = server.settings.get(Setting::SharedBuffers);
@@ -47,7 +47,7 @@ impl<'a> Simulator<'a> {
         let heap_pages = state.vacuums.iter().flatten().map(|reading| reading.blocks_total).fold(heap_pages, f64::max);
         Self {
             server,
-            has_room: heap_pages + index_pages <= buffers,
+            heap_share: ((buffers - index_pages) / heap_pages.max(1.0)).clamp(0.0, 1.0),
             index_share: (buffers / index_pages.max(1.0)).min(1.0),
         }
     }
@@ -83,10 +83,9 @@ impl<'a> Simulator<'a> {
     fn settings(&self, table: &Outlook<'_>, shape: &Shape, runner: Runner) -> Vec<(Setting, f64)> {
         let (server, relation) = (&self.server, &table.relation);
         let buffers = server.settings.get(Setting::SharedBuffers);
-        // Where shared buffers are full, they go to the indexes, which are used most. A heap's page that is there is soon
-        // cleaned by the background writer, so the second pass pays for dirtying it again, as if it had left.
-        let for_indexes = shape.index_pages.iter().flatten().sum::<f64>() * self.index_share;
-        let own_buffers = if self.has_room { buffers } else { for_indexes.max(MIN_BUFFERS) };
+        let resident = shape.pages.unwrap_or(0.0) * self.heap_share
+            + shape.index_pages.iter().flatten().sum::<f64>() * self.index_share;
+        let own_buffers = if self.heap_share < 1.0 { resident.max(MIN_BUFFERS) } else { buffers };
         let mut settings = vec![(Setting::Autovacuum, 0.0), (Setting::SharedBuffers, own_buffers.min(buffers).ceil())];
         settings.extend(shape.is_aggressive.then_some((Setting::VacuumFreezeTableAge, 0.0)));
         match runner {

@@ -95,7 +95,8 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let evidence = &sources.evidence;
     if is_live || evidence.statistics.is_some() || evidence.log.is_some() || evidence.observations.has_unlabelled {
         sources.expect_one_server("the other input does not say which it is about")?;
-    } else if args.pages.is_wanted() || matches!(args.format, Format::Html | Format::Prometheus) {
+    } else if args.pages.is_wanted() || args.table.is_some() || matches!(args.format, Format::Html | Format::Prometheus)
+    {
         sources.expect_one_server("this output is of one")?;
     }
     if is_live {
@@ -110,9 +111,9 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         };
         sources.evidence.statistics = Some(statistics);
     }
-    let mut all = vec![diagnose(&sources)?];
+    let mut all = vec![diagnose(&sources, args.table.as_deref())?];
     while sources.next_server() {
-        all.push(diagnose(&sources)?);
+        all.push(diagnose(&sources, args.table.as_deref())?);
     }
     all.sort_by_key(|diagnosis| Reverse(diagnosis.findings.iter().map(|finding| finding.severity).max()));
     let mut diagnosis = all.remove(0);
@@ -127,9 +128,12 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     Ok(args.fail_on.status(&diagnosis.findings))
 }
 
-fn diagnose(sources: &Sources<'_>) -> Result<Diagnosis> {
+fn diagnose(sources: &Sources<'_>, table: Option<&str>) -> Result<Diagnosis> {
     let present = Present::of(&sources.evidence);
     let mut server = present.server();
     sources.configure(&mut server)?;
-    Ok(present.diagnose(&server)?)
+    Ok(match table {
+        Some(name) => present.explain(&server, table_position(&server, name)?)?,
+        None => present.diagnose(&server)?,
+    })
 }
