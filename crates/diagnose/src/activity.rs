@@ -5,15 +5,13 @@ use std::collections::BTreeMap;
 use vacsim::report::StallKind;
 use vacsim_findings::facts::{Holder, Queue, Session, Stall};
 use vacsim_ingest::import::Progress;
+use vacsim_ingest::locks;
 use vacsim_ingest::statistics::{self, HolderKind, LockWait, Oid, Pulse};
 
 use crate::state::{TableState, holder_kind};
 
 /// The position of each table, by its database and OID.
 pub(crate) type Positions<'a> = BTreeMap<(&'a str, Oid), usize>;
-
-/// The locks that keep some of the application's statements out.
-const EXCLUSIVE_MODES: [&str; 4] = ["ShareLock", "ShareRowExclusiveLock", "ExclusiveLock", "AccessExclusiveLock"];
 
 /// Each holder once, as it was last seen: a process goes on to other transactions. One that has written also has a
 /// snapshot, and counts as a writer.
@@ -60,7 +58,7 @@ pub(crate) fn stalls(pulse: &Pulse, positions: &Positions<'_>) -> Vec<Stall> {
         .iter()
         .for_each(|wait| by_table.entry((wait.database.as_deref(), wait.oid)).or_default().push(wait));
     let stall = |((database, oid), waits): ((Option<&str>, Oid), Vec<&LockWait>)| {
-        let is_exclusive = |wait: &&&LockWait| EXCLUSIVE_MODES.contains(&wait.mode.as_str());
+        let is_exclusive = |wait: &&&LockWait| locks::is_exclusive(&wait.mode);
         // A VACUUM that waits its turn keeps nobody out.
         let first = *waits
             .iter()

@@ -232,6 +232,7 @@ fn figures<'a>(relation: &Relation) -> TableState<'a> {
         all_visible_pages: relation.map.as_ref().map(|map| map.all_visible).or(class.map(|class| class.all_visible)),
         all_frozen_pages: relation.map.as_ref().map(|map| map.all_frozen).or(class.and_then(|class| class.all_frozen)),
         frozen_share: class.and_then(|class| Some(class.all_frozen? / class.pages.max(1.0))),
+        in_buffers: relation.in_buffers.clone(),
         totals: Some(writes(&now.counters)),
         autovacuums: Some(now.counters.autovacuums),
         last_autovacuum_s: usage.map(|usage| usage.last_autovacuum_at_s.unwrap_or(0.0)),

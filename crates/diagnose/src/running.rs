@@ -9,7 +9,7 @@ use vacsim_ingest::import::Progress;
 use crate::diagnosis::RunningVacuum;
 use crate::outlook::Outlook;
 use crate::simulated::{Runner, Simulator};
-use crate::stand_in::Shape;
+use crate::stand_in::{Shape, resident_share};
 
 /// Where the sizes of the indexes are not known, they are taken to be this share of the heap.
 const USUAL_INDEX_SHARE: f64 = 0.3;
@@ -17,6 +17,8 @@ const USUAL_INDEX_SHARE: f64 = 0.3;
 const MAX_OVERRUN: f64 = 1.3;
 /// A VACUUM that takes this many times as long as its simulation has a cost delay that only its own session knows.
 const FAR_SLOWER: f64 = 5.0;
+/// The background writer goes round shared buffers at least this often: `scan_whole_pool_milliseconds` of `BgBufferSync`.
+const WRITER_ROUND_S: f64 = 120.0;
 /// Below this share of the heap, the dead items so far say little about the rest.
 const TELLING_SHARE: f64 = 0.05;
 
@@ -79,8 +81,17 @@ pub(crate) fn estimate(
     workers: usize,
 ) -> Estimate {
     let last = &readings[readings.len() - 1];
-    let runner = if last.is_automatic == Some(false) { Runner::Manual } else { Runner::Workers(workers) };
-    let shape = shape(last, table);
+    let mut runner = if last.is_automatic == Some(false) { Runner::Manual } else { Runner::Workers(workers) };
+    let mut shape = shape(last, table);
+    // A page that has stayed in shared buffers is still dirty, and costs the second pass a tenth as much. If those
+    // ahead differ from those just behind, the pace that was seen says nothing of the rest.
+    let probes = &table.state.in_buffers;
+    let (behind, ahead) =
+        probes.split_at(((last.blocks_vacuumed / last.blocks_total.max(1.0)).min(1.0) * probes.len() as f64) as usize);
+    let (lately, rest) = (resident_share(&behind[behind.len().saturating_sub(3)..]), resident_share(ahead));
+    let pace_changes = Phase::of(last) == Phase::Heap
+        && rest.is_some_and(|rest| lately.is_none_or(|lately| (lately - rest).abs() > 0.1));
+    shape.resident = rest.or(shape.resident);
     let is_in_pass = Phase::of(last) != Phase::Heap;
     let held = last.dead_items.unwrap_or(0.0);
     let to_come =
@@ -88,7 +99,8 @@ pub(crate) fn estimate(
     let capacity = last.dead_capacity.filter(|capacity| *capacity > 0.0).unwrap_or(f64::MAX);
     let passes_left = (to_come / capacity).ceil().max(if Phase::of(last) == Phase::Indexes { 1.0 } else { 0.0 });
     let sizes: Vec<_> = shape.index_pages.iter().flatten().copied().collect();
-    let simulate = |runner| {
+    let simulate = |runner, resident| {
+        let shape = Shape { resident, ..shape.clone() };
         let whole = simulator.vacuum(table, &shape, runner).filter(|_| last.blocks_total > 0.0)?;
         let phases = Phases {
             scan: whole.phases.scan_heap_s,
@@ -100,14 +112,21 @@ pub(crate) fn estimate(
         let bounds = if whole.parallel_workers > 0 { (0.0, 1.0) } else { index_bounds(&sizes, last) };
         let is_throttled = whole.time.sleep_s > 0.0 && runner != Runner::ThrottledByHand;
         let (index_share, pace) = calibrate(readings, &phases, bounds, is_throttled.then_some(1.0));
-        Some((whole, phases, index_share, pace))
+        Some((whole, phases, index_share, if pace_changes && is_throttled { Some(1.0) } else { pace }))
     };
-    let simulated = match simulate(runner) {
-        Some((whole, .., Some(FAR_SLOWER..))) if whole.time.sleep_s == 0.0 && runner == Runner::Manual => {
-            simulate(Runner::ThrottledByHand)
-        }
-        simulated => simulated,
-    };
+    let mut simulated = simulate(runner, shape.resident);
+    if runner == Runner::Manual
+        && matches!(&simulated, Some((whole, .., Some(FAR_SLOWER..))) if whole.time.sleep_s == 0.0)
+    {
+        runner = Runner::ThrottledByHand;
+        simulated = simulate(runner, shape.resident);
+    }
+    // Shared buffers that do not hold all of it are full. The background writer then cleans the pages that are there,
+    // and the second pass pays for those as if they had left.
+    if let Some((_, phases, _, pace)) = simulated.as_ref().filter(|_| probes.contains(&false)) {
+        let cleaned = ((phases.scan + phases.index_pass) * pace.unwrap_or(1.0) / WRITER_ROUND_S).min(1.0);
+        simulated = simulate(runner, shape.resident.map(|share| share * (1.0 - cleaned)));
+    }
     let sleep_share = simulated.as_ref().map(|(whole, ..)| whole.time.sleep_s / whole.elapsed_s.max(1e-9));
     let timed = simulated.and_then(|(whole, phases, index_share, pace)| match Phase::of(last) {
         // Cleanup reads the indexes only if no pass has.

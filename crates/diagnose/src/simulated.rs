@@ -83,9 +83,10 @@ impl<'a> Simulator<'a> {
     fn settings(&self, table: &Outlook<'_>, shape: &Shape, runner: Runner) -> Vec<(Setting, f64)> {
         let (server, relation) = (&self.server, &table.relation);
         let buffers = server.settings.get(Setting::SharedBuffers);
-        let resident = shape.pages.unwrap_or(0.0) * self.heap_share
+        let heap_share = shape.resident.unwrap_or(self.heap_share);
+        let resident = shape.pages.unwrap_or(0.0) * heap_share
             + shape.index_pages.iter().flatten().sum::<f64>() * self.index_share;
-        let own_buffers = if self.heap_share < 1.0 { resident.max(MIN_BUFFERS) } else { buffers };
+        let own_buffers = if heap_share < 1.0 { resident.max(MIN_BUFFERS) } else { buffers };
         let mut settings = vec![(Setting::Autovacuum, 0.0), (Setting::SharedBuffers, own_buffers.min(buffers).ceil())];
         settings.extend(shape.is_aggressive.then_some((Setting::VacuumFreezeTableAge, 0.0)));
         match runner {

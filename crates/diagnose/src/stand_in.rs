@@ -26,6 +26,8 @@ pub(crate) struct Shape {
     /// Of each index.
     pub(crate) index_pages: Vec<Option<f64>>,
     pub(crate) xid_age: f64,
+    /// The share of its heap that is in shared buffers, if that was measured.
+    pub(crate) resident: Option<f64>,
     /// It skips only frozen pages.
     pub(crate) is_aggressive: bool,
 }
@@ -49,8 +51,13 @@ impl Shape {
             share(table.all_visible_pages).or(not_new).or(table.rows().is_none().then_some(0.0)),
             share(table.all_frozen_pages),
         );
-        shape
+        Self { resident: resident_share(&table.in_buffers), ..shape }
     }
+}
+
+pub(crate) fn resident_share(in_buffers: &[bool]) -> Option<f64> {
+    (!in_buffers.is_empty())
+        .then(|| in_buffers.iter().filter(|is_there| **is_there).count() as f64 / in_buffers.len() as f64)
 }
 
 /// Gives a table that has only a name and options the columns, the indexes and the start of a shape.

@@ -65,6 +65,8 @@ pub(crate) struct TableState<'a> {
     pub(crate) xid_age: Option<f64>,
     pub(crate) multixact_age: Option<f64>,
     pub(crate) pages: Option<f64>,
+    /// For a page of each of some equal parts of its heap, whether that was in shared buffers.
+    pub(crate) in_buffers: Vec<bool>,
     pub(crate) all_visible_pages: Option<f64>,
     /// The share of its pages that were all-frozen at its last vacuum.
     pub(crate) frozen_share: Option<f64>,

@@ -17,6 +17,7 @@ mod hazards;
 mod import;
 mod init;
 mod log;
+mod looking;
 mod outputs;
 #[cfg(unix)]
 mod record;

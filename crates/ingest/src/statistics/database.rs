@@ -43,6 +43,8 @@ pub struct Relation {
     pub definition: Option<Definition>,
     /// In the order of time. Of a stretch without change, only the ends are kept. An index has none.
     pub readings: Vec<Reading>,
+    /// If it was being vacuumed: for a page of each of some equal parts of it, whether that was in shared buffers.
+    pub in_buffers: Vec<bool>,
     /// Its latest size.
     pub pages: Option<u32>,
     /// Each time at which its size was read, and that size.

@@ -192,6 +192,23 @@ FROM pg_class c
 WHERE relkind IN ('r', 'm', 't', 'i') AND relpersistence <> 't' AND c.oid >= 16384
 $usage$ AS usage \gset
 
+-- Writes a query for each large table under vacuum, which tells whether 40 of its pages are in shared buffers: it asks
+-- for a line pointer that no page has, and notes this session's count of buffer hits. The first probe only starts the count.
+SELECT $residence$
+SELECT format($query$
+SELECT json_build_object('residence', json_build_object('oid', %1$s, 'hits', ARRAY(
+  SELECT (SELECT count(*) FROM ONLY %2$s WHERE ctid = probe) + pg_stat_get_xact_blocks_hit(%1$s)
+  FROM (
+    SELECT format('(%%s,999)', floor((greatest(part, 0) + random()) * %3$s / 40))::tid AS probe
+    FROM generate_series(-1, 39) part OFFSET 0) probes)))
+$query$, c.oid, c.oid::regclass, heap_blks_total)
+FROM pg_stat_progress_vacuum JOIN pg_class c ON c.oid = relid
+WHERE datname = current_database() AND heap_blks_total >= 1000 AND current_setting('enable_tidscan')::bool
+  AND relpersistence <> 't' AND has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE')
+  AND NOT row_security_active(c.oid)
+  AND c.oid NOT IN (SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL)
+$residence$ AS residence \gset
+
 -- The multixact counters as of the last checkpoint. It stands apart because a provider may refuse the function.
 SELECT $control$
 SELECT jsonb_build_object('control', jsonb_build_object(
@@ -529,6 +546,7 @@ SELECT format('WITH given AS (SELECT %L::jsonb AS opening, %s AS sample_pages)',
 :count_statements
 SELECT :'guard' || :'usage' \gexec
 :rounds
+:guarded SELECT :'guard' || query FROM (:residence) written(query) \gexec
 :count_statements
 :guarded :given SELECT :'guard' || query FROM ((:maps) UNION ALL (:pending) UNION ALL (:rows)) written(query) \gexec
 SELECT :'guard' || unnest(ARRAY[:'server', :'tables', :'profiles', :'control', :'sizes', :'usage', :'job_calls', :'sample']) \gexec

@@ -106,6 +106,9 @@ impl Statistics {
         match record {
             Record::Server(server) => database.view = Some(server),
             Record::Table(table) => drop(database.relation(table.oid).definition.insert(table)),
+            Record::Residence { oid, hits } => {
+                database.relation(oid).in_buffers = hits.windows(2).map(|pair| pair[1] > pair[0]).collect();
+            }
             Record::Host(host) => self.host = Some(host),
             Record::Profile { oid, columns } => database.relation(oid).profile = columns,
             Record::Usage { at_s, relations } => {

@@ -11,6 +11,8 @@ pub enum Query {
     Server,
     /// Tables with their columns and indexes.
     Tables,
+    /// Which pages of the tables under vacuum are in shared buffers. Its rows are queries to run in their turn.
+    Residence,
     /// What `pg_stats` shows.
     Profiles,
     /// The size of each relation.

@@ -15,6 +15,7 @@ use super::statements::StatementCount;
 pub(super) enum Record {
     Server(Server),
     Host(String),
+    Residence { oid: Oid, hits: Vec<u64> },
     Table(Definition),
     Profile { oid: Oid, columns: BTreeMap<String, ColumnProfile> },
     Sizes(BTreeMap<Oid, u32>),

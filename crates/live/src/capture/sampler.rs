@@ -241,6 +241,7 @@ impl<'a> Sampler<'a> {
                 if let Some((opening, pages)) = database.opening.as_ref().zip(sample_pages) {
                     self.try_written(name, "a sample of rows", &Query::Rows.given(opening, pages)).await?;
                 }
+                self.try_written(name, "which pages are in shared buffers", Query::Residence.sql()).await?;
                 self.try_gather(name, "the list of databases", Query::Server.sql()).await?;
                 self.try_gather(name, "the list of tables", Query::Tables.sql()).await?;
                 if self.options.workload {
