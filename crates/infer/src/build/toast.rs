@@ -12,6 +12,8 @@ const NAMES: [&str; 2] = ["(toasted)", "(toasted too)"];
 const CHUNK_BYTES: f64 = 1996.0;
 /// The header, line pointer and keys of a chunk.
 const CHUNK_OVERHEAD_BYTES: f64 = 40.0;
+/// Fewer sampled values say too little of their mean width.
+const TELLING_VALUES: f64 = 100.0;
 /// What a value in TOAST leaves in its row.
 pub(super) const POINTER_BYTES: u32 = 18;
 
@@ -39,7 +41,9 @@ pub(super) fn columns(observed: &Observed<'_>, others: &[Column]) -> Vec<Column>
     let toasted_share = sampled.filter_map(|column| column.toasted_share).filter(|share| *share > 0.0).reduce(f64::max);
     let per_value = per_row / toasted_share.unwrap_or(1.0).min(1.0);
     let chunks = per_value.round().clamp(2.0, f64::from(limits::VALUE_BYTES) / CHUNK_BYTES - 1.0).floor();
-    let width = ((chunk_bytes(toast) - CHUNK_OVERHEAD_BYTES) * chunks)
+    // The size of the TOAST table leaves open how much of it is free, which a sample of the values shows.
+    let room_bytes = chunk_bytes(toast) - CHUNK_OVERHEAD_BYTES;
+    let width = (sampled_bytes(observed).map_or(room_bytes, |bytes| room_bytes.min(ratio(bytes, per_row))) * chunks)
         .clamp((chunks - 1.0) * CHUNK_BYTES + 100.0, chunks * CHUNK_BYTES);
     // Enough digits to tell one chunk more from one less.
     let unit = 10f64.powf((observed.rows() * chunks).max(1.0).log10().ceil());
@@ -50,6 +54,14 @@ pub(super) fn columns(observed: &Observed<'_>, others: &[Column]) -> Vec<Column>
         (at == 0 || column.null_frac < 1.0).then_some(column)
     };
     NAMES.into_iter().enumerate().filter_map(column).collect()
+}
+
+/// The bytes that a sampled row has in TOAST on average.
+fn sampled_bytes(observed: &Observed<'_>) -> Option<f64> {
+    let sample = observed.sample()?;
+    let toasted = || sample.columns.values().filter_map(|column| column.toasted_share.zip(column.toasted_bytes));
+    let values = sample.count * toasted().map(|(share, _)| share).sum::<f64>();
+    (values >= TELLING_VALUES).then(|| toasted().map(|(share, bytes)| share * bytes).sum())
 }
 
 /// The room that the TOAST table has for each of its live and dead chunks.

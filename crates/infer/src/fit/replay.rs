@@ -5,8 +5,8 @@
 //! the window where that is affordable, and must reach the level that was seen as well as its slope.
 
 use vacsim::report::TableReport;
-use vacsim::scenario::{Action, Step};
-use vacsim::{RunOptions, Scale, Scenario, Simulation};
+use vacsim::scenario::{Action, Parameters, Step};
+use vacsim::{Major, RunOptions, Scale, Scenario, Simulation};
 use vacsim_ingest::statistics::Reading;
 use vacsim_pg::TableOption;
 
@@ -151,6 +151,7 @@ impl<'a> Replay<'a> {
         scenario.cluster.databases.sort();
         scenario.cluster.databases.dedup();
         if stretch.copies_vacuums {
+            keep_toast_vacuumed(&mut model.table.options, self.server.postgres);
             // ANALYZE goes on, since it overwrites `n_dead_tup` on the server too.
             for (name, never) in [
                 ("autovacuum_vacuum_threshold", i32::MAX),
@@ -270,6 +271,20 @@ impl<'a> Stretch<'a> {
         let dead_mean = ratio(to.dead_tuples_mean * to_s - from.dead_tuples_mean * from_s, to_s - from_s);
         self.with_dead(part, figures, to.dead_tuples as f64, dead_mean)
     }
+}
+
+/// A TOAST table without parameters of its own follows its table's, and so would be held off with it.
+fn keep_toast_vacuumed(options: &mut Parameters, major: Major) {
+    if options.keys().any(|name| name.starts_with("toast.")) {
+        return;
+    }
+    let is_inherited = |name: &str| {
+        name.starts_with("autovacuum") && TableOption::find(name, major).is_ok_and(|it| it.0.applies_to_toast())
+    };
+    let inherited = options.iter().filter(|(name, _)| is_inherited(name));
+    let inherited: Vec<_> = inherited.map(|(name, value)| (format!("toast.{name}"), value.clone())).collect();
+    options.insert("toast.autovacuum_enabled".to_owned(), true.into());
+    options.extend(inherited);
 }
 
 fn window_stretch<'a>(observed: &Observed<'a>, server: &Scenario) -> Stretch<'a> {
