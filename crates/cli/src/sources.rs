@@ -167,6 +167,8 @@ impl<'a> Sources<'a> {
             }
             return Ok(true);
         }
+        // A buffer that has to grow holds the text twice.
+        bytes.reserve(path.metadata().map_or(0, |file| file.len().min(import::FILE_BYTES as u64) as usize));
         source.take((import::FILE_BYTES + 1 - bytes.len()) as u64).read_to_end(&mut bytes)?;
         if bytes.len() > import::FILE_BYTES {
             return Err(Failure::new(format_args!("only a log may be larger than {} MB", import::FILE_BYTES >> 20)));
@@ -176,9 +178,7 @@ impl<'a> Sources<'a> {
             deferred.exports.push((path.to_owned(), text));
             return Ok(true);
         }
-        let plain = input::plain(&text);
-        drop(text);
-        self.add_text(&plain, path, table)
+        self.add_text(&input::plain(&text), path, table)
     }
 
     /// Results of queries, and settings between them.

@@ -111,7 +111,7 @@ fn add_table(table: &mut TableState<'_>, history: &TableHistory) {
     fill(&mut table.xid_age, get(Figure::XidAge));
     fill(&mut table.multixact_age, get(Figure::MultixactAge));
     fill(&mut table.pages, history.heap_bytes().map(pages));
-    fill(&mut table.packed_pages, packed(table.pages, get(Figure::BloatShare)));
+    fill(&mut table.packed_pages, packed(table.pages, get(Figure::BloatShare).or(get(Figure::EstimatedBloatShare))));
     fill(&mut table.index_pages, history.index_bytes().map(pages));
     fill(&mut table.all_visible_pages, get(Figure::AllVisiblePages));
     fill(&mut table.totals, writes(&get));
@@ -220,6 +220,7 @@ pub(crate) fn add_log<'a>(state: &mut ServerState<'a>, log: &'a Summary) {
     for logged in &log.tables {
         add_logged(finder.entry(&mut state.tables, &TableName::parse(logged.database.clone(), &logged.table)), logged);
     }
+    forget_moved_indexes(&mut state.tables);
     for failure in log.alarms.failures.iter().filter(|failure| !failure.table.is_empty()) {
         state.mention_table(&mut finder, &TableName::parse(failure.database.clone(), &failure.table));
     }
@@ -238,6 +239,17 @@ pub(crate) fn add_log<'a>(state: &mut ServerState<'a>, log: &'a Summary) {
         add_database(state, countdown.database.as_ref(), None, age(countdown));
     }
     state.notes.extend(log.notes.iter().cloned());
+}
+
+/// A table that is renamed keeps its indexes, so a log has their names under two tables. They belong to the later one.
+fn forget_moved_indexes(tables: &mut [TableState<'_>]) {
+    let ended_s = |table: &TableState<'_>| table.logged?.entries.as_ref()?.last.ended_at;
+    let mut logged: Vec<_> = tables.iter_mut().filter(|table| table.is_only_logged).collect();
+    logged.sort_by(|a, b| ended_s(b).unwrap_or(0.0).total_cmp(&ended_s(a).unwrap_or(0.0)));
+    let mut seen = BTreeSet::new();
+    for TableState { name, indexes, .. } in logged {
+        indexes.retain(|index| seen.insert((name.database.clone(), name.schema.clone(), index.name.clone())));
+    }
 }
 
 fn add_logged<'a>(table: &mut TableState<'a>, logged: &'a TableSummary) {

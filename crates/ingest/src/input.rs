@@ -1,5 +1,6 @@
 //! Files as people save them: gzipped or not, with a byte order mark or not, with any line ending.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
@@ -50,7 +51,11 @@ pub fn text<'a>(mut source: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
 }
 
 /// Text without what editors, web pages and terminals add: other line endings, odd spaces and quotes, and colours.
-pub fn plain(text: &str) -> String {
+pub fn plain(text: &str) -> Cow<'_, str> {
+    // An export may have hundreds of megabytes, and seldom has any of that.
+    if text.is_ascii() && !text.contains(['\r', '\x1b']) {
+        return text.into();
+    }
     let mut plain = String::with_capacity(text.len());
     let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {
@@ -69,5 +74,5 @@ pub fn plain(text: &str) -> String {
             _ => plain.push(character),
         }
     }
-    plain
+    plain.into()
 }

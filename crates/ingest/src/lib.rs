@@ -2,6 +2,7 @@
 
 pub mod import;
 pub mod input;
+mod layout;
 pub mod locks;
 pub mod log;
 pub mod settings;

@@ -19,6 +19,9 @@ mod init;
 mod log;
 mod looking;
 mod outputs;
+mod reading;
+#[cfg(unix)]
+mod reading_psql;
 #[cfg(unix)]
 mod record;
 mod released;

@@ -1,5 +1,7 @@
 //! Rows about what is going on: vacuums under way, and the holders of the horizon.
 
+use vacsim_pg::page::PAGE_BYTES;
+
 use super::cells;
 use super::error::ImportError;
 use super::field::{Field, Figure};
@@ -40,6 +42,9 @@ pub(super) fn progress(row: &Row<'_>, at_s: Option<f64>, notation: Notation) -> 
     let mode = row.text(Field::Mode).filter(|mode| ["user", "regular", "wraparound"].contains(mode));
     let statement = statement(row);
     let size = |field| row.amount(field, notation).filter(|bytes| *bytes > 0.0);
+    let blocks =
+        |field, bytes| Ok(count(field)?.or(size(bytes).map(|bytes| bytes / f64::from(PAGE_BYTES))).unwrap_or_default());
+    let heap = [Figure::HeapBytes, Figure::Bytes].map(Field::Figure).into_iter().find(|field| row.has(*field));
     let by_bytes =
         || Some(count(Field::DeadItems).ok()?? * size(Field::DeadCapacityBytes)? / size(Field::DeadItemBytes)?);
     let database = row.text(Field::Database).map(str::to_owned);
@@ -50,9 +55,12 @@ pub(super) fn progress(row: &Row<'_>, at_s: Option<f64>, notation: Notation) -> 
         database,
         oid: id(Field::Relid),
         phase: phase.to_ascii_lowercase(),
-        blocks_total: count(Field::BlocksTotal)?.unwrap_or_default(),
-        blocks_scanned: count(Field::BlocksScanned)?.unwrap_or_default(),
-        blocks_vacuumed: count(Field::BlocksVacuumed)?.unwrap_or_default(),
+        blocks_total: blocks(
+            Field::BlocksTotal,
+            heap.filter(|_| row.has(Field::ScannedBytes)).unwrap_or(Field::BlocksTotal),
+        )?,
+        blocks_scanned: blocks(Field::BlocksScanned, Field::ScannedBytes)?,
+        blocks_vacuumed: blocks(Field::BlocksVacuumed, Field::VacuumedBytes)?,
         index_passes: count(Field::IndexPasses)?.unwrap_or_default(),
         indexes: count(Field::IndexesProcessed)?.zip(count(Field::IndexesTotal)?),
         dead_items: count(Field::DeadItems)?,

@@ -12,7 +12,7 @@ const LEAF_FILL: f64 = 90.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Bloat {
-    /// Not known of one that has no bloat.
+    /// Its size, if the row tells.
     pub(super) bytes: Option<f64>,
     pub(super) share: f64,
 }
@@ -62,7 +62,8 @@ fn solve(bytes: Option<f64>, wasted: Option<f64>, share: Option<f64>) -> Option<
         (Some(bytes), Some(wasted), _) => (Some(bytes), wasted / bytes),
         (Some(bytes), None, Some(share)) => (Some(bytes), share),
         (None, Some(wasted), Some(share)) if share > 0.0 && wasted > 0.0 => (Some(wasted / share), share),
-        (None, Some(..=0.0), _) | (None, _, Some(..=0.0)) => (None, 0.0),
+        (None, _, Some(share)) => (None, share),
+        (None, Some(..=0.0), None) => (None, 0.0),
         _ => return None,
     };
     // An estimate may be below nothing.

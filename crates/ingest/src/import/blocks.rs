@@ -7,9 +7,10 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::error::ImportError;
+use super::field::{self, Field};
 use super::grid::{Grid, Line, Shape};
-use super::layout::{self, is_footer, is_rule, starts_query, starts_record};
 use super::query::Query;
+use crate::layout::{self, is_footer, is_rule, starts_query, starts_record};
 
 /// Rows in one file.
 const MAX_ROWS: usize = 1_000_000;
@@ -60,8 +61,10 @@ struct Scanner<'a> {
     typed: Option<String>,
     /// The query whose result comes next, or is being read.
     query: Option<Rc<Query>>,
-    /// No line has followed that query yet.
+    /// No result has followed that query yet.
     awaits_result: bool,
+    /// Nor has any other line.
+    is_below_query: bool,
     watched_at: Option<&'a str>,
 }
 
@@ -93,10 +96,13 @@ impl<'a> Scanner<'a> {
             self.is_adjacent &= is_rule(line);
             return (Role::Frame, 1);
         }
+        if !is_ruled && self.starts_unmarked_record(at) {
+            self.begin(Grid::new(at + 1, Shape::Record));
+        }
         let taken = self.take_row(at, is_ruled, true);
         let taken = taken.or_else(|| Some((self.take_headings(at, is_ruled)?, 1)));
         let taken = taken.or_else(|| self.take_row(at, is_ruled, false)).or_else(|| Some((self.take_field(at)?, 1)));
-        (self.is_adjacent, self.awaits_result) = (taken.is_some(), false);
+        (self.is_adjacent, self.is_below_query) = (taken.is_some(), false);
         taken.unwrap_or((if layout::is_remark(line) { Role::Frame } else { Role::Other }, 1))
     }
 
@@ -114,6 +120,7 @@ impl<'a> Scanner<'a> {
             // A command such as \x or \watch leaves the query as it is.
             if let Some(text) = self.typed.take().filter(|text| !text.trim_start().starts_with('\\')) {
                 (self.query, self.awaits_result) = (Query::parse(&text).map(Rc::new), true);
+                self.is_below_query = true;
             }
         }
         is_part
@@ -134,6 +141,19 @@ impl<'a> Scanner<'a> {
         Role::Result(self.grids.len() - 1)
     }
 
+    /// Unaligned or as CSV, an expanded record is only lines such as `pid|7`, and their names show that it is one.
+    fn starts_unmarked_record(&self, at: usize) -> bool {
+        let name = |at: usize| {
+            let (name, _) = self.line(at).split_once(['|', ','])?;
+            (Grid::is_heading(name) || field::is_irrelevant(name)).then_some(name)
+        };
+        let is_pair = self.line(at).matches(['|', ',']).count() == 1;
+        let goes_on = self.is_adjacent
+            && self.is_open
+            && self.grids.last().is_some_and(|grid| grid.headings.first().map(AsRef::as_ref) != name(at));
+        is_pair && !goes_on && name(at).is_some() && name(at + 1).is_some_and(|next| Some(next) != name(at))
+    }
+
     /// Whether a line without words is the rest of a record's value.
     fn goes_on(&mut self, line: &str) -> bool {
         !is_rule(line) && line.starts_with(layout::BARS) && self.open().is_some_and(|grid| grid.shape == Shape::Record)
@@ -141,13 +161,11 @@ impl<'a> Scanner<'a> {
 
     fn take_headings(&mut self, at: usize, is_ruled: bool) -> Option<Role> {
         let line = self.line(at);
-        if self.is_adjacent
-            && self.open().is_some_and(|grid| grid.shape == Shape::Record)
-            && line.contains(layout::BARS)
-        {
+        let is_in_record = self.is_adjacent && self.open().is_some_and(|grid| grid.shape == Shape::Record);
+        if is_in_record && (!is_ruled || line.starts_with(layout::BARS)) {
             return None;
         }
-        let is_answer = self.awaits_result && self.query.is_some();
+        let is_answer = self.is_below_query && self.query.is_some();
         let mut grid = Grid::headed(line, at + 1, is_ruled, is_answer)?;
         grid.is_boxed = at > 0 && is_rule(self.line(at - 1));
         Some(self.begin(grid))
@@ -213,15 +231,18 @@ impl<'a> Scanner<'a> {
         let (line, is_adjacent) = (self.line(at), self.is_adjacent);
         let record = self.open().filter(|grid| grid.separator.is_none());
         let is_in_record = is_adjacent && record.as_ref().is_some_and(|grid| grid.shape == Shape::Record);
-        if let Some((grid, more)) = record.filter(|_| is_in_record).zip(layout::rest_of_value(line)) {
+        let has_name = layout::field(line).is_some_and(|(name, _)| {
+            name.chars().all(|it| it.is_alphanumeric() || "_? ".contains(it)) && line.contains(['|', '│', ','])
+        });
+        let ends_in_statement =
+            |grid: &&mut Grid<'_>| grid.headings.last().is_some_and(|it| Field::named(it) == Some(Field::Query));
+        let unmarked = Some(line).filter(|_| !has_name && record.as_ref().is_some_and(ends_in_statement));
+        if let Some((grid, more)) = record.filter(|_| is_in_record).zip(layout::rest_of_value(line).or(unmarked)) {
             layout::join(grid.rows.first_mut()?.cells.last_mut()?, more);
             return Some(Role::Result(self.grids.len() - 1));
         }
         let (name, value) = layout::field(line)?;
-        let is_in_list = is_adjacent && self.open().is_some_and(|grid| grid.shape == Shape::List);
-        let is_figure = !name.contains(' ') && line.contains(['|', ',']) && !crate::settings::is_mentioned(name);
-        if !(is_in_record || is_in_list && is_figure || Grid::is_heading(name) && !value.eq_ignore_ascii_case("value"))
-        {
+        if !(is_in_record && has_name || Grid::is_heading(name) && !value.eq_ignore_ascii_case("value")) {
             return None;
         }
         let is_repeated =

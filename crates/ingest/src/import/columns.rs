@@ -135,6 +135,8 @@ fn by_content(field: Field, heading: &str, first: &str) -> Option<Field> {
         Field::IsWaiting if first.contains(':') => Field::QueryDuration,
         Field::BloatFactor if first.ends_with('%') => Field::WastedPercent,
         Field::BloatFactor if first.ends_with(['B', 's']) => Field::WastedBytes,
+        // `pg_locks.relation` is an OID.
+        Field::Table if heading == "relation" && first.parse::<u32>().is_ok() => Field::Relid,
         // The `index` of a listing of sizes is the size of a table's indexes.
         Field::Index if first.starts_with(|it: char| it.is_ascii_digit()) && first.ends_with(['B', 's']) => {
             Field::Figure(Figure::IndexBytes)

@@ -53,8 +53,10 @@ pub enum Figure {
     IndexBytes,
     /// The size of all of them.
     TotalBytes,
-    /// The share of the heap that a rewrite would give back, as pgstattuple or a query has it.
+    /// The share of the heap that a rewrite would give back, as pgstattuple has measured it.
     BloatShare,
+    /// The same as a query has estimated it.
+    EstimatedBloatShare,
     /// 1 if its own option switches autovacuum off.
     NoAutovacuum,
     /// 1 for a partitioned table, whose figures are the sums of its partitions'.
@@ -118,6 +120,8 @@ pub(super) enum Field {
     BlocksTotal,
     BlocksScanned,
     BlocksVacuumed,
+    ScannedBytes,
+    VacuumedBytes,
     IndexPasses,
     IndexesTotal,
     IndexesProcessed,
@@ -224,7 +228,15 @@ impl Field {
     pub(super) fn is_size(self) -> bool {
         match self {
             Self::Figure(figure) => figure.is_size(),
-            _ => matches!(self, Self::WastedBytes | Self::IndexWastedBytes | Self::FreeBytes | Self::KeptWal),
+            _ => matches!(
+                self,
+                Self::WastedBytes
+                    | Self::IndexWastedBytes
+                    | Self::FreeBytes
+                    | Self::KeptWal
+                    | Self::ScannedBytes
+                    | Self::VacuumedBytes
+            ),
         }
     }
 

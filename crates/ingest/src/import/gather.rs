@@ -5,7 +5,7 @@ use serde_json::{Deserializer, Value};
 use super::blocks::{self, Role};
 use super::columns::Columns;
 use super::error::ImportError;
-use super::field::{self, Field};
+use super::field::{self, Field, Figure};
 use super::grid::{Grid, Shape};
 use super::kinds::ResultKind;
 use super::observations::Observations;
@@ -72,7 +72,7 @@ impl Observations {
         let blocks = blocks::read(text)?;
         let fates = blocks.grids.into_iter().map(|grid| self.add_grid(grid, table, added));
         let fates: Vec<_> = fates.collect::<Result<_>>()?;
-        let (mut stray, mut is_listed) = (Added::default(), false);
+        let mut is_listed = false;
         for ((number, line), role) in (1..).zip(text.lines()).zip(blocks.roles) {
             let fate = match role {
                 _ if self.add_metric(line, number, added) => Fate::Taken,
@@ -83,12 +83,12 @@ impl Observations {
             // A paragraph is listed once.
             is_listed &= fate == Fate::Stray || fate == Fate::Left && !line.trim().is_empty();
             if fate == Fate::Stray && !is_listed && has_figures(line) && !settings::is_mentioned(line) {
-                stray.miss(number, format!("figures in line {number} that belong to no known result"));
+                let what = "figures that belong to no known result".to_owned();
+                added.stray.extend((added.stray.len() < MAX_UNREAD).then_some((Some(number), what)));
                 is_listed = true;
             }
             added.rest.extend([if fate == Fate::Taken { "" } else { line }, "\n"]);
         }
-        added.stray = stray.unread;
         Ok(())
     }
 
@@ -103,8 +103,13 @@ impl Observations {
         let columns = Columns::of(&grid)?;
         let is_given = |field| grid.query.iter().flat_map(|query| &query.givens).any(|(given, _)| *given == field);
         let mut kinds = ResultKind::all(|field| columns.has(field) || is_given(field));
-        // Any file of YAML may have an `age`, or an `app` and a `state`.
+        // Any file of YAML may have an `age`, a `name` and a `size`, or an `app` and a `state`.
         kinds.retain(|kind| match kind {
+            ResultKind::Tables if grid.shape == Shape::List && !columns.has(Field::Table) => {
+                grid.headings.iter().any(|heading| heading.contains(['_', ' ']))
+                    || columns.has(Field::Figure(Figure::Dead))
+                    || is_given(Field::Table)
+            }
             ResultKind::Sessions => grid.shape != Shape::List || columns.has(Field::Pid),
             ResultKind::Databases => {
                 columns.has(Field::Database) || grid.query.is_some() || grid.headings.iter().any(|it| it.len() > 8)
@@ -119,12 +124,13 @@ impl Observations {
         let mut own = Added::default();
         self.add_result(&rows, &unknown, table, &mut own)?;
         // That a view has no rows is an answer too.
-        added.has_statistics |= own.has_statistics || rows.is_empty() && grid.shape == Shape::Ruled;
+        let is_answer = !rows.is_empty() || grid.shape == Shape::Ruled || !kinds.contains(&ResultKind::Tables);
+        added.has_statistics |= own.has_statistics || rows.is_empty() && is_answer;
         self.header_line = self.header_line.or((!rows.is_empty()).then_some(line));
         for (at, what) in own.unread {
             added.miss(if what.starts_with("the column") { line } else { at.unwrap_or(line) }, what);
         }
-        Ok(if rows.is_empty() && grid.shape != Shape::Ruled { Fate::Stray } else { Fate::Taken })
+        Ok(if is_answer { Fate::Taken } else { Fate::Stray })
     }
 
     /// `unknown` are the headings that stand for no field.

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::field::Field;
-use super::layout::{self, split};
 use super::query::Query;
 use super::series::Series;
+use crate::layout::{self, split};
 
 const SEPARATORS: [char; 5] = ['|', '\t', ';', ',', ' '];
 

@@ -52,7 +52,7 @@ const OF_WASTE: &[Field] = &[Index, IndexWastedBytes, IndexBloatFactor, DeadByte
 #[rustfmt::skip]
 const OF_PROGRESS: &[Field] = &[
     Phase, BlocksTotal, BlocksScanned, BlocksVacuumed, IndexPasses, IndexesTotal, IndexesProcessed, DeadItems,
-    DeadCapacity, DeadItemBytes, DeadCapacityBytes, Mode,
+    DeadCapacity, DeadItemBytes, DeadCapacityBytes, ScannedBytes, VacuumedBytes, Mode,
 ];
 const PROCESS: &[Field] = &[Pid, Application, Query];
 const CLOCKS: &[Field] = &[Started, Duration, QueryStarted, QueryDuration];
@@ -113,7 +113,7 @@ impl ResultKind {
             Self::Databases => &[AGES, SIZES],
             Self::Indexes => &[&[Index, F(Reltuples)], SIZES, OF_AN_INDEX],
             Self::Bloat => &[WASTE, OF_WASTE, SIZES],
-            Self::Progress => &[OF_PROGRESS, PROCESS, OF_A_SESSION, SIZES, &[WaitType, WaitEvent]],
+            Self::Progress => &[OF_PROGRESS, PROCESS, OF_A_SESSION, SIZES, &[WaitType, WaitEvent, IsWaiting]],
             Self::Sessions => &[PROCESS, OF_A_SESSION, &[WaitType, WaitEvent]],
             Self::Locks => &[PROCESS, WAITS, CLOCKS, &[Mode, LockType, BlockingQuery]],
             Self::Slots => &[OF_A_SLOT],

@@ -13,7 +13,6 @@ mod gather;
 mod grid;
 mod history;
 mod kinds;
-mod layout;
 mod monitoring;
 mod observations;
 mod query;

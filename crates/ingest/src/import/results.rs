@@ -93,26 +93,31 @@ impl Observations {
         notation: Notation,
         default_name: &str,
     ) -> Option<&'static str> {
+        let mut is_whole = true;
         for measured in bloat::read(row, notation) {
-            match measured {
+            is_whole &= match measured {
                 Measured::Heap(Some(bloat)) => {
                     let table = self.table(activity::table_name(row), row, default_name);
-                    table.set(Figure::BloatShare, at_s, bloat.share);
+                    let is_measured = row.has(Field::FreeBytes) || row.has(Field::FreePercent);
+                    table.set(
+                        if is_measured { Figure::BloatShare } else { Figure::EstimatedBloatShare },
+                        at_s,
+                        bloat.share,
+                    );
                     if let Some(bytes) = bloat.bytes.filter(|_| table.heap_bytes().is_none()) {
                         table.set(Figure::Bytes, at_s, bytes);
                     }
+                    bloat.share == 0.0 || table.heap_bytes().is_some()
                 }
                 Measured::Index(Some(bloat)) => {
-                    self.indexes.push(IndexRow {
-                        bytes: bloat.bytes,
-                        bloat_share: Some(bloat.share),
-                        ..index(row, default_name)
-                    });
+                    let (bytes, bloat_share) = (bloat.bytes, Some(bloat.share));
+                    self.indexes.push(IndexRow { bytes, bloat_share, ..index(row, default_name) });
+                    bloat.share == 0.0 || bytes.is_some()
                 }
-                _ => return Some("bloat without the size that it is a part of"),
-            }
+                _ => false,
+            };
         }
-        None
+        (!is_whole).then_some("bloat without the size that it is a part of")
     }
 }
 

@@ -81,6 +81,8 @@ pub(super) const NAMES: &[(Field, &[&str])] = {
         (BlocksTotal, &["heap_blks_total"]),
         (BlocksScanned, &["heap_blks_scanned"]),
         (BlocksVacuumed, &["heap_blks_vacuumed"]),
+        (ScannedBytes, &["scanned"]),
+        (VacuumedBytes, &["vacuumed"]),
         (IndexPasses, &["index_vacuum_count"]),
         (IndexesTotal, &["indexes_total"]),
         (IndexesProcessed, &["indexes_processed"]),
@@ -121,7 +123,7 @@ pub(super) const NAMES: &[(Field, &[&str])] = {
         (IsWaiting, &["waiting"]),
         (WaitType, &["wait_event_type"]),
         (WaitEvent, &["wait_event"]),
-        (BlockedBy, &["pg_blocking_pids", "blocked_by", "blocking_pid", "blocking_pids", "blockers", "other_pid"]),
+        (BlockedBy, &["pg_blocking_pids", "blocked_by", "blocking_pid", "blocking_pids", "blockers", "other_pid", "wait_for"]),
         (BlockingQuery, &["blocking_query", "blocking_statement", "current_statement_in_blocking_process", "other_query"]),
     ]
 };
@@ -184,11 +186,11 @@ pub(super) const DERIVED: [&str; 17] = [
 pub(super) const RESTATED: &[(&[&str], &[Field])] = {
     use {self::Figure::*, Field::{Figure as F, *}};
     &[
-        (&["dead", "live"], &[F(Dead)]),
+        (&["dead", "live"], &[F(Dead), Phase]),
         (&["hot"], &[F(HotUpdates)]),
         (&["wrap", "towards", "frozenxid", "freezemax", "xidsleft", "xidsremaining"], &[F(XidAge)]),
         (&["minmxid"], &[F(MultixactAge)]),
         (&["bloat", "extra", "wasted"], &[WastedBytes, WastedPercent]),
-        (&["scanned", "vacuumed"], &[BlocksScanned]),
+        (&["scanned", "vacuumed"], &[BlocksScanned, ScannedBytes]),
     ]
 };

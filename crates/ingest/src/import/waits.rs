@@ -29,8 +29,9 @@ pub(super) struct Party {
     wanted: Option<Relation>,
     mode: Option<String>,
     blocked_by: Vec<u32>,
-    /// The tables that it has locked, each with whether that is a vacuum's lock or a stronger one.
-    held: Vec<(Relation, bool)>,
+    /// The tables that it has locked, each with whether that is a vacuum's lock or a stronger one. A result that names
+    /// no table is about one.
+    held: Vec<(Option<Relation>, bool)>,
 }
 
 impl Party {
@@ -68,21 +69,25 @@ impl Observations {
         let query_s = query_s.or(at_s.zip(time(Field::QueryStarted)).map(|(now, then)| now - then));
         party.waited_s = query_s.or(party.waited_s).or(open_for_s(row, at_s, notation));
 
-        let oid = row.text(Field::Table).and_then(|oid| oid.parse().ok()).map(Relation::Oid);
-        let relation =
-            oid.or_else(|| table_name(row).map(|name| Relation::Named(TableName { database: None, ..name })));
+        let oid = row.text(Field::Relid).or(row.text(Field::Table)).and_then(|oid| oid.parse().ok()).map(Relation::Oid);
+        let named = table_name(row).filter(|name| name.name.parse::<u32>().is_err());
+        let relation = named.map(|name| Relation::Named(TableName { database: None, ..name })).or(oid);
         let is = |field, word: &str| row.text(field).map(|cell| cell.eq_ignore_ascii_case(word));
-        let is_of_a_table = is(Field::LockType, "relation").or(is(Field::WaitEvent, "relation"));
+        let is_of_a_table = is(Field::LockType, "relation")
+            .or(is(Field::WaitEvent, "relation").filter(|_| row.flag(Field::IsGranted) != Some(true)));
         let waits = (row.flag(Field::IsGranted).map(|is_granted| !is_granted))
             .or(row.flag(Field::IsWaiting))
             .or(is(Field::WaitType, "Lock"))
             .unwrap_or(!blocked_by.is_empty() || is(Field::WaitEvent, "relation") == Some(true));
         let mode = row.text(Field::Mode);
-        if waits && is_of_a_table.unwrap_or(!row.has(Field::Table) || relation.is_some()) {
+        if !is_of_a_table.unwrap_or(!(row.has(Field::Table) || row.has(Field::Relid)) || relation.is_some()) {
+            return;
+        }
+        if waits {
             (party.is_waiting, party.wanted) = (true, relation.or(party.wanted.take()));
             party.mode = mode.map(str::to_owned).or(party.mode.take());
             party.blocked_by.extend(blocked_by);
-        } else if let Some((relation, mode)) = relation.zip(mode).filter(|_| !waits) {
+        } else if let Some(mode) = mode {
             party.held.push((relation, mode == "ShareUpdateExclusiveLock" || locks::is_exclusive(mode)));
         }
     }
@@ -113,7 +118,7 @@ impl Observations {
         let (table, party) = (request.table(), |pid: &u32| self.parties.get(pid).unwrap_or(&nobody));
         let named = request.statement().table(None);
         let is_strong =
-            |party: &Party| party.held.iter().find(|(held, _)| Some(held) == table.as_ref()).map(|(_, is)| *is);
+            |party: &Party| party.held.iter().find(|(held, _)| held.is_none() || *held == table).map(|(_, is)| *is);
         let vacuums_it =
             |party: &Party| party.statement().is_vacuum() && named.is_some() && party.statement().table(None) == named;
         let others = self.parties.iter().filter(|(_, party)| !party.is_waiting);

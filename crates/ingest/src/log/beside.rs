@@ -1,6 +1,7 @@
 //! Telling a log's lines from the others of a paste, so that a logged statement is never taken for a setting.
 
 use super::words::{self, Label};
+use crate::layout::{is_rule, starts_record, without_prompt};
 
 /// The other parts of a message, each on a line of its own.
 const PARTS: [&str; 7] = ["DETAIL:", "HINT:", "CONTEXT:", "STATEMENT:", "QUERY:", "LOCATION:", "NOTICE:"];
@@ -13,17 +14,16 @@ pub fn without_messages(text: &str) -> String {
         let is_own = |found: words::Found| match found.label {
             Label::Level | Label::Scans => true,
             // `dead tuples: 500` is a figure in a list.
-            Label::Body(_) => line[found.end..].contains(", ") && !line.contains('|'),
+            Label::Body(_) => line[found.end..].contains(", ") && !line[found.end..].contains('|'),
             _ => false,
         };
         let is_labelled = words::labels(line).any(is_own) || PARTS.iter().any(|part| line.contains(part));
-        let is_header = lines.peek().is_some_and(|next| {
-            next.trim_start().starts_with(['-', '─']) && next.len() > 3 && !next.contains(char::is_alphanumeric)
-        });
-        let is_result = is_header || line.contains("[ RECORD") || line.contains("=#") || line.contains("=> ");
-        let is_indented = line.starts_with('\t') || is_in_statement && line.starts_with([' ', ')']);
+        let is_header = lines.peek().is_some_and(|next| is_rule(next));
+        let is_result = is_header || starts_record(line) || without_prompt(line) != line;
+        let is_indented =
+            line.starts_with('\t') || line.contains(" \t") || is_in_statement && line.starts_with([' ', ')']);
         let is_figure = line.contains(['|', '=']) || line.split(':').next().is_some_and(|name| name.contains('_'));
-        let goes_on = !line.trim().is_empty() && !is_result && (is_indented || !is_figure);
+        let goes_on = !line.trim_matches(' ').is_empty() && !is_result && (is_indented || !is_figure);
         is_in_message = is_labelled || is_in_quotes || is_in_message && goes_on;
         if is_labelled && !is_in_quotes {
             is_in_statement = ["statement:", "STATEMENT:", "execute ", "QUERY:"].iter().any(|word| line.contains(word));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::file::{Entry, Place, SettingsError, SettingsFile};
 use super::item::{Include, Item};
 use super::{json, pairs, scan, section, value, version};
-use crate::input;
+use crate::{input, layout};
 
 /// The largest file of settings.
 pub const FILE_BYTES: usize = 16 << 20;
@@ -69,7 +69,7 @@ impl Reader {
     }
 
     fn text(&mut self, text: &str, path: &Path, depth: usize) -> Result<(), SettingsError> {
-        let text = input::plain(text);
+        let text = layout::unwrapped(&input::plain(text));
         self.keeps_defaults |= path.ends_with(AUTO_CONF) || text.lines().any(pairs::is_commented_out);
         match version::stated(&text).map(|number| (number, i64::from(number).try_into())) {
             Some((_, Ok(major))) => self.found.postgres = Some(major),

@@ -1,8 +1,9 @@
 //! A setting spread over `name` and `value` fields: psql's expanded display, Terraform blocks, and lists in YAML.
 
 use super::item::Items;
-use super::table::{BARS, Column};
+use super::table::Column;
 use super::{pairs, value};
+use crate::layout::{BARS, starts_record};
 
 #[derive(Default)]
 pub(super) struct Record {
@@ -16,7 +17,7 @@ pub(super) struct Record {
 impl Record {
     /// Takes the line if it is part of a record.
     pub(super) fn take(&mut self, line: &str, number: Option<usize>, items: &mut Items) -> bool {
-        if line.contains("[ RECORD") || line.starts_with("* Record") {
+        if starts_record(line) {
             self.end(items);
             return true;
         }

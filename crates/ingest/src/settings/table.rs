@@ -2,8 +2,8 @@
 
 use super::item::Item;
 use super::value;
+use crate::layout::{BARS, is_footer, is_rule};
 
-pub(super) const BARS: [char; 4] = ['|', '│', '║', '┃'];
 const SEPARATORS: [char; 4] = ['|', '\t', ';', ','];
 
 /// What a heading or a key stands for.
@@ -50,7 +50,7 @@ pub(super) enum Table {
 impl Table {
     /// Takes the line if it is a heading, a rule or a footer.
     pub(super) fn take_heading(&mut self, line: &str, following: &[&str]) -> bool {
-        if line.starts_with('(') && line.ends_with(')') && line[1..].starts_with(|c: char| c.is_ascii_digit()) {
+        if is_footer(line) {
             *self = Self::None;
             return true;
         }
@@ -132,11 +132,6 @@ impl Table {
             Some([Item::Set { name: name.to_owned(), value }].into_iter().chain(doubt).collect())
         })
     }
-}
-
-fn is_rule(line: &str) -> bool {
-    let draws = |c: char| "-+=|: ".contains(c) || ('\u{2500}'..='\u{257f}').contains(&c);
-    line.chars().all(draws) && line.chars().filter(|c| "-=─═━".contains(*c)).count() >= 3
 }
 
 fn cells(line: &str, separator: char) -> Vec<String> {

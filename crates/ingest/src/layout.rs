@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use csv::{ReaderBuilder, Trim};
 
-pub(super) const BARS: [char; 4] = ['|', '│', '║', '┃'];
+pub(crate) const BARS: [char; 4] = ['|', '│', '║', '┃'];
 /// What psql puts where it has wrapped a cell, and where the cell has a line break of its own.
 const WRAPS: [char; 2] = ['.', '…'];
 const BREAKS: [char; 2] = ['+', '↵'];
@@ -13,7 +13,7 @@ const CHATTER: [&str; 6] =
     ["Time: ", "Expanded display", "Timing is", "You are now connected", "psql (", "SSL connection"];
 
 /// The cells of the aligned row that starts with the first line, and the lines that it takes.
-pub(super) fn aligned_row<'a>(lines: &[&'a str], columns: usize, text: Option<usize>) -> (Vec<Cow<'a, str>>, usize) {
+pub(crate) fn aligned_row<'a>(lines: &[&'a str], columns: usize, text: Option<usize>) -> (Vec<Cow<'a, str>>, usize) {
     let padded = |line: &'a str| {
         let line = line.trim_start_matches('>').trim_end_matches(' ');
         let inside = line.trim_start().strip_prefix(BARS).and_then(|line| line.strip_suffix(BARS));
@@ -33,9 +33,23 @@ pub(super) fn aligned_row<'a>(lines: &[&'a str], columns: usize, text: Option<us
     (cells.into_iter().map(unmarked).collect(), count)
 }
 
+/// The text with each row that psql has wrapped on one line. The lines that it took become comments.
+pub(crate) fn unwrapped(text: &str) -> String {
+    let (lines, mut whole, mut at): (Vec<_>, _, _) = (text.lines().collect(), String::new(), 0);
+    while let Some(line) = lines.get(at) {
+        let (cells, count) = if line.contains(BARS) { aligned_row(&lines[at..], 1, None) } else { (Vec::new(), 1) };
+        whole += &if count > 1 { cells.join(" | ") } else { (*line).to_owned() };
+        whole += &("\n#".repeat(count - 1) + "\n");
+        at += count;
+    }
+    whole
+}
+
 /// Adds its next line to a cell.
-pub(super) fn join(cell: &mut Cow<'_, str>, more: &str) {
+pub(crate) fn join(cell: &mut Cow<'_, str>, more: &str) {
     *cell = match (cell.strip_suffix(WRAPS), more.strip_prefix(WRAPS)) {
+        // Numbers are aligned to the right, their last part too.
+        (Some(start), Some(end)) if start.trim().parse::<f64>().is_ok() => format!("{start}{}", end.trim_start()),
         (Some(start), Some(end)) => format!("{start}{end}"),
         _ if more.trim().is_empty() => format!("{} ", cell.trim_end_matches(BREAKS).trim_end()),
         _ => format!("{} {}", cell.trim_end_matches(BREAKS).trim_end(), more.trim_start()),
@@ -44,7 +58,7 @@ pub(super) fn join(cell: &mut Cow<'_, str>, more: &str) {
 }
 
 /// A statement may hold the separator, as in `a || b`. Cells beyond the header's belong to it.
-pub(super) fn with_text_joined(mut cells: Vec<Cow<'_, str>>, columns: usize, text: Option<usize>) -> Vec<Cow<'_, str>> {
+pub(crate) fn with_text_joined(mut cells: Vec<Cow<'_, str>>, columns: usize, text: Option<usize>) -> Vec<Cow<'_, str>> {
     if let Some(at) = text.filter(|_| cells.len() > columns) {
         let end = at + cells.len() - columns;
         let joined = cells[at..=end].join("|");
@@ -54,7 +68,7 @@ pub(super) fn with_text_joined(mut cells: Vec<Cow<'_, str>>, columns: usize, tex
 }
 
 /// A name and its value, on a line of their own.
-pub(super) fn field(line: &str) -> Option<(&str, &str)> {
+pub(crate) fn field(line: &str) -> Option<(&str, &str)> {
     let line = line.trim_start_matches(BARS).trim_start_matches(['-', '*', '•', ' ']);
     let mark = line.find(|character| BARS.contains(&character) || ":=\t;,".contains(character));
     // In `last_vacuum 2024-05-03 10:00`, the colon is the value's.
@@ -67,14 +81,16 @@ pub(super) fn field(line: &str) -> Option<(&str, &str)> {
 }
 
 /// In a record, the part of a value that stands under an empty name.
-pub(super) fn rest_of_value(line: &str) -> Option<&str> {
+pub(crate) fn rest_of_value(line: &str) -> Option<&str> {
     let line = line.strip_prefix(BARS)?;
-    let is_boxed = line.ends_with(BARS);
-    if is_boxed { line.trim_start().strip_prefix(BARS).map(|rest| rest.trim_end_matches(BARS)) } else { Some(line) }
+    match line.strip_suffix(BARS) {
+        Some(boxed) if boxed.contains(BARS) => boxed.trim_start().strip_prefix(BARS),
+        _ => Some(line),
+    }
 }
 
 /// Without the quotes and the emphasis around it.
-pub(super) fn bare(cell: &str) -> &str {
+pub(crate) fn bare(cell: &str) -> &str {
     let cell = cell.trim();
     let inside = |mark: &str| cell.strip_prefix(mark)?.strip_suffix(mark).filter(|inside| !inside.contains(mark));
     ["**", "`", "\"", "'"].into_iter().find_map(inside).unwrap_or(cell)
@@ -88,7 +104,7 @@ fn unmarked(cell: Cow<'_, str>) -> Cow<'_, str> {
     }
 }
 
-pub(super) fn split(line: &str, separator: char) -> Vec<Cow<'_, str>> {
+pub(crate) fn split(line: &str, separator: char) -> Vec<Cow<'_, str>> {
     match separator {
         '|' => {
             // A border stands on both sides; a bar on one side only is beside an empty cell.
@@ -121,45 +137,48 @@ fn split_at_spaces(line: &str) -> Vec<Cow<'_, str>> {
 }
 
 /// Without the marks of a quoted mail, and the spaces at its ends.
-pub(super) fn without_quoting(line: &str) -> &str {
+pub(crate) fn without_quoting(line: &str) -> &str {
     line.trim_start_matches(['>', ' ']).trim_end_matches(' ')
 }
 
-pub(super) fn is_rule(line: &str) -> bool {
+pub(crate) fn is_rule(line: &str) -> bool {
     let draws = |c: char| "-+=|: ".contains(c) || ('\u{2500}'..='\u{257f}').contains(&c);
     line.chars().all(draws) && line.contains(['-', '=', '─', '═', '━'])
 }
 
-pub(super) fn is_footer(line: &str) -> bool {
+pub(crate) fn is_footer(line: &str) -> bool {
     line.starts_with('(') && line.ends_with(')') && line[1..].starts_with(|c: char| c.is_ascii_digit())
 }
 
-pub(super) fn starts_record(line: &str) -> bool {
+pub(crate) fn starts_record(line: &str) -> bool {
     line.contains("[ RECORD") || line.starts_with("* Record")
 }
 
-pub(super) fn is_first_record(line: &str) -> bool {
+pub(crate) fn is_first_record(line: &str) -> bool {
     line.contains("[ RECORD 1 ]")
 }
 
 /// A comment, or what psql says between results.
-pub(super) fn is_remark(line: &str) -> bool {
-    ["#", "--", "```"].iter().chain(&CHATTER).any(|start| line.starts_with(start))
+pub(crate) fn is_remark(line: &str) -> bool {
+    let is_tag = ["SELECT ", "INSERT ", "UPDATE ", "DELETE ", "COPY "]
+        .iter()
+        .any(|tag| line.strip_prefix(tag).is_some_and(|rows| rows.chars().all(|it| it.is_ascii_digit() || it == ' ')));
+    is_tag || ["#", "--", "```"].iter().chain(&CHATTER).any(|start| line.starts_with(start))
 }
 
 /// The row that a spreadsheet adds below the others.
-pub(super) fn is_total(cells: &[Cow<'_, str>]) -> bool {
+pub(crate) fn is_total(cells: &[Cow<'_, str>]) -> bool {
     let label = cells.iter().find(|cell| !cell.is_empty());
     label.is_some_and(|label| ["total", "sum"].iter().any(|word| label.eq_ignore_ascii_case(word)))
 }
 
-pub(super) fn without_prompt(line: &str) -> &str {
+pub(crate) fn without_prompt(line: &str) -> &str {
     let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
     let ends = ["=#", "=>", "-#", "->", "*#", "*>", "(#", "(>"];
     if first.len() > 2 && ends.iter().any(|end| first.ends_with(end)) { rest } else { line }
 }
 
-pub(super) fn starts_query(line: &str) -> bool {
+pub(crate) fn starts_query(line: &str) -> bool {
     let first = line.split(' ').next().unwrap_or_default();
     let starts_with_subquery = first.eq_ignore_ascii_case("with") && line.to_ascii_lowercase().contains(" as (");
     without_prompt(line).len() < line.len() || first.eq_ignore_ascii_case("select") || starts_with_subquery
