@@ -86,6 +86,15 @@ impl Observations {
         table
     }
 
+    /// One result may name a table's database where another does not.
+    fn known_as(&self, name: TableName) -> TableName {
+        let mut databases = self.tables.keys().map(|known| &known.database);
+        let (first, last) = (databases.next(), databases.next_back());
+        let only = first.filter(|first| last.is_none_or(|last| last == *first)).cloned().flatten();
+        let other = TableName { database: only.filter(|_| name.database.is_none()), ..name.clone() };
+        if !self.tables.contains_key(&name) && self.tables.contains_key(&other) { other } else { name }
+    }
+
     fn add_bloat(
         &mut self,
         row: &Row<'_>,
@@ -97,7 +106,8 @@ impl Observations {
         for measured in bloat::read(row, notation) {
             is_whole &= match measured {
                 Measured::Heap(Some(bloat)) => {
-                    let table = self.table(activity::table_name(row), row, default_name);
+                    let name = activity::table_name(row).map(|name| self.known_as(name));
+                    let table = self.table(name, row, default_name);
                     let is_measured = row.has(Field::FreeBytes) || row.has(Field::FreePercent);
                     table.set(
                         if is_measured { Figure::BloatShare } else { Figure::EstimatedBloatShare },
