@@ -42,6 +42,13 @@ pub(crate) fn add_observations(state: &mut ServerState<'_>, observations: &Obser
         let times = [table.last_vacuum_s, table.last_analyze_s];
         times.into_iter().for_each(|time| state.mention(time));
     }
+    // A measure outranks an estimate, and the size may be from a third result.
+    for figure in [Figure::BloatShare, Figure::EstimatedBloatShare] {
+        for (name, history) in &observations.tables {
+            let table = finder.entry(&mut state.tables, name);
+            fill(&mut table.packed_pages, packed(table.pages, history.latest(figure)));
+        }
+    }
     for row in &observations.indexes {
         let is_nameless = row.table.name.is_empty();
         let name = if is_nameless { &TableName { name: UNNAMED.to_owned(), ..row.table.clone() } } else { &row.table };
@@ -111,7 +118,6 @@ fn add_table(table: &mut TableState<'_>, history: &TableHistory) {
     fill(&mut table.xid_age, get(Figure::XidAge));
     fill(&mut table.multixact_age, get(Figure::MultixactAge));
     fill(&mut table.pages, history.heap_bytes().map(pages));
-    fill(&mut table.packed_pages, packed(table.pages, get(Figure::BloatShare).or(get(Figure::EstimatedBloatShare))));
     fill(&mut table.index_pages, history.index_bytes().map(pages));
     fill(&mut table.all_visible_pages, get(Figure::AllVisiblePages));
     fill(&mut table.totals, writes(&get));

@@ -68,7 +68,8 @@ fn the_usual_queries_for_bloat_agree() {
 fn a_measure_of_bloat_outranks_an_estimate() {
     let measure = "SELECT dead_tuple_percent, free_percent FROM pgstattuple('t');\ngave me:\n\
                    dead_tuple_percent | free_percent\n---+---\n 0 | 4\n(1 row)\n";
-    let estimate = "datname | tblname | real_size | bloat_size\n---+---\n shop | t | 8589934592 | 6442450944\n(1 row)\n";
+    let estimate =
+        "datname | tblname | real_size | bloat_size\n---+---\n shop | t | 8589934592 | 6442450944\n(1 row)\n";
     for paste in [format!("{estimate}\n{measure}"), format!("{measure}\n{estimate}")] {
         assert_near(&table(&of_text(&paste, &[]), "t")["bloat_share"], 0.04, 0.01);
     }

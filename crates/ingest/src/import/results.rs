@@ -86,13 +86,13 @@ impl Observations {
         table
     }
 
-    /// One result may name a table's database where another does not.
+    /// A table whose row names no database is that of the only one known.
     fn known_as(&self, name: TableName) -> TableName {
         let mut databases = self.tables.keys().map(|known| &known.database);
         let (first, last) = (databases.next(), databases.next_back());
         let only = first.filter(|first| last.is_none_or(|last| last == *first)).cloned().flatten();
-        let other = TableName { database: only.filter(|_| name.database.is_none()), ..name.clone() };
-        if !self.tables.contains_key(&name) && self.tables.contains_key(&other) { other } else { name }
+        let placed = TableName { database: name.database.clone().or(only), ..name.clone() };
+        if self.tables.contains_key(&placed) { placed } else { name }
     }
 
     fn add_bloat(
