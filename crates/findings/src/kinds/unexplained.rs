@@ -1,5 +1,7 @@
 //! Something was seen that vacsim cannot account for, or a database that matters was not seen at all.
 
+use vacsim_pg::human;
+
 use crate::cause::{self, Cause};
 use crate::facts::{Facts, Source, Table};
 use crate::finding::{Finding, FindingKind, Severity};
@@ -12,7 +14,7 @@ const KIND: FindingKind = FindingKind::Unexplained;
 const LISTED_TABLES: usize = 5;
 
 pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
-    [overdue(facts), not_reproduced(facts), not_read(facts)].into_iter().flatten().collect()
+    [overdue(facts), not_reproduced(facts), not_read(facts), open_hold(facts)].into_iter().flatten().collect()
 }
 
 fn overdue(facts: &Facts<'_>) -> Option<Finding> {
@@ -63,5 +65,21 @@ fn not_read(facts: &Facts<'_>) -> Option<Finding> {
             .because("Its tables are not in the scenario, yet they share autovacuum's workers and the limit on XIDs.")
             .shown_by(others.to_vec())
             .mended_by(facts, remedy.running([queries::DATABASES])),
+    )
+}
+
+fn open_hold(facts: &Facts<'_>) -> Option<Finding> {
+    let step = facts.server.scenario.steps.iter().find(|step| step.may_stay).filter(|_| facts.is_run())?;
+    let cause = format!(
+        "Nothing shows when it will end. This run ends it after {}, and the ranges reach to a run in which it never ends.",
+        human::duration(step.length?.as_secs_f64())
+    );
+    let remedy = Remedy::new(
+        "See whether it is still there. If it is, end it, or remove `for` and `may_stay` from its step to see the cost.",
+    );
+    Some(
+        Finding::new(KIND, Severity::Warning, "A transaction held the horizon during the whole capture.")
+            .because(cause)
+            .mended_by(facts, remedy.running([queries::HOLDERS])),
     )
 }

@@ -24,9 +24,14 @@ pub(crate) fn step(hold: &Hold<'_>, start_s: f64, scenario: &Scenario) -> (Step,
                 human::duration(held_s)
             )
         }
-        Pattern::Passing { held_s } => {
-            (step.age, step.length) = (age, Some(whole_millis(held_s.round().max(1.0))));
-            format!("A query of {who} had run for {}, and is taken to run as long again.", human::duration(held_s))
+        Pattern::Passing { held_s, until_s, may_stay } => {
+            (step.age, step.length, step.may_stay) =
+                (age, Some(whole_millis((until_s - start_s).round().max(1.0))), may_stay);
+            let doubt = if may_stay { "; the ranges reach to its never letting go" } else { "" };
+            format!(
+                "The horizon was held for {} by {who}, which is taken to last as long again{doubt}.",
+                human::duration(held_s)
+            )
         }
         Pattern::Recurring { last_start_s, every_s, length_s, seen } => {
             let every_s = every_s.round().max(MIN_INTERVAL_S);

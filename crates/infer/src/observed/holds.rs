@@ -35,8 +35,9 @@ pub(crate) struct Hold<'a> {
 pub(crate) enum Pattern {
     /// It is not expected to let go.
     Stuck { held_s: f64 },
-    /// It is there now, and is taken to last as long again.
-    Passing { held_s: f64 },
+    /// It has been there all through the window, and is taken to last as long again. Unless it is a query that has
+    /// only just begun, it may as well have been forgotten.
+    Passing { held_s: f64, until_s: f64, may_stay: bool },
     /// It comes and goes.
     Recurring { last_start_s: f64, every_s: f64, length_s: f64, seen: usize },
     /// There is always one, but it moves on.
@@ -115,8 +116,11 @@ fn lasting<'a>(pulses: &[Pulse], window: Window, episodes: &[Episode<'a>], xid_r
         let is_throughout = open.first_seen_s <= from_s && now_s > from_s;
         let is_session = matches!(holder.kind, HolderKind::Writer | HolderKind::Snapshot);
         let is_abandoned = !is_session && now_s - open.first_seen_s >= NOTABLE_HOLD_S.max((now_s - from_s) / 2.0);
-        if is_throughout && holder.state.as_deref() == Some("active") && is_session && held_s < SHORT_QUERY_S {
-            return Some(Hold { holder, pattern: Pattern::Passing { held_s } });
+        // Without a stated start or XIDs to tell its age, it may be any age.
+        let is_dated = holder.since_s.is_some() || open.start_s < open.first_seen_s;
+        if is_throughout && is_session && is_dated && held_s < STUCK_S {
+            let may_stay = holder.state.as_deref() != Some("active") || held_s >= SHORT_QUERY_S;
+            return Some(Hold { holder, pattern: Pattern::Passing { held_s, until_s: now_s + held_s, may_stay } });
         }
         if is_throughout || is_abandoned || held_s >= STUCK_S {
             return Some(Hold { holder, pattern: Pattern::Stuck { held_s } });

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use vacsim::scenario::{Action, Provider, Step};
 use vacsim::{Report, RunOptions, Scenario, SimTime, simulate};
-use vacsim_advisor::{FindingKind, findings};
+use vacsim_advisor::{FindingKind, Runner, add_ranges, findings};
 
 use crate::samples::{drafted, fitted, fixture};
 
@@ -71,13 +71,33 @@ fn a_holder_that_comes_and_goes_recurs() {
 }
 
 #[test]
-fn one_query_does_not_become_eternal_but_an_idle_transaction_does() {
+fn one_query_does_not_become_eternal() {
     let late = Export::of("langgraph").with_snapshots("active", |at| (at >= 15).then_some(15)).holds();
     assert!(seconds(late[0].length) < seconds(late[0].every), "{late:?}");
+}
 
-    let idle = Export::of("langgraph").with_snapshots("idle in transaction", |_| Some(0)).holds();
-    assert_eq!((idle[0].action, idle[0].length, idle[0].every), (Action::HoldSnapshot, None, None));
-    assert!(idle[0].age > Some(1000));
+#[test]
+fn a_transaction_that_spans_the_window_gives_both_futures() {
+    let mut scenario = drafted(&Export::of("langgraph").with_snapshots("idle in transaction", |_| Some(0)).text());
+    assert!(scenario.steps[0].age > Some(1000));
+    let mut report = run(&mut scenario, 1800);
+    add_ranges(&scenario, &mut report, &Runner::new(RunOptions::default())).unwrap();
+    let table = report.tables.iter().find(|table| table.table == "public.checkpoint_writes").unwrap();
+    assert!(table.dead_tuples < table.deletes / 20, "{} of {}", table.dead_tuples, table.deletes);
+    assert!(table.range.as_ref().unwrap().dead_tuples_peak.high > 0.9 * table.deletes as f64);
+    assert!(findings(&scenario, &report).iter().any(|finding| finding.symptom.contains("the whole capture")));
+}
+
+#[test]
+fn a_transaction_of_hours_does_not_let_go() {
+    let mut export = Export::of("langgraph").with_snapshots("idle in transaction", |_| Some(0));
+    for sample in export.all("sample") {
+        let holder = &mut sample["holders"][0];
+        holder["since_s"] = (holder["since_s"].as_f64().unwrap() - 7200.0).into();
+        holder["age"] = (holder["age"].as_u64().unwrap() + 1_000_000).into();
+    }
+    let holds = export.holds();
+    assert_eq!((holds[0].action, holds[0].length, holds[0].every), (Action::HoldSnapshot, None, None));
 }
 
 #[test]

@@ -6,7 +6,8 @@ impl Scenario {
     /// The scenarios at the two ends of its tables' doubts, each with a label; none if no doubt leaves a figure open.
     pub fn alternatives(&self) -> Vec<(String, Self)> {
         let is_open = |doubt: &Doubt| doubt.rate > 0.0 || doubt.hot_set.or(doubt.width).is_some();
-        if !self.tables.iter().any(|table| table.doubt.as_ref().is_some_and(is_open)) {
+        let has_open_hold = self.steps.iter().any(|step| step.may_stay);
+        if !has_open_hold && !self.tables.iter().any(|table| table.doubt.as_ref().is_some_and(is_open)) {
             return Vec::new();
         }
         [("the lightest load that fits", 0), ("the heaviest load that fits", 1)]
@@ -15,6 +16,7 @@ impl Scenario {
     }
 
     /// End 0 has the lower rates, the smaller hot sets and the narrower rows, and end 1 the opposite.
+    /// There, a holder that may stay does.
     fn at_end(&self, end: usize) -> Self {
         let (mut other, names) = (self.clone(), self.table_names());
         let doubted = |statement: &Statement| {
@@ -32,6 +34,9 @@ impl Scenario {
                     resize_hot_set(statement, factors[end], rows);
                 }
             }
+        }
+        for step in other.steps.iter_mut().filter(|step| step.may_stay && end == 1) {
+            (step.length, step.until, step.may_stay) = (None, None, false);
         }
         for table in &mut other.tables {
             if let Some(factors) = table.doubt.take().and_then(|doubt| doubt.width) {

@@ -37,9 +37,9 @@ pub enum Action {
     Prewarm,
     /// `count`.
     ConsumeXids,
-    /// `database`, `for`, `age`. A read-only transaction holds its database's horizon.
+    /// `database`, `for`, `age`, `may_stay`. A read-only transaction holds its database's horizon.
     HoldSnapshot,
-    /// `database`, `for`, `age`. A transaction that has written, or a prepared one.
+    /// `database`, `for`, `age`, `may_stay`. A transaction that has written, or a prepared one.
     HoldXid,
     /// `for`, `age`, `logical`. A stalled slot holds every database's horizon; a logical one, only the catalogs'.
     ReplicationSlot,
@@ -137,6 +137,9 @@ pub struct Step {
     /// XID age that a holder already has when it starts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub age: Option<u64>,
+    /// The `for` of a hold is a guess. The ranges of a run reach to one in which it never ends.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub may_stay: bool,
     /// The slot is a logical one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub logical: bool,

@@ -22,7 +22,7 @@ impl Action {
             Self::Ddl => (&["table"], &["for"]),
             Self::Checkpoint | Self::Restart | Self::Prewarm => (&[], &[]),
             Self::ConsumeXids => (&["count"], &[]),
-            Self::HoldSnapshot | Self::HoldXid => (&[], &["database", "for", "age"]),
+            Self::HoldSnapshot | Self::HoldXid => (&[], &["database", "for", "age", "may_stay"]),
             Self::ReplicationSlot => (&[], &["for", "age", "logical"]),
             Self::StandbyFeedback => (&[], &["for", "age"]),
             Self::Set => (&["settings"], &[]),
@@ -37,6 +37,8 @@ pub(super) fn check(step: &Step, context: &Context<'_>) -> Check {
     within("rows", step.rows, 1..=limits::ROWS)?;
     within("count", step.count, 0..=limits::AGE)?;
     within("age", step.age, 0..=limits::AGE)?;
+    let happens_once = step.length.is_some() && step.every.is_none();
+    require!(happens_once || !step.may_stay, at "may_stay", "`may_stay` needs a `for`, and no `every`");
     within("parallel", step.parallel, 0..=1024)?;
     require!(!step.full || step.parallel <= Some(0), at "parallel", "VACUUM FULL cannot run in parallel");
     step.filter.into_iter().try_for_each(filter).at("where")?;
@@ -92,6 +94,7 @@ fn keys(step: &Step) -> Check {
         ("concurrently", step.concurrently),
         ("count", step.count.is_some()),
         ("age", step.age.is_some()),
+        ("may_stay", step.may_stay),
         ("logical", step.logical),
         ("settings", !step.settings.is_empty()),
         ("options", !step.options.is_empty()),
