@@ -13,24 +13,27 @@ const BACKUPS: [&str; 4] = ["pg_dump", "pg_restore", "pg_basebackup", "pg_repack
 
 /// The holders that count: those of a run, and on a real server those that still hold.
 ///
-/// A snapshot is left out if it is old only because a transaction with that XID is still open. So is a session that
+/// A session is left out if its snapshot is old only because a transaction with that XID is still open. So is one that
 /// only waits for a lock, which is the victim of a stall.
 pub(crate) fn suspects<'a>(facts: &'a Facts<'_>) -> impl Iterator<Item = &'a Holder> {
     let queues = || facts.stalls.iter().filter_map(|stall| stall.queue.as_ref()).filter(|queue| !queue.has_ended);
     let waits = move |pid| queues().any(|queue| queue.request.pid == pid || queue.behind_pids.contains(&pid));
     let counts = move |holder: &&Holder| {
-        let is_echo = holder.kind == HolderKind::Snapshot && facts.holders.iter().any(|it| is_echo_of(holder, it));
+        let is_echo = facts.holders.iter().any(|it| is_echo_of(holder, it));
         holder.open && !is_echo && !holder.session().is_some_and(|session| waits(session.pid))
     };
     facts.holders.iter().filter(move |holder| facts.is_run() || counts(holder))
 }
 
-fn is_echo_of(snapshot: &Holder, writer: &Holder) -> bool {
-    let is_same = match snapshot.xid.zip(writer.xid) {
-        Some((own, other)) => own == other,
-        None => snapshot.xid_age.is_some() && snapshot.xid_age == writer.xid_age,
+fn is_echo_of(session: &Holder, writer: &Holder) -> bool {
+    let is_as_old = session.xid_age.is_some() && session.xid_age == writer.xid_age;
+    let is_echo = match session.kind {
+        HolderKind::Snapshot => session.xid.zip(writer.xid).map_or(is_as_old, |(own, other)| own == other),
+        // Its own XID is newer, and its age is that of its snapshot.
+        HolderKind::Writer => is_as_old && session.held_s < writer.held_s,
+        _ => false,
     };
-    is_same && writer.open && matches!(writer.kind, HolderKind::Writer | HolderKind::Prepared)
+    is_echo && writer.open && matches!(writer.kind, HolderKind::Writer | HolderKind::Prepared)
 }
 
 /// Whether a holder can keep a table's dead rows. A session in another database can only through the snapshots that

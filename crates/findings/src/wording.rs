@@ -1,5 +1,7 @@
 //! Sentences and judgements that several kinds share.
 
+use std::collections::HashSet;
+
 use vacsim_pg::human::{duration, number, percent};
 
 use crate::facts::{Facts, Pile, Table};
@@ -12,6 +14,12 @@ impl Finding {
         let tables: Vec<_> = tables.iter().map(|table| table.label.clone()).collect();
         Self { symptom: format!("{symptom}{}", also_affected(&tables)), tables, ..Self::new(kind, severity, "") }
     }
+}
+
+/// The labels of some tables in their order, each once.
+pub(crate) fn distinct_labels<'a>(tables: impl Iterator<Item = &'a Table>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    tables.map(|table| &table.label).filter(|label| seen.insert(*label)).cloned().collect()
 }
 
 /// Ends a symptom that is about the first of the names.

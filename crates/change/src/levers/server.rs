@@ -12,7 +12,7 @@ pub struct Levers<'a> {
 }
 
 /// A table, a partition or a TOAST table, as far as the levers need it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Relation {
     /// The position in the scenario of the table that it is, or belongs to.
     pub source: usize,

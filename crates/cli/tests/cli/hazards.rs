@@ -159,6 +159,24 @@ fn the_queue_behind_a_forced_vacuum_is_freed_by_cancelling_one_request() {
 }
 
 #[test]
+fn the_runbook_cancels_an_autovacuum_if_the_role_may_and_never_a_manual_vacuum() {
+    let server = Server::new(ClusterOptions::default().setting("autovacuum_naptime", "1s"));
+    force_a_vacuum(&server);
+    let version = server.sql("SELECT current_setting('server_version_num')::int / 10000");
+    let result = crate::diagnose::of_text("relname|xid_age\nt|1900000000\n", &["--postgres", &version]);
+    let statements = result["findings"][0]["sql"].as_array().unwrap().iter().map(|sql| sql.as_str().unwrap());
+    let cancel = statements.into_iter().find(|sql| sql.contains("pg_cancel_backend")).unwrap();
+    let as_monitor = server.script(Some("monitor"), cancel);
+    assert!(as_monitor.stderr.is_empty() && as_monitor.stdout.contains("(0 rows)"), "{as_monitor:?}");
+
+    let _manual = server.session("manual", "shop", "SET vacuum_cost_delay = 100; SET vacuum_cost_limit = 1; VACUUM t");
+    server.wait_until_session("manual", "wait_event_type = 'Lock'");
+    assert_eq!(server.sql(cancel), "t");
+    server.wait_until_session("manual", "pid IN (SELECT pid FROM pg_stat_progress_vacuum)");
+    assert_eq!(server.sql(cancel), "");
+}
+
+#[test]
 fn trouble_in_another_database_is_seen_and_mended_there() {
     let server = server();
     server.orders("orders", 100);

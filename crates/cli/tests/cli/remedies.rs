@@ -39,6 +39,23 @@ fn a_session_is_ended_only_if_its_transaction_can_be_recognised() {
 }
 
 #[test]
+fn sessions_that_are_old_only_through_an_older_transaction_are_not_ended() {
+    let paste = "datname|age\nshop|1900000000\n\nkind|name|datname|xid_age|since|now\n\
+                 writer|7|shop|1800000000|2024-05-03 09:50|2024-05-03 10:00\n\
+                 snapshot|8|shop|1800000000|2024-05-03 09:40|2024-05-03 10:00\n\
+                 writer|9|shop|1800000000|2024-04-01 10:00|2024-05-03 10:00\n";
+    let sql = active_sql(&of_text(paste, &[]));
+    assert!(sql.contains("pid = 9 ") && !sql.contains("pid = 7 ") && !sql.contains("pid = 8 "), "{sql}");
+}
+
+#[test]
+fn a_change_that_needs_a_restart_says_so() {
+    let sql =
+        |version| of_text("autovacuum_max_workers = 1\n", &["--postgres", version])["findings"][0]["sql"].to_string();
+    assert!(sql("17").contains("restart") && !sql("18").contains("restart"));
+}
+
+#[test]
 fn a_partitioned_table_has_no_age() {
     let result = of_file("partitioned-age.txt", &[]);
     assert!(kinds(&result).is_empty() && result["runbook"] == serde_json::json!([]));

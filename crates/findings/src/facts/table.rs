@@ -5,7 +5,7 @@ use vacsim_change::{Relation, Variant};
 use vacsim_pg::catalog;
 
 /// A table, a partition or a TOAST table.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Table {
     /// Its name in findings.
     pub label: String,
@@ -253,29 +253,7 @@ pub enum Stale {
 impl Table {
     /// A table of which nothing is known yet.
     pub fn new(label: String, name: SqlName, relation: Relation) -> Self {
-        Self {
-            label,
-            name,
-            relation,
-            threshold: None,
-            now: None,
-            peak: None,
-            gathered: None,
-            changed_by_step: None,
-            kept: None,
-            dead_rate: None,
-            is_unchanging: false,
-            new_rows: None,
-            all_visible: None,
-            vacuums: Vacuums::default(),
-            xid_age: None,
-            multixact_age: None,
-            freeze_takes_s: None,
-            heap: None,
-            indexes: Vec::new(),
-            stale: None,
-            without_locks: Variant::default(),
-        }
+        Self { label, name, relation, ..Self::default() }
     }
 
     pub(crate) fn rows(&self) -> f64 {

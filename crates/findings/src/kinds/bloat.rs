@@ -1,7 +1,5 @@
 //! Disk that holds nothing of use: heaps and indexes far larger than their rows need, and the WAL that a slot keeps.
 
-use std::collections::HashSet;
-
 use vacsim_change::MIB;
 use vacsim_pg::Setting;
 use vacsim_pg::human::{self, bytes, percent};
@@ -12,7 +10,7 @@ use crate::finding::{Finding, FindingKind, Severity};
 use crate::limits::{self, FEW_PAGES, LAX_SHARE, MANY_PAGES};
 use crate::remedy::{MAX_STATEMENTS, Remedy};
 use crate::statements;
-use crate::wording::{also_affected, pile_of};
+use crate::wording::{also_affected, distinct_labels, pile_of};
 
 const KIND: FindingKind = FindingKind::Bloat;
 /// How many times the needed size is bloat, for what has settled and for what keeps growing.
@@ -117,9 +115,7 @@ fn indexes(facts: &Facts<'_>) -> Option<Finding> {
     let names: Vec<_> = found.iter().map(|(_, index, _)| &index.name).collect();
     let mut finding =
         describe(&format!("The index {} of {}", index.name, table.label), index.size?, &also_affected(&names));
-    let mut seen = HashSet::new();
-    finding.tables =
-        found.iter().map(|(table, ..)| table.label.clone()).filter(|label| seen.insert(label.clone())).collect();
+    finding.tables = distinct_labels(found.iter().map(|(table, ..)| *table));
     let room = |index: &Index| pages(index.size.and_then(|size| size.needed).unwrap_or(0.0));
     let remedy = Remedy::new(format!(
         "REINDEX CONCURRENTLY wins {}, needs {} free meanwhile, and blocks no query.",

@@ -1,14 +1,12 @@
 //! A large index that no query reads.
 
-use std::collections::HashSet;
-
 use vacsim_pg::human::{duration, pages};
 
 use crate::facts::{Facts, Index, IndexUse};
 use crate::finding::{Finding, FindingKind, Severity};
 use crate::remedy::{MAX_STATEMENTS, Remedy};
 use crate::statements;
-use crate::wording::also_affected;
+use crate::wording::{also_affected, distinct_labels};
 
 /// An index that is smaller (32 MB) costs too little to mention.
 const LARGE_INDEX_PAGES: f64 = 4096.0;
@@ -59,9 +57,7 @@ pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
     let mut finding = Finding::new(FindingKind::UnusedIndex, Severity::Notice, symptom)
         .because("Every vacuum that removes rows reads it whole, and an update of its columns cannot be HOT.")
         .shown_by([evidence]);
-    let mut seen = HashSet::new();
-    finding.tables =
-        found.iter().map(|(table, _)| table.label.clone()).filter(|label| seen.insert(label.clone())).collect();
+    finding.tables = distinct_labels(found.iter().map(|(table, _)| *table));
     let droppable = found.iter().filter(|(_, index)| !index.is_needed).take(MAX_STATEMENTS);
     let drops = droppable.map(|(table, index)| statements::drop_index(&table.name, &index.name));
     vec![finding.mended_by(facts, Remedy::new(remedy).running(drops))]
