@@ -14,9 +14,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod activity;
 mod assess;
-mod bloat;
 mod captured;
 mod case;
 mod diagnosis;

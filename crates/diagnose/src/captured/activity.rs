@@ -11,11 +11,11 @@ use vacsim_ingest::statistics::{self, HolderKind, LockWait, Oid, Pulse};
 use crate::state::{TableState, holder_kind};
 
 /// The position of each table, by its database and OID.
-pub(crate) type Positions<'a> = BTreeMap<(&'a str, Oid), usize>;
+pub(super) type Positions<'a> = BTreeMap<(&'a str, Oid), usize>;
 
 /// Each holder once, as it was last seen: a process goes on to other transactions. One that has written also has a
 /// snapshot, and counts as a writer.
-pub(crate) fn holders(pulses: &[&Pulse]) -> Vec<Holder> {
+pub(super) fn holders(pulses: &[&Pulse]) -> Vec<Holder> {
     let mut seen = BTreeMap::<(HolderKind, &str), Holder>::new();
     let mut first_seen = BTreeMap::new();
     for (position, pulse) in pulses.iter().enumerate() {
@@ -51,7 +51,7 @@ pub(crate) fn holders(pulses: &[&Pulse]) -> Vec<Holder> {
     seen.into_values().collect()
 }
 
-pub(crate) fn stalls(pulse: &Pulse, positions: &Positions<'_>) -> Vec<Stall> {
+pub(super) fn stalls(pulse: &Pulse, positions: &Positions<'_>) -> Vec<Stall> {
     let mut by_table = BTreeMap::<_, Vec<&LockWait>>::new();
     pulse
         .lock_waits
@@ -97,7 +97,7 @@ pub(crate) fn stalls(pulse: &Pulse, positions: &Positions<'_>) -> Vec<Stall> {
     by_table.into_iter().filter_map(stall).collect()
 }
 
-pub(crate) fn vacuums(pulses: &[&Pulse], positions: &Positions<'_>, tables: &[TableState<'_>]) -> Vec<Vec<Progress>> {
+pub(super) fn vacuums(pulses: &[&Pulse], positions: &Positions<'_>, tables: &[TableState<'_>]) -> Vec<Vec<Progress>> {
     let reading = |at_s: f64, row: &statistics::Progress| {
         let by_bytes = row.dead_tuple_bytes.zip(row.max_dead_tuple_bytes).zip(row.dead_items);
         Progress {

@@ -52,7 +52,7 @@ fn heap_pages(rows: f64, tuple_bytes: f64, fillfactor: u32) -> f64 {
     (rows / f64::from(tuples_per_page(tuple_bytes.round() as u32, fillfactor))).ceil()
 }
 
-pub(crate) fn packed_heap_pages(table: &Definition, relation: &Relation, rows: f64) -> Option<f64> {
+pub(super) fn packed_heap_pages(table: &Definition, relation: &Relation, rows: f64) -> Option<f64> {
     if rows == 0.0 {
         return Some(0.0);
     }
@@ -69,13 +69,13 @@ pub(crate) fn packed_heap_pages(table: &Definition, relation: &Relation, rows: f
 
 /// A TOAST table's rows are chunks of one size, but for the last of each value, which is half full on average. A value
 /// that is out of line has two chunks or more, unless it was compressed or its row is wide.
-pub(crate) fn packed_toast_pages(chunks: f64, owner_rows: f64) -> f64 {
+pub(super) fn packed_toast_pages(chunks: f64, owner_rows: f64) -> f64 {
     let data_bytes = (chunks - owner_rows.min(chunks / 2.0) / 2.0) * f64::from(TOAST_MAX_CHUNK_SIZE);
     ((data_bytes + chunks * f64::from(TOAST_CHUNK_HEADER_BYTES + LINE_POINTER_BYTES)) / f64::from(HEAP_USABLE_BYTES))
         .ceil()
 }
 
-pub(crate) fn packed_catalog_pages(catalog: &CatalogTable, rows: f64) -> Option<f64> {
+pub(super) fn packed_catalog_pages(catalog: &CatalogTable, rows: f64) -> Option<f64> {
     if catalog.schema == TOAST_SCHEMA {
         return Some(packed_toast_pages(rows, 0.0));
     }
@@ -85,7 +85,7 @@ pub(crate) fn packed_catalog_pages(catalog: &CatalogTable, rows: f64) -> Option<
 }
 
 /// `None` for another kind of index, and for one on an expression.
-pub(crate) fn packed_index_pages(
+pub(super) fn packed_index_pages(
     index: &IndexDefinition,
     table: &Definition,
     relation: &Relation,
