@@ -76,6 +76,17 @@ fn a_measure_of_bloat_outranks_an_estimate() {
 }
 
 #[test]
+fn a_row_of_bloat_is_not_lost_to_the_next_of_its_name() {
+    for (heading, name) in [("", ""), ("tblname,", "t,")] {
+        let paste = format!("{heading}real_size,bloat_size\n{name}8589934592,6442450944\n{name}81920000,0\n");
+        let result = of_text(&paste, &[]);
+        assert_eq!((kinds(&result), result["tables"].as_array().unwrap().len()), (vec!["bloat"], 2), "{paste}");
+    }
+    let rows = [0, 6_u64 << 30, 0].map(|bytes| json!({"tblname": "t", "real_size": 8_u64 << 30, "bloat_size": bytes}));
+    assert_eq!(kinds(&of_text(&json!(rows).to_string(), &[])), ["bloat"]);
+}
+
+#[test]
 fn locks_show_who_blocks_whom_with_whatever_names_their_table() {
     for (columns, cells, label) in
         [("", "", "a table"), ("relation|", "9|", "relation 9"), ("relation|relname|", "9|t|", "t")]

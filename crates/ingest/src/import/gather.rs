@@ -154,7 +154,8 @@ impl Observations {
                 added.miss(row.line, format!("a value of {:?}", row.heading(field)));
             }
             for kind in kinds {
-                if let Some(what) = self.of_server(row.server()).add_row(kind, row, notation, table, &mut seen)? {
+                let server = self.of_server(row.server());
+                if let Some(what) = server.add_row(kind, (position, row), notation, table, &mut seen)? {
                     added.miss(row.line, what.to_owned());
                 }
             }

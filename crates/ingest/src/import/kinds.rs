@@ -3,7 +3,7 @@
 use super::field::Field::{self, Figure as F, *};
 use super::field::Figure::*;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum ResultKind {
     /// `pg_stat_user_tables`, `pg_class` and listings of sizes.
     Tables,

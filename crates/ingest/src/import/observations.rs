@@ -70,14 +70,9 @@ impl TableName {
         Self { database, schema: unquoted(schema), name: unquoted(name) }
     }
 
-    /// The name for the second table of a result that goes by this one, in another schema.
-    pub(super) fn numbered(self, line: usize) -> Self {
-        Self { name: format!("{} (line {line})", self.name), ..self }
-    }
-
-    /// Whether it is such a name.
+    /// Whether it was numbered, as the second table of a result that goes by one name.
     pub fn is_numbered(&self) -> bool {
-        self.name.ends_with(')') && self.name.contains(" (line ")
+        self.name.ends_with(')') && [" (line ", " (row "].iter().any(|place| self.name.contains(place))
     }
 
     /// `schema.name`.

@@ -18,25 +18,29 @@ impl Observations {
     pub(super) fn add_row(
         &mut self,
         kind: ResultKind,
-        row: &Row<'_>,
+        (position, row): (usize, &Row<'_>),
         notation: Notation,
         default_name: &str,
-        seen: &mut HashSet<TableName>,
+        seen: &mut HashSet<(ResultKind, TableName)>,
     ) -> Result<Option<&'static str>> {
         let at_s = row.time(Field::Time, notation)?;
         self.latest_s = self.latest_s.into_iter().chain(at_s).reduce(f64::max);
+        let name = activity::table_name(row);
+        // Tables of several schemas may share a name. A table's bloat is repeated for each of its indexes.
+        let is_second =
+            at_s.is_none() && !row.has(Field::Index) && !seen.insert((kind, name.clone().unwrap_or_default()));
+        let place = match row.line {
+            _ if !is_second => String::new(),
+            0 => format!(" (row {})", position + 1),
+            line => format!(" (line {line})"),
+        };
+        let name = name.map(|name| TableName { name: name.name + &place, ..name });
+        let default_name = &format!("{default_name}{place}");
         match kind {
             ResultKind::Tables if row.has(Field::Time) && at_s.is_none() => {
                 return Err(ImportError::new(row.line, "collectedAt is empty; fill it in, or remove the row"));
             }
-            ResultKind::Tables => {
-                let name = activity::table_name(row);
-                // Tables of several schemas may share a name.
-                let is_second = at_s.is_none() && !seen.insert(name.clone().unwrap_or_default());
-                let name = name.map(|name| if is_second { name.numbered(row.line) } else { name });
-                let stand_in = if is_second { &format!("{default_name} (line {})", row.line) } else { default_name };
-                self.table(name, row, stand_in).add(row, at_s, notation)?;
-            }
+            ResultKind::Tables => self.table(name, row, default_name).add(row, at_s, notation)?,
             ResultKind::Databases => {
                 let name = row.text(Field::Database).unwrap_or_default();
                 self.databases.entry(name.to_owned()).or_default().add(row, at_s, notation)?;
@@ -56,7 +60,7 @@ impl Observations {
             ResultKind::Bloat if row.flag(Field::IsUnsure) == Some(true) => {
                 return Ok(Some("an estimate of bloat that is marked is_na"));
             }
-            ResultKind::Bloat => return Ok(self.add_bloat(row, at_s, notation, default_name)),
+            ResultKind::Bloat => return Ok(self.add_bloat(name, row, at_s, notation, default_name)),
             ResultKind::Progress => self.progress.extend(activity::progress(row, at_s, notation)?),
             ResultKind::Locks => self.add_party(row, at_s, notation),
             ResultKind::Sessions => {
@@ -97,6 +101,7 @@ impl Observations {
 
     fn add_bloat(
         &mut self,
+        name: Option<TableName>,
         row: &Row<'_>,
         at_s: Option<f64>,
         notation: Notation,
@@ -106,7 +111,7 @@ impl Observations {
         for measured in bloat::read(row, notation) {
             is_whole &= match measured {
                 Measured::Heap(Some(bloat)) => {
-                    let name = activity::table_name(row).map(|name| self.known_as(name));
+                    let name = name.clone().map(|name| self.known_as(name));
                     let table = self.table(name, row, default_name);
                     let is_measured = row.has(Field::FreeBytes) || row.has(Field::FreePercent);
                     table.set(
