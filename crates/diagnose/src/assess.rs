@@ -112,8 +112,10 @@ fn unseen(case: &Case<'_>) -> Option<String> {
     let mut indexes = state.tables.iter().flat_map(|table| &table.indexes);
     let is_measured =
         state.tables.iter().any(|it| it.packed_pages.is_some()) || indexes.any(|it| it.packed_pages.is_some());
+    let lacks_rows = state.tables.iter().any(|it| it.dead > Some(0.0) && it.live.or(it.reltuples).is_none());
     let gaps = [
         (state.tables.iter().all(|table| table.dead.is_none() || table.is_only_logged), "the tables' dead tuples"),
+        (lacks_rows, "the row count of every table with dead tuples"),
         (state.databases.is_empty(), "the databases' XID ages"),
         (state.holders.is_empty(), "holders of the horizon"),
         (true, if is_measured { "the bloat of other tables" } else { "bloat" }),

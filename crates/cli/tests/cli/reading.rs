@@ -87,6 +87,12 @@ fn a_row_of_bloat_is_not_lost_to_the_next_of_its_name() {
 }
 
 #[test]
+fn dead_tuples_without_a_row_count_are_a_blind_spot() {
+    let is_named = |paste: &str| of_text(paste, &[])["unseen"].to_string().contains("the row count");
+    assert_eq!((is_named(HEALTHY), is_named(&format!("{HEALTHY}items||4500000\n"))), (false, true));
+}
+
+#[test]
 fn locks_show_who_blocks_whom_with_whatever_names_their_table() {
     for (columns, cells, label) in
         [("", "", "a table"), ("relation|", "9|", "relation 9"), ("relation|relname|", "9|t|", "t")]
