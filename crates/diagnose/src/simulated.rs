@@ -73,10 +73,18 @@ impl<'a> Simulator<'a> {
         }
         scenario.tables.push(stand_in::table(Table::new("t", 0, Vec::new()), shape));
         let mut step = Step::new(Action::Vacuum);
-        (step.table, step.at) = (Some("t".to_owned()), Some(SimTime::ZERO));
+        (step.table, step.at) = (Some("t".to_owned()), Some(self.start(shape)));
         step.index_cleanup = (runner == Runner::Emergency).then(|| "off".into());
         scenario.steps.push(step);
         simulate(&scenario, RunOptions::default().with_scale(Scale::Quick)).ok()?.vacuums.into_iter().next()
+    }
+
+    /// The pages that hold the dead tuples have long been written out, so the vacuum waits for some checkpoints. One
+    /// that age forces cannot wait, or an autovacuum would come first.
+    fn start(&self, shape: &Shape) -> SimTime {
+        let settings = &self.server.settings;
+        let is_forced = shape.xid_age >= settings.get(Setting::AutovacuumFreezeMaxAge);
+        SimTime::from_secs(if is_forced { 0 } else { 4 * settings.get(Setting::CheckpointTimeout) as u64 })
     }
 
     /// The settings under which a VACUUM command does what the runner would, on a table that has the server to itself.
