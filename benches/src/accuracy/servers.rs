@@ -1,4 +1,4 @@
-//! Sampling against the exact engine on whole servers: how far the busy tables' figures are off, whether their stated
+//! The mean-field model against the exact engine on whole servers: how far the busy tables' figures are off, whether their stated
 //! error covers that, and whether the findings are the same.
 
 use std::collections::BTreeSet;
@@ -11,7 +11,7 @@ use vacsim_advisor::findings;
 
 use super::{quantile, random_server, table};
 
-/// The servers of the accuracy page. The error of sampling was fitted on others.
+/// The servers of the accuracy page.
 pub const SEEDS: RangeInclusive<u64> = 1..=30;
 const SCALES: [Scale; 2] = [Scale::Auto, Scale::Quick];
 const FIGURES: [&str; 6] =
@@ -85,7 +85,15 @@ pub fn markdown(seeds: RangeInclusive<u64>) -> Result<String, vacsim::Error> {
         let tables: Vec<[Figure; 6]> = servers.iter().flat_map(|server| server[at].tables.iter().copied()).collect();
         let by_figure = FIGURES.iter().enumerate().map(|(at, name)| row(name, tables.iter().map(|table| table[at])));
         let rows = by_figure.chain([row("All", tables.iter().flatten().copied())]);
-        let header = ["Figure", "Within 10%", "Beyond 35%", "Worst", "Within the stated error", "Median stated error"];
+        let header = [
+            "Figure",
+            "Within 10%",
+            "Beyond 35%",
+            "Ninth decile",
+            "Worst",
+            "Within the stated error",
+            "Median stated error",
+        ];
         let same = servers.iter().filter(|server| server[at].has_same_findings).count();
         let (table, servers, tables) = (table(1, &header, rows), servers.len(), tables.len());
         format!(
@@ -100,12 +108,15 @@ fn row(name: &str, figures: impl Iterator<Item = Figure>) -> Vec<String> {
     let figures: Vec<Figure> = figures.filter(|figure| figure.sampled.max(figure.exact) > 0.0).collect();
     let count = |holds: fn(&Figure) -> bool| figures.iter().filter(|figure| holds(figure)).count();
     let share = |holds| format!("{:.1}%", 100.0 * count(holds) as f64 / figures.len() as f64);
+    let error_at =
+        |share| format!("{:.0}%", 100.0 * quantile(figures.iter().map(|figure| figure.error()).collect(), share));
     let stated = figures.iter().map(|figure| figure.stated / figure.sampled.max(f64::MIN_POSITIVE));
     vec![
         name.to_owned(),
         share(|figure| figure.error() <= 0.1),
         format!("{} of {}", count(|figure| figure.error() > 0.35), figures.len()),
-        format!("{:.0}%", 100.0 * quantile(figures.iter().map(|figure| figure.error()).collect(), 1.0)),
+        error_at(0.9),
+        error_at(1.0),
         share(|figure| (figure.sampled - figure.exact).abs() <= figure.stated),
         format!("{:.0}%", 100.0 * quantile(stated.collect(), 0.5)),
     ]

@@ -6,10 +6,10 @@ use vacsim_benches::accuracy::{device, forecast, guide, published, recordings, s
 use vacsim_benches::{Result, page};
 
 const USAGE: &str =
-    "usage: accuracy [--write] [forecast] [recordings] [advice] [guide] [device] [published] [sampling] [servers] [tolerances]
+    "usage: accuracy [--write] [forecast] [recordings] [advice] [guide] [device] [published] [pages] [sampling] [servers] [tolerances]
 Prints those parts, or all of them. --write puts them into the README and docs/ too.";
-const PARTS: [&str; 9] =
-    ["forecast", "recordings", "advice", "guide", "device", "published", "sampling", "servers", "tolerances"];
+const PARTS: [&str; 10] =
+    ["forecast", "recordings", "advice", "guide", "device", "published", "pages", "sampling", "servers", "tolerances"];
 
 fn main() -> ExitCode {
     let (flags, mut parts): (Vec<String>, Vec<String>) = std::env::args().skip(1).partition(|word| word == "--write");
@@ -35,6 +35,8 @@ fn main() -> ExitCode {
             publish("docs/accuracy.md", part, &recordings::markdown(&groups))?;
             publish("README.md", "headline", &recordings::headline_markdown(&groups))
         }
+        "pages" if flags.is_empty() => sampling::run_on_pages().map(|text| println!("{text}")),
+        "pages" => Ok(std::fs::write(vacsim_benches::repository(sampling::PAGES_FILE), sampling::run_on_pages()?)?),
         "tolerances" => publish("docs/check.md", part, &tolerances::markdown()),
         _ => publish("docs/accuracy.md", part, &measure(part)?),
     };
@@ -52,9 +54,7 @@ fn measure(part: &str) -> Result<String> {
             let sections = published::SECTIONS.iter().map(|reproduce| Ok(reproduce()?.markdown()));
             sections.collect::<Result<Vec<_>>>()?.join("\n")
         }
-        "sampling" => {
-            sampling::markdown(&sampling::NAMES.into_iter().map(sampling::compare).collect::<Result<Vec<_>>>()?)
-        }
+        "sampling" => sampling::markdown(&sampling::judge()?),
         "servers" => servers::markdown(servers::SEEDS)?,
         _ => return Err(USAGE.into()),
     })

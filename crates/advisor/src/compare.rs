@@ -231,7 +231,9 @@ fn stakes(metric: Metric) -> (f64, f64) {
         Metric::HeapBytes | Metric::IndexBytes | Metric::VacuumIo | Metric::Wal => (MIB, 2.0),
         Metric::LongestVacuum => (0.1, 2.0),
         Metric::VacuumIoPeak | Metric::VacuumWal | Metric::DiskPeak => (MIB, 1.5),
-        Metric::LongestWait | Metric::VacuumSeconds | Metric::Autovacuums => (1.0, 1.0),
+        // Up to a naptime of it is chance.
+        Metric::LongestWait => (60.0, 1.0),
+        Metric::VacuumSeconds | Metric::Autovacuums => (1.0, 1.0),
         Metric::BusyWorkers => (0.05, 0.5),
         Metric::LastBatch => (1.0, 0.5),
     }

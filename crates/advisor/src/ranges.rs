@@ -32,7 +32,7 @@ const BUFFER_ACCESSES: Margin = Margin { below: 0.12, above: 0.25, amount: 100.0
 /// If the runner is stopped, no table gets one.
 pub fn add_ranges(scenario: &Scenario, report: &mut Report, runner: &Runner<'_>) -> Result<(), Error> {
     let alternatives = scenario.alternatives();
-    // The error of quick sampling is small beside a range, but an exact run deserves exact ends.
+    // The error of the mean-field model is small beside a range, but an exact run deserves exact ends.
     let is_exact = report.tables.iter().all(|table| table.sampling.scale <= 1.0 && table.sampling.skipped_share == 0.0);
     let scale = if runner.options.scale == Scale::Auto && !is_exact { Scale::Quick } else { runner.options.scale };
     let job = |at: usize| {

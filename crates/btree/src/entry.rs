@@ -9,8 +9,9 @@ use vacsim_tidstore::Tid;
 pub const NULL_KEY: u64 = u64::MAX;
 
 /// Bytes of a page between its header and its special area.
-pub(crate) const USABLE_BYTES: u32 = 8152;
-pub(crate) const TID_BYTES: u32 = 6;
+pub const USABLE_BYTES: u32 = 8152;
+/// Bytes of a TID in a posting list.
+pub const TID_BYTES: u32 = 6;
 /// The largest posting tuple that a build makes.
 pub(crate) const BUILD_POSTING_BYTES: u32 = 808;
 /// Children of a freshly built inner page, with keys of eight bytes.

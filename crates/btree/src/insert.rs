@@ -9,10 +9,11 @@ use crate::BTree;
 use crate::entry::{Entry, NULL_KEY};
 use crate::node::{NONE, Node};
 
-const INSERT_RECORD_BYTES: u32 = 48;
+/// The record of an insert, without its tuple.
+pub const INSERT_RECORD_BYTES: u32 = 48;
 const DEDUP_RECORD_BYTES: u32 = 48;
 /// The largest posting tuple that an insert makes.
-const POSTING_BYTES: u32 = 1352;
+pub const POSTING_BYTES: u32 = 1352;
 /// A page with one key stops at so many full lists, and cuts the last one short, to prepare a 96% split.
 const SINGLE_VALUE_LISTS: usize = 6;
 const SINGLE_VALUE_CUT_BYTES: u32 = 325;

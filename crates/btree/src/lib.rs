@@ -49,3 +49,12 @@ pub use entry::{Entry, NULL_KEY, Shape};
 pub use insert::Insertion;
 pub use tree::{BTree, IndexFiles};
 pub use vacuum::{BulkDelete, DeadTids, IndexStats, Recycling};
+
+/// Sizes on a leaf and in WAL.
+pub mod sizes {
+    pub use crate::entry::{TID_BYTES, USABLE_BYTES};
+    pub use crate::insert::{INSERT_RECORD_BYTES, POSTING_BYTES};
+    pub use crate::split::SINGLE_VALUE_SHARE;
+    pub use crate::unlink::HALF_DEAD_RECORD_BYTES;
+    pub use crate::vacuum::VACUUM_RECORD_BYTES;
+}

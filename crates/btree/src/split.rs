@@ -12,7 +12,8 @@ use crate::node::{NONE, Node};
 
 const SPLIT_RECORD_BYTES: u32 = 72;
 const DOWNLINK_RECORD_BYTES: u32 = 56;
-const SINGLE_VALUE_SHARE: f64 = 0.96;
+/// How full a split leaves a leaf whose keys are all equal.
+pub const SINGLE_VALUE_SHARE: f64 = 0.96;
 const RIGHTMOST_INNER_SHARE: f64 = 0.7;
 /// How far from the best balance a split may move for a shorter pivot, as a share of the page's data.
 const LEAF_SPLIT_DISTANCE: f64 = 0.05;

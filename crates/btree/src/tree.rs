@@ -116,13 +116,6 @@ impl BTree {
         self.nodes.iter().filter(|node| node.is_leaf()).flat_map(|leaf| leaf.entries.iter().copied())
     }
 
-    /// Makes the deletions from `since` on `count` transactions more recent, after time has been skipped.
-    pub fn shift_xids(&mut self, since: Xid, count: u64) {
-        for node in &mut self.nodes {
-            node.safexid = node.safexid.map(|xid| if xid >= since { xid.after(count) } else { xid });
-        }
-    }
-
     /// Checks every leaf.
     ///
     /// # Panics

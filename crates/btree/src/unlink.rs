@@ -7,7 +7,8 @@ use vacsim_pg::page::BlockNumber;
 use crate::BTree;
 use crate::node::{NONE, Node};
 
-const HALF_DEAD_RECORD_BYTES: u32 = 74;
+/// The record that takes an empty leaf out of its parent.
+pub const HALF_DEAD_RECORD_BYTES: u32 = 74;
 const PAGE_REFERENCE_BYTES: u32 = 8;
 /// The default `io_combine_limit`.
 const READ_AHEAD_PAGES: BlockNumber = 16;

@@ -8,7 +8,8 @@ use vacsim_tidstore::{Tid, TidSet};
 use crate::node::NONE;
 use crate::{BTree, Entry};
 
-const VACUUM_RECORD_BYTES: u32 = 50;
+/// The record of a leaf that vacuum has changed, without its offsets.
+pub const VACUUM_RECORD_BYTES: u32 = 50;
 
 /// The dead TIDs of one round, and what a real lookup in them costs.
 #[derive(Clone, Copy)]

@@ -19,7 +19,7 @@ pub(crate) struct Checkpointer {
     segments: f64,
     /// Counts the moves of the redo point. A page last logged in an earlier cycle needs an image.
     pub(crate) cycle: u32,
-    started: SimTime,
+    pub(crate) started: SimTime,
     redo_bytes: f64,
     /// Pages yet to write, the next one last.
     to_write: Vec<PageRef>,
@@ -38,8 +38,16 @@ impl Checkpointer {
         self.cycle = self.cycle.max(1);
     }
 
-    /// Writes and starts whatever is due.
-    pub(crate) fn advance(&mut self, pool: &mut Pool, now: SimTime, wal_bytes: f64) {
+    pub(crate) fn distance_bytes(&self) -> f64 {
+        self.segments * SEGMENT_BYTES
+    }
+
+    pub(crate) fn pace(&self, wal_bytes_s: f64) -> (f64, f64) {
+        (self.timeout.as_secs_f64().min(self.distance_bytes() / wal_bytes_s), self.completion_target)
+    }
+
+    /// Writes and starts whatever is due. Some of the WAL has come as a steady flow, of so many bytes a second.
+    pub(crate) fn advance(&mut self, pool: &mut Pool, now: SimTime, wal_bytes: f64, flow: f64) {
         loop {
             let elapsed = if now > self.started { now - self.started } else { SimTime::ZERO };
             let by_time = elapsed.as_secs_f64() / self.timeout.as_secs_f64();
@@ -49,7 +57,13 @@ impl Checkpointer {
                 return;
             }
             let segments = (segment_of(wal_bytes) - segment_of(self.redo_bytes)) as f64;
-            if segments >= self.segments {
+            // When the flow reached the segment that asks for a checkpoint.
+            let asked_bytes = (segment_of(self.redo_bytes) as f64 + self.segments) * SEGMENT_BYTES;
+            let asked_s = elapsed.as_secs_f64() - (wal_bytes - asked_bytes) / flow;
+            if flow > 0.0 && segments >= self.segments && asked_s < self.timeout.as_secs_f64() {
+                self.requested += 1;
+                self.start(pool, self.started + SimTime::from_secs_f64(asked_s.max(0.0)), asked_bytes);
+            } else if flow == 0.0 && segments >= self.segments {
                 self.requested += (segments / self.segments) as u64;
                 self.start(pool, now, wal_bytes);
             } else if by_time >= 1.0 {
@@ -58,7 +72,8 @@ impl Checkpointer {
                 self.started += SimTime::from_nanos(periods * self.timeout.as_nanos());
                 if !idle {
                     self.timed += 1;
-                    self.start(pool, self.started, wal_bytes);
+                    let flowed_bytes = flow * (now - self.started).as_secs_f64();
+                    self.start(pool, self.started, (wal_bytes - flowed_bytes).max(self.redo_bytes));
                 }
             } else {
                 return;

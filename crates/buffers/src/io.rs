@@ -7,11 +7,11 @@ use crate::pool::{Charge, PageKey, PageRef};
 use crate::{CpuCosts, Meter, Storage};
 
 /// Bytes that an image adds to a record beyond the page's content.
-const IMAGE_HEADER_BYTES: u32 = 5;
+pub const IMAGE_HEADER_BYTES: u32 = 5;
 /// Bytes of an `FPI_FOR_HINT` record without its image.
 const HINT_RECORD_BYTES: u32 = 44;
 /// Adjacent pages that one request brings in, by a read stream or the operating system's read-ahead.
-const PAGES_PER_REQUEST: f64 = 16.0;
+pub const PAGES_PER_REQUEST: f64 = 16.0;
 
 /// A backend or a worker, as the buffer manager sees it.
 #[derive(Clone, Debug, Default)]
@@ -324,20 +324,6 @@ mod tests {
         assert!(!change(&mut storage));
         storage.advance(SimTime::from_secs(301));
         assert!(change(&mut storage));
-    }
-
-    #[test]
-    fn a_reserved_file_keeps_its_buffers_but_cannot_fill_the_pool() {
-        for (block, is_released, is_kept) in [(0, false, true), (15_000, false, false), (0, true, false)] {
-            let ((mut storage, page), mut process) = (storage(), Process::default());
-            (0..16_000).for_each(|block| storage.warm(page(block)));
-            storage.set_reserved(page(0).file, true);
-            storage.set_reserved(page(0).file, !is_released);
-            let (file, mut io) = (storage.create_file(), process.io(&mut storage));
-            (0..50_000).for_each(|block| io.read(PageRef { file, ..page(block) }));
-            io.read(page(block));
-            assert_eq!(process.meter.hits == 1.0, is_kept);
-        }
     }
 
     #[test]

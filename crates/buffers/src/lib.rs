@@ -12,7 +12,7 @@ mod pool;
 mod storage;
 
 pub use cpu_costs::CpuCosts;
-pub use io::{Io, Process};
+pub use io::{IMAGE_HEADER_BYTES, Io, PAGES_PER_REQUEST, Process};
 pub use machine::MachineProfile;
 pub use meter::Meter;
 pub use pool::{FileId, PageRef};

@@ -5,12 +5,8 @@
 use vacsim_pg::page::BlockNumber;
 
 const MAX_USAGE: u8 = 5;
-const MIN_FRAMES_TO_COMPACT: usize = 16;
-/// The most of the pool that can be reserved. It leaves room for the heaviest page.
-const MAX_RESERVED_SHARE: f64 = 0.7;
-/// In the place of a frame's position: the page is not resident, or its frame is reserved.
+/// In the place of a frame's position: the page is not resident.
 const ABSENT: u32 = u32::MAX;
-const RESERVED: u32 = u32::MAX - 1;
 
 /// One fork of one relation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -82,8 +78,6 @@ fn extend(slots: &mut Vec<Slot>, last: BlockNumber) {
 #[derive(Clone, Debug, Default)]
 struct File {
     slots: Vec<Slot>,
-    /// Frames that have been taken out of the clock sweep.
-    reserved: Vec<Frame>,
     /// The blocks that workloads last paid a read for, and an image, newest first.
     last_paid: [[Option<BlockNumber>; 3]; 2],
 }
@@ -108,17 +102,15 @@ pub(crate) struct Pool {
     frames: Vec<Frame>,
     free_frames: Vec<u32>,
     hand: usize,
-    capacity: f64,
+    pub(crate) capacity: f64,
     used: f64,
-    /// Those of the used buffers that are reserved.
-    reserved: f64,
     dirtied: Vec<PageKey>,
 }
 
 impl Pool {
     pub(crate) fn new(capacity: f64) -> Self {
         let (files, frames, free_frames, dirtied) = Default::default();
-        Self { files, frames, free_frames, hand: 0, capacity, used: 0.0, reserved: 0.0, dirtied }
+        Self { files, frames, free_frames, hand: 0, capacity, used: 0.0, dirtied }
     }
 
     pub(crate) fn create_file(&mut self) -> FileId {
@@ -165,9 +157,6 @@ impl Pool {
         // One heavy page must not empty the pool at a stroke.
         let buffers = buffers.min(self.capacity / 4.0);
         let mut written = 0.0;
-        if !self.has_room(buffers) && self.free_frames.len() > self.frames.len() / 4 * 3 + MIN_FRAMES_TO_COMPACT {
-            self.compact();
-        }
         while !self.has_room(buffers) && self.free_frames.len() < self.frames.len() {
             let frame = self.frames[self.hand];
             self.hand = if self.hand + 1 < self.frames.len() { self.hand + 1 } else { 0 };
@@ -194,44 +183,8 @@ impl Pool {
         slot
     }
 
-    /// Takes the frames of a file out of the clock sweep, as far as there is room for that.
-    pub(crate) fn reserve(&mut self, file: FileId) {
-        let File { slots, reserved, .. } = &mut self.files[file.0 as usize];
-        for slot in slots.iter_mut().filter(|slot| slot.frame < RESERVED) {
-            let frame = &mut self.frames[slot.frame as usize];
-            if self.reserved + frame.buffers <= MAX_RESERVED_SHARE * self.capacity {
-                reserved.push(*frame);
-                self.reserved += std::mem::take(&mut frame.buffers);
-                self.free_frames.push(std::mem::replace(&mut slot.frame, RESERVED));
-            }
-        }
-    }
-
-    /// Gives them back to it.
-    pub(crate) fn release(&mut self, file: FileId) {
-        for frame in std::mem::take(&mut self.files[file.0 as usize].reserved) {
-            self.reserved -= frame.buffers;
-            self.add_frame(frame);
-        }
-    }
-
-    /// Closes the gaps that many light pages leave when a few heavy ones replace them, so that the hand need not pass
-    /// over them for every page.
-    fn compact(&mut self) {
-        self.hand = self.frames[..self.hand].iter().filter(|frame| frame.buffers > 0.0).count();
-        self.frames.retain(|frame| frame.buffers > 0.0);
-        self.hand %= self.frames.len().max(1);
-        self.free_frames.clear();
-        for position in 0..self.frames.len() {
-            self.slot(self.frames[position].page.key()).frame = position as u32;
-        }
-    }
-
     /// Removes a page, and returns its weight if it was dirty.
     pub(crate) fn evict(&mut self, key: PageKey) -> f64 {
-        if self.slot(key).frame == RESERVED {
-            self.release(key.0);
-        }
         let slot = self.slot(key);
         let (position, dirty) = (std::mem::replace(&mut slot.frame, ABSENT), slot.dirty);
         slot.clean();
@@ -253,7 +206,6 @@ impl Pool {
     }
 
     pub(crate) fn evict_all(&mut self) {
-        (0..self.files.len() as u32).for_each(|file| self.release(FileId(file)));
         for frame in std::mem::take(&mut self.frames).into_iter().filter(|frame| frame.buffers > 0.0) {
             let slot = self.slot(frame.page.key());
             slot.frame = ABSENT;
@@ -263,7 +215,7 @@ impl Pool {
         (self.hand, self.used) = (0, 0.0);
     }
 
-    /// The dirty pages in file order, each marked as awaiting the checkpoint. Reserved ones are written at once.
+    /// The dirty pages in file order, each marked as awaiting the checkpoint.
     pub(crate) fn take_dirty(&mut self) -> Vec<PageRef> {
         let mut keys = std::mem::take(&mut self.dirtied);
         keys.sort_unstable_by_key(|(file, block)| u64::from(file.0) << 32 | u64::from(*block));
@@ -271,9 +223,6 @@ impl Pool {
         let mut pages = Vec::new();
         for key in keys {
             let slot = self.slot(key);
-            if slot.frame == RESERVED {
-                slot.clean();
-            }
             (slot.listed, slot.awaits_checkpoint) = (false, slot.dirty);
             if slot.dirty {
                 let position = slot.frame as usize;

@@ -3,9 +3,9 @@
 use vacsim_pg::page::BlockNumber;
 use vacsim_pg::{Setting, Settings, SimTime};
 
+use crate::MachineProfile;
 use crate::checkpoint::Checkpointer;
 use crate::pool::{FileId, PageRef, Pool};
-use crate::{MachineProfile, Meter};
 
 /// Buffers that the catalogs take, since every new connection and worker reads them.
 const CATALOG_BUFFERS: f64 = 270.0;
@@ -27,7 +27,7 @@ pub struct Storage {
     /// Writes that the background writer could still take over, and how many it manages a second.
     pub(crate) bgwriter_pages: f64,
     bgwriter_rate: f64,
-    skipped_wal_rate: f64,
+    wal_rate: f64,
     now: SimTime,
     next_check: (SimTime, f64),
 }
@@ -46,7 +46,7 @@ impl Storage {
             machine,
             bgwriter_pages: 0.0,
             bgwriter_rate: 0.0,
-            skipped_wal_rate: 0.0,
+            wal_rate: 0.0,
             now: SimTime::ZERO,
             next_check: (SimTime::ZERO, 0.0),
         };
@@ -91,11 +91,6 @@ impl Storage {
         self.pool.truncate(file, from);
     }
 
-    /// Lets a file keep the buffers that it has while its traffic is not simulated, or ends that.
-    pub fn set_reserved(&mut self, file: FileId, is_reserved: bool) {
-        if is_reserved { self.pool.reserve(file) } else { self.pool.release(file) }
-    }
-
     /// Lets the background processes work until `now`.
     #[inline]
     pub fn advance(&mut self, now: SimTime) {
@@ -107,31 +102,41 @@ impl Storage {
     fn run_background(&mut self, now: SimTime) {
         let seconds = (now - self.now).as_secs_f64();
         self.now = now;
-        self.wal_bytes += self.skipped_wal_rate * seconds;
+        self.wal_bytes += self.wal_rate * seconds;
         self.bgwriter_pages =
             (self.bgwriter_pages + self.bgwriter_rate * seconds).min(self.bgwriter_rate * seconds.max(1.0));
-        self.checkpointer.advance(&mut self.pool, now, self.wal_bytes);
+        self.checkpointer.advance(&mut self.pool, now, self.wal_bytes, self.wal_rate);
         self.next_check = (now + NAP, self.wal_bytes + WAL_STEP_BYTES);
     }
 
     /// Changes the bytes of WAL a second that come from traffic that is not simulated page by page.
-    pub fn add_skipped_wal_rate(&mut self, change: f64) {
-        self.skipped_wal_rate = (self.skipped_wal_rate + change).max(0.0);
+    pub fn add_wal_rate(&mut self, change: f64) {
+        self.wal_rate = (self.wal_rate + change).max(0.0);
     }
 
-    /// Counts the WAL of work that was not simulated page by page.
-    pub fn add_skipped_work(&mut self, meter: &Meter) {
-        self.wal_bytes += meter.wal_bytes;
+    /// Counts WAL that was not written page by page.
+    pub fn add_wal(&mut self, bytes: f64) {
+        self.wal_bytes += bytes;
     }
 
-    /// The WAL position.
-    pub fn wal_bytes(&self) -> f64 {
-        self.wal_bytes
+    /// The seconds from one checkpoint to the next at the present rate of WAL, and the share of them that it writes for.
+    pub fn checkpoint_pace(&self) -> (f64, f64) {
+        self.checkpointer.pace(self.wal_rate)
     }
 
-    /// Goes back to an earlier WAL position, after work whose WAL had been counted already.
-    pub fn rewind_wal(&mut self, wal_bytes: f64) {
-        self.wal_bytes = wal_bytes;
+    /// The WAL after which a checkpoint is requested.
+    pub fn checkpoint_distance_bytes(&self) -> f64 {
+        self.checkpointer.distance_bytes()
+    }
+
+    /// When the latest checkpoint began.
+    pub fn last_checkpoint(&self) -> SimTime {
+        self.checkpointer.started
+    }
+
+    /// The buffers that tables and indexes can have.
+    pub fn capacity_pages(&self) -> f64 {
+        self.pool.capacity
     }
 
     /// An immediate checkpoint.

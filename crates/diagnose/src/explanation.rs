@@ -2,7 +2,7 @@
 //! its vacuums.
 
 use vacsim::report::{TableReport, VacuumReport};
-use vacsim::{RunOptions, Scale, Scenario, SimTime, simulate};
+use vacsim::{RunOptions, Scenario, SimTime, simulate};
 use vacsim_findings::limits::FEW_PAGES;
 use vacsim_infer::Inference;
 use vacsim_ingest::statistics::{Database, Definition, Statistics, Verb};
@@ -86,7 +86,7 @@ fn without_bloat(mut scenario: Scenario) -> Scenario {
 
 fn forecast(mut scenario: Scenario) -> Option<TableReport> {
     scenario.duration = Some(FORECAST);
-    let report = simulate(&scenario, RunOptions::default().with_scale(Scale::Quick)).ok()?;
+    let report = simulate(&scenario, RunOptions::default().in_haste()).ok()?;
     report.tables.into_iter().find(|table| table.source == 0 && !table.is_toast && !table.dropped)
 }
 

@@ -4,7 +4,7 @@
 
 use vacsim::report::VacuumReport;
 use vacsim::scenario::{Action, Machine, Step, Table};
-use vacsim::{RunOptions, Scale, Scenario, SimTime, simulate};
+use vacsim::{RunOptions, Scenario, SimTime, simulate};
 use vacsim_change::Levers;
 use vacsim_pg::{Setting, TableOption};
 
@@ -76,7 +76,7 @@ impl<'a> Simulator<'a> {
         (step.table, step.at) = (Some("t".to_owned()), Some(self.start(shape)));
         step.index_cleanup = (runner == Runner::Emergency).then(|| "off".into());
         scenario.steps.push(step);
-        simulate(&scenario, RunOptions::default().with_scale(Scale::Quick)).ok()?.vacuums.into_iter().next()
+        simulate(&scenario, RunOptions::default().in_haste()).ok()?.vacuums.into_iter().next()
     }
 
     /// The pages that hold the dead tuples have long been written out, so the vacuum waits for some checkpoints. One

@@ -94,8 +94,7 @@ function forecast(latest) {
   $("#result").classList.add("stale");
   // Scripts are made from a result, and must never lag behind the controls.
   $("#export").disabled = true;
-  return run(`forecast/${chosenPosition()}`, "Simulating", async (event) => {
-    if (event.event === "preview") return showPreview(event);
+  return run("forecast", "Simulating", async (event) => {
     if (event.event === "refused") return refuse(event, latest);
     shown = event;
     await showTable(() => {
@@ -189,18 +188,9 @@ async function showTable(showRest) {
   const sampling = error > 0 && `; sampled, so within about ${Math.ceil(error * 100)}%`;
   setChildren($("#table-title"), table?.name, " ", table && html("span", { class: "faint" }, `${table.rows} rows`, sampling));
   $("#unzoom").hidden = !state.zoom;
-  $("#result").classList.remove("previewed");
   for (const [title, chart] of charts) chart.element.hidden = !definitions.some((definition) => definition.title === title);
   showCharts(definitions);
   tableList.show(result, table);
-}
-
-/** Until the whole server has been simulated, the table's charts show it alone. The rest stays dimmed. */
-function showPreview(preview) {
-  if (!shown || preview.table !== chosenPosition()) return;
-  $("#result").classList.add("previewed");
-  showKey(true, null);
-  showCharts(preview.charts);
 }
 
 function showCharts(definitions) {

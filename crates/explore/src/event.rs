@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::edits::{Edit, Refusal};
-use crate::view::{Chart, Overview};
+use crate::view::Overview;
 
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -11,11 +11,6 @@ pub(crate) enum Event {
     Progress {
         stage: String,
         share: f64,
-    },
-    /// The charts of one table, simulated without the others.
-    Preview {
-        table: usize,
-        charts: Vec<Chart>,
     },
     /// A later one is more exact.
     Result(Box<Overview>),

@@ -10,7 +10,6 @@ mod guard;
 mod jobs;
 mod maintenance;
 mod names;
-mod preview;
 mod routes;
 mod server;
 mod session;

@@ -61,7 +61,7 @@ pub(crate) fn router(guard: Arc<Guard>, session: Arc<Session>) -> Router {
         .route(&prefix, file(FILES[0]))
         .route(prefix.trim_end_matches('/'), get(async move || to_page))
         .route(&path("setup"), get(setup))
-        .route(&path("forecast/{table}"), post(forecast))
+        .route(&path("forecast"), post(forecast))
         .route(&path("tune"), post(tune))
         .route(&path("results/{id}/charts/{table}"), get(charts))
         .route(&path("results/{id}/script/{target}"), get(script))
@@ -76,9 +76,8 @@ async fn setup(State(app): State<App>) -> Response {
     Json(view::setup(app.session.scenario(), app.session.source())).into_response()
 }
 
-/// `table` is the position of the table that the page shows.
-async fn forecast(State(app): State<App>, Path(table): Path<usize>, Json(edits): Json<Vec<Edit>>) -> Response {
-    app.jobs.start(move |job| app.session.forecast(&edits, table, job))
+async fn forecast(State(app): State<App>, Json(edits): Json<Vec<Edit>>) -> Response {
+    app.jobs.start(move |job| app.session.forecast(&edits, job))
 }
 
 async fn tune(State(App { session, jobs }): State<App>, Json(edits): Json<Vec<Edit>>) -> Response {

@@ -11,13 +11,10 @@ use vacsim_change::Variant;
 use crate::edits::{self, Edit};
 use crate::event::Event;
 use crate::jobs::Job;
-use crate::preview;
 use crate::view::{self, Precision};
 
-/// If the baseline took longer than this, a variant is first run coarsely, so that the charts follow the slider.
+/// If the baseline took longer than this on pages, a variant is first run in the mean-field model, so that the charts follow the slider.
 const SLOW_RUN: Duration = Duration::from_millis(400);
-/// With more tables than this even a coarse run is slow, so the table that is shown is first run alone.
-const FEW_TABLES: usize = 8;
 /// Enough to go back a few changes without running them again.
 const KEPT_EVALUATIONS: usize = 18;
 const KEPT_RESULTS: usize = 12;
@@ -75,18 +72,16 @@ impl Session {
     }
 
     /// Sends the result of some edits at each precision in turn. Both sides are always run alike.
-    pub(crate) fn forecast(&self, edits: &[Edit], table: usize, job: &Job) -> Result<(), Event> {
-        let ((variant, scenario), unchanged) = (edits::resolve(&self.baseline, edits)?, Variant::default());
+    pub(crate) fn forecast(&self, edits: &[Edit], job: &Job) -> Result<(), Event> {
+        let ((variant, _), unchanged) = (edits::resolve(&self.baseline, edits)?, Variant::default());
         let began = Instant::now();
-        self.evaluate(&unchanged, Precision::Full, job)?;
-        let is_slow = *self.is_slow.get_or_init(|| self.options.scale == Scale::Auto && began.elapsed() > SLOW_RUN);
+        let baseline = self.evaluate(&unchanged, Precision::Full, job)?;
+        let is_on_pages = baseline.outcome().report.tables.iter().any(|table| table.sampling.effort > 0);
+        let is_slow = *self
+            .is_slow
+            .get_or_init(|| self.options.scale == Scale::Auto && is_on_pages && began.elapsed() > SLOW_RUN);
         let mut ladder = [Precision::Full, Precision::Ranged].into_iter();
         let known = ladder.rfind(|precision| self.recall(&variant, *precision).is_some());
-        let is_big = self.scenario.tables.len() > FEW_TABLES;
-        if is_big && known.is_none() {
-            self.preview(&scenario, table, job)?;
-        }
-        let is_slow = is_slow && !is_big;
         let first = known.unwrap_or(if is_slow { Precision::Rough } else { Precision::Full });
         for precision in [Precision::Rough, Precision::Full, Precision::Ranged].into_iter().filter(|it| *it >= first) {
             let baseline = self.evaluate(&unchanged, precision, job)?;
@@ -99,18 +94,6 @@ impl Session {
                 self.evaluate(&unchanged, Precision::Rough, job)?;
             }
         }
-        Ok(())
-    }
-
-    fn preview(&self, changed: &Scenario, table: usize, job: &Job) -> Result<(), Error> {
-        let Some((before, after)) = preview::alone(&self.scenario, table).zip(preview::alone(changed, table)) else {
-            return Ok(());
-        };
-        let watcher = |progress: Progress<'_>| job.watch(progress);
-        let runner = Runner::new(self.rough_options()).watched_by(&watcher);
-        let run = |alone| Evaluation::run(&Baseline::new(alone), &Variant::default(), "Simulating this table", runner);
-        let (before, after) = rayon::join(|| run(before), || run(after));
-        job.send(Event::Preview { table, charts: view::table_charts(&before?, &after?) });
         Ok(())
     }
 

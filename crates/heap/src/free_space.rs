@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use vacsim_pg::page::{BlockNumber, SLOTS_PER_FSM_PAGE};
 
-const BYTES_PER_CATEGORY: u32 = 32;
+/// The map knows free space in steps of so many bytes.
+pub const BYTES_PER_CATEGORY: u32 = 32;
 const CHUNK: usize = 64;
 
 /// Categories, with the maximum of each chunk so that a search passes over full pages quickly.
@@ -75,11 +76,6 @@ impl FreeSpaceMap {
     /// Records a page's free space in its leaf; true if the entry changed.
     pub fn record(&mut self, block: BlockNumber, free_bytes: u32) -> bool {
         self.leaves.set(block as usize, (free_bytes / BYTES_PER_CATEGORY).min(255) as u8)
-    }
-
-    /// The free space that is recorded for a page.
-    pub(crate) fn recorded_bytes(&self, block: BlockNumber) -> u32 {
-        self.leaves.values.get(block as usize).map_or(0, |category| u32::from(*category) * BYTES_PER_CATEGORY)
     }
 
     /// A page with room, in the same region as `near` if there is one.

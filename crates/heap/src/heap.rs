@@ -4,7 +4,7 @@ use vacsim_buffers::{FileId, Io, PageRef, Storage};
 use vacsim_pg::page::{BlockNumber, PAGE_BYTES, SLOTS_PER_FSM_PAGE, fillfactor_reserve};
 use vacsim_pg::{Rules, Xid};
 use vacsim_tidstore::Tid;
-use vacsim_xact::{Stamp, View};
+use vacsim_xact::View;
 
 use crate::page::{Page, State, Status};
 use crate::visibility::{covering_page, map_page};
@@ -165,19 +165,6 @@ impl Heap {
         self.visibility.truncate(blocks);
         self.forget_targets();
         storage.truncate(self.files.main, blocks);
-    }
-
-    /// Makes the transactions from `since` on `count` younger, after time has been skipped.
-    pub fn shift_xids(&mut self, since: Xid, count: u64) {
-        let shifted = |stamp: Stamp| if stamp.xid() >= since { stamp.shifted(count) } else { stamp };
-        for page in &mut self.pages {
-            if page.prune_xid >= since {
-                page.prune_xid = page.prune_xid.after(count).min(Xid::NEVER);
-            }
-            for item in &mut page.items {
-                (item.xmin, item.xmax) = (shifted(item.xmin), shifted(item.xmax));
-            }
-        }
     }
 
     /// Whether an index may point at this line pointer.

@@ -34,19 +34,23 @@ mod load;
 mod page;
 mod prune;
 mod read;
-mod resample;
 #[cfg(test)]
 mod transcripts;
 mod vacuum;
 mod visibility;
 mod write;
 
-pub use free_space::FreeSpaceMap;
+pub use free_space::{BYTES_PER_CATEGORY, FreeSpaceMap};
 pub use heap::{Heap, HeapFiles};
 pub use load::Loader;
 pub use read::{Chain, Reader};
-pub use resample::{Root, WantedTuples};
 pub use vacsim_tidstore::Tid;
 pub use vacuum::{Cutoffs, PageScan};
 pub use visibility::{Visibility, VisibilityChange, VisibilityMap, covering_page};
 pub use write::Writer;
+
+/// Bytes of the WAL records that are the same in every version.
+pub mod wal {
+    pub use crate::vacuum::{FREEZE_PLAN_BYTES, FREEZE_RECORD_BYTES, VISIBLE_RECORD_BYTES};
+    pub use crate::write::{DELETE_RECORD_BYTES, INSERT_RECORD_BYTES, UNLOGGED_HEADER_BYTES, UPDATE_RECORD_BYTES};
+}

@@ -124,13 +124,6 @@ impl Heap {
         prefetch_value(items.as_ptr().wrapping_add(items.len()));
     }
 
-    /// Sets the hint bits of every page, at no cost, as reads that were not simulated would have.
-    pub fn set_hint_bits(&mut self, view: View) {
-        for page in &mut self.pages {
-            page.hint_all(view);
-        }
-    }
-
     /// Whether a reader would set hint bits on a page.
     pub fn lacks_hints(&self, block: BlockNumber) -> bool {
         let page = &self.pages[block as usize];

@@ -14,9 +14,12 @@ use crate::page::{Page, State};
 use crate::prune::Pruned;
 use crate::{Heap, Visibility, VisibilityChange};
 
-const VISIBLE_RECORD_BYTES: u32 = 59;
-const FREEZE_RECORD_BYTES: u32 = 52;
-const FREEZE_PLAN_BYTES: u32 = 12;
+/// The record that sets a page all-visible.
+pub const VISIBLE_RECORD_BYTES: u32 = 59;
+/// A record that only freezes, without its plans.
+pub const FREEZE_RECORD_BYTES: u32 = 52;
+/// What to do to the tuples that are frozen alike.
+pub const FREEZE_PLAN_BYTES: u32 = 12;
 const CONFLICT_XID_BYTES: u32 = 4;
 /// A second page reference in a record.
 const MAP_REFERENCE_BYTES: u32 = 8;

@@ -12,12 +12,15 @@ use crate::{Heap, Visibility};
 
 /// Free space from which a page counts as empty, whatever the fillfactor.
 const NEARLY_EMPTY_BYTES: u32 = 8016;
-/// Fixed bytes of the WAL records. A tuple is logged without most of its header.
-const INSERT_RECORD_BYTES: u32 = 49;
-const UPDATE_RECORD_BYTES: u32 = 60;
-const DELETE_RECORD_BYTES: u32 = 54;
+/// The record of an insert, without its tuple.
+pub const INSERT_RECORD_BYTES: u32 = 49;
+/// That of an update, likewise.
+pub const UPDATE_RECORD_BYTES: u32 = 60;
+/// That of a delete.
+pub const DELETE_RECORD_BYTES: u32 = 54;
 const LOCK_RECORD_BYTES: u32 = 54;
-const UNLOGGED_HEADER_BYTES: u32 = 18;
+/// The part of a tuple's header that is not logged.
+pub const UNLOGGED_HEADER_BYTES: u32 = 18;
 
 /// Who writes.
 #[derive(Clone, Copy, Debug)]

@@ -9,7 +9,7 @@ const POINTS: f64 = 256.0;
 
 /// The rows inserted in a window of time that ends at the present.
 #[derive(Clone, Debug)]
-pub(crate) struct RecentBirths {
+pub struct RecentBirths {
     window_s: f64,
     /// Oldest first, from the last one before the window to the present.
     points: VecDeque<Point>,
@@ -23,7 +23,8 @@ struct Point {
 }
 
 impl RecentBirths {
-    pub(crate) fn new(window: SimTime, past_inserts_per_s: f64) -> Self {
+    /// A window before which rows came at a steady rate.
+    pub fn new(window: SimTime, past_inserts_per_s: f64) -> Self {
         let window_s = window.as_secs_f64();
         let points = [-window_s, 0.0].map(|time_s| Point { time_s, born: time_s * past_inserts_per_s });
         Self { window_s, points: points.into() }
@@ -31,7 +32,7 @@ impl RecentBirths {
 
     /// Notes that so many rows have been `born` by `now`, and returns those that are in the window.
     #[inline]
-    pub(crate) fn observe(&mut self, now: SimTime, born: f64) -> f64 {
+    pub fn observe(&mut self, now: SimTime, born: f64) -> f64 {
         if self.window_s == 0.0 {
             return 0.0;
         }

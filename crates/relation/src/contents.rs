@@ -1,5 +1,7 @@
 //! A table's state in a few figures: what a catalog query can see of it, and enough to build it again.
 
+use vacsim_pg::page::MAX_LINE_POINTERS;
+
 /// The state of a table, at real size.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Contents {
@@ -68,6 +70,76 @@ impl Contents {
             all_visible: None,
             all_frozen: None,
             churn: Churn::Spread,
+        }
+    }
+}
+
+/// The tuples that a heap is built with.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuples {
+    /// Live ones.
+    pub live: f64,
+    /// Dead ones.
+    pub dead: f64,
+    /// Those that inserts put on a page.
+    pub per_page: f64,
+    /// Those that fit on one.
+    pub per_full_page: f64,
+}
+
+/// How the pages of a heap that is being built divide. From the coldest on, they are packed, frozen and all-visible.
+#[derive(Clone, Copy, Debug)]
+pub struct PageShares {
+    /// Pages that come before all others, and hold nothing.
+    pub empty_blocks: f64,
+    /// The others.
+    pub blocks: f64,
+    /// The first of those, which hold no live row.
+    pub dead_blocks: f64,
+    /// The share of `blocks` that is all-visible.
+    pub visible: f64,
+    /// The share that is all-frozen.
+    pub frozen: f64,
+    /// The share that is filled as inserts fill a page.
+    pub packed: f64,
+    /// Where the hot pages are.
+    pub churn: Churn,
+}
+
+impl Contents {
+    /// For pages of some weight, of which there are so many if their number is `given`.
+    pub fn page_shares(&self, tuples: Tuples, given: Option<f64>, weight: f64) -> PageShares {
+        let Tuples { live: rows, dead, per_page, per_full_page } = tuples;
+        let needed = (rows + dead) / per_page;
+        let pointer_pages = dead / MAX_LINE_POINTERS as f64;
+        let least = (rows / per_full_page + pointer_pages).ceil();
+        let empty_blocks = given.map_or(0.0, |given| (self.empty_pages / weight).min(given - least).max(0.0).floor());
+        let blocks = given.map_or(needed.ceil().max(least), |given| given - empty_blocks);
+        let dead_share = dead / (rows + dead).max(1.0);
+        let churn = match self.churn {
+            // Few updates of the other rows are enough to touch their pages, unless those are seen to be packed.
+            Churn::Lowest if self.packed == 0.0 => Churn::Spread,
+            churn => churn,
+        };
+        let likely = if churn == Churn::Spread { (-dead / blocks.max(1.0)).exp() } else { 1.0 - dead_share };
+        // Dead tuples need pages to be on.
+        let most_without_dead = 1.0 - dead_share * needed / blocks.max(needed).max(1.0);
+        let visible = self.all_visible.unwrap_or(likely).min(most_without_dead);
+        let dead_blocks = match churn {
+            Churn::Oldest if self.clustered_by.is_none() => {
+                (blocks * dead_share).min(blocks * (1.0 - visible)).min(blocks - least + pointer_pages)
+            }
+            _ => 0.0,
+        };
+        let packed = self.packed.min(most_without_dead).min(rows / per_page / blocks.max(1.0));
+        PageShares {
+            empty_blocks,
+            blocks,
+            dead_blocks,
+            visible,
+            frozen: self.all_frozen.unwrap_or(visible),
+            packed,
+            churn,
         }
     }
 }

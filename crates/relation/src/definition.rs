@@ -131,7 +131,7 @@ impl ColumnDef {
     }
 
     /// Whether an update can change the length of its row.
-    pub(crate) fn changes_length(&self) -> bool {
+    pub fn changes_length(&self) -> bool {
         self.born_null || self.growth.is_some()
     }
 }
@@ -242,7 +242,7 @@ impl IndexDef {
     }
 
     /// Share of the tuples that it holds, if a row leaves one in each state.
-    pub(crate) fn share(&self) -> f64 {
+    pub fn share(&self) -> f64 {
         match self.predicate.map(|predicate| predicate.condition) {
             None => 1.0,
             Some(Condition::Highest(share)) => share,

@@ -128,6 +128,26 @@ impl Index {
         self.tree().map_or(0.0, |tree| (tree.deleted_pages() / tree.real_pages()).min(1.0))
     }
 
+    /// What CREATE INDEX says of it.
+    pub fn definition(&self) -> &IndexDef {
+        &self.definition
+    }
+
+    /// The sizes of its tuples.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// The different keys that it can have; infinite if each row has a new one.
+    pub fn distinct_keys(&self) -> f64 {
+        self.distinct
+    }
+
+    /// Its counts, unless it is a B-tree.
+    pub fn other(&self) -> Option<&OtherIndex> {
+        if let Body::Other(other) = &self.body { Some(other) } else { None }
+    }
+
     /// Its name.
     pub fn name(&self) -> &str {
         &self.definition.name
@@ -200,7 +220,11 @@ impl Index {
 
     /// Real pages after REINDEX, for a table of so many rows and pages.
     pub fn packed_pages(&self, rows: f64, heap_pages: f64) -> f64 {
-        let entries = rows * self.share;
+        self.pages_for(rows * self.share, heap_pages)
+    }
+
+    /// The same for so many entries.
+    pub fn pages_for(&self, entries: f64, heap_pages: f64) -> f64 {
         match &self.body {
             Body::Other(other) => other.packed_pages(entries, heap_pages),
             _ => {

@@ -188,12 +188,12 @@ impl Layout {
 
     /// Whether updates can change the length of a row.
     #[inline]
-    pub(crate) fn changes_lengths(&self) -> bool {
+    pub fn changes_lengths(&self) -> bool {
         !self.fields.is_empty()
     }
 
     /// Whether two rows can differ in length.
-    pub(crate) fn has_uneven_lengths(&self) -> bool {
+    pub fn has_uneven_lengths(&self) -> bool {
         self.changes_lengths() || self.lengths.iter().any(|bytes| *bytes != self.lengths[0])
     }
 
@@ -207,6 +207,12 @@ impl Layout {
             let field = field.filter(|_| !source.is_null(stored))?;
             Some(source.width_slot.map_or(field, |slot| Field::varlena(stored[slot] as u32)))
         }))
+    }
+
+    /// The mean length of a tuple, if it has the widths of the definition and every column has been set.
+    pub fn mean_bytes(&self) -> f64 {
+        let lengths = || self.lengths.iter().filter(|bytes| **bytes > 0);
+        lengths().copied().map(f64::from).sum::<f64>() / lengths().count().max(1) as f64
     }
 
     /// Rows on a freshly filled page, if they have the widths of the definition and every column has been set.

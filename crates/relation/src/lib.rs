@@ -20,7 +20,6 @@ mod pass;
 mod prefetch;
 mod queue;
 mod relation;
-mod resample;
 mod rows;
 mod start;
 mod statistics;
@@ -28,7 +27,8 @@ mod values;
 mod write;
 
 pub use assignment::Assignment;
-pub use contents::{Churn, Contents};
+pub use births::RecentBirths;
+pub use contents::{Churn, Contents, PageShares, Tuples};
 pub use definition::{
     Access, ColumnDef, Condition, Definition, Draw, Due, Growth, IndexDef, LifeDef, Method, Mutation, Predicate, Runs,
     StageDef,
@@ -36,6 +36,7 @@ pub use definition::{
 pub use index::{Index, IndexScan};
 pub use layout::Layout;
 pub use life::{ID_TO_SHARE, is_in_share};
+pub use other_index::{IndexWork, OtherIndex};
 pub use pass::IndexPass;
 pub use prefetch::ROWS_AHEAD;
 pub use relation::{Class, Relation};

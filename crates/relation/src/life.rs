@@ -49,13 +49,7 @@ impl Relation {
     /// Brings the ages of the rows up to `now`. The inserts since the last call are taken to have come evenly.
     #[inline]
     pub fn age_rows(&mut self, now: SimTime) {
-        self.age_rows_after(0.0, now);
-    }
-
-    /// The same after so many more real inserts, which the statistics are about to count.
-    #[inline]
-    pub fn age_rows_after(&mut self, inserts: f64, now: SimTime) {
-        let born = self.statistics.writes.inserts - self.statistics.writes.reinserts + inserts;
+        let born = self.statistics.writes.inserts - self.statistics.writes.reinserts;
         for cursor in &mut self.life.cursors {
             if let Some(births) = &mut cursor.births {
                 cursor.lag_rows = births.observe(now, born);
@@ -73,37 +67,10 @@ impl Relation {
         self.life.cursors.iter().any(|cursor| cursor.births.is_some() && cursor.lag_rows > 0.0)
     }
 
-    /// The real rows that are live when every stage has taken all that is due; infinite if some live for ever.
-    pub fn steady_rows(&self) -> f64 {
-        let (mut rows, mut lag_rows, mut surviving) = (0.0, 0.0f64, 1.0);
-        for (stage, cursor) in self.definition.life.stages.iter().zip(&self.life.cursors) {
-            rows += surviving * (cursor.lag_rows - lag_rows).max(0.0);
-            lag_rows = lag_rows.max(cursor.lag_rows);
-            if stage.set.is_none() {
-                surviving = 1.0 - stage.share;
-            }
-        }
-        if surviving > 0.0 { f64::INFINITY } else { rows }
-    }
-
     /// The simulated ids that a stage must stay behind the highest.
-    ///
-    /// The end of a life also makes up for the real rows that no simulated one stands for, so that their sum is right.
     #[inline]
     fn lag_ids(&self, position: usize) -> u64 {
-        let (stages, cursors) = (&self.definition.life.stages, &self.life.cursors);
-        let mut lag_rows = cursors[position].lag_rows;
-        if let Some((end, earlier)) = stages.split_last().filter(|(end, _)| end.is_end()) {
-            let deleted =
-                earlier.iter().rfind(|stage| stage.set.is_none() && !end.random).map_or(0.0, |stage| stage.share);
-            let of_end = cursors[earlier.len()].lag_rows - self.unsimulated_rows / (1.0 - deleted);
-            lag_rows = match position == earlier.len() {
-                true => of_end,
-                false if self.unsimulated_rows > 0.0 => lag_rows.min(of_end),
-                false => lag_rows,
-            };
-        }
-        (lag_rows / self.weight()).round() as u64
+        (self.life.cursors[position].lag_rows / self.weight()).round() as u64
     }
 
     /// Whether a live row is due for the stage at a position.

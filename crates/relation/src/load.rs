@@ -104,7 +104,7 @@ impl Relation {
         let span = ((rows as f64 * ids_per_row).round() as u64).clamp(rows, rows * MAX_IDS_PER_ROW);
         self.remember_rows();
         self.empty(weight, (contents.ids_gone / weight).round() as u64 + 1, storage);
-        self.unsimulated_rows = contents.rows - rows as f64 * weight;
+        self.remainder_rows = contents.rows - rows as f64 * weight;
         self.start_life(rows, span)
     }
 
@@ -136,7 +136,7 @@ impl Relation {
         let is_typical = rows > 0 && !self.layout.has_null_toast();
         let per_row = if is_typical { chunks as f64 / rows as f64 } else { self.layout.mean_chunks_per_row() };
         toast.empty(weight, (contents.ids_gone / weight).round() as u64 * stride + 1, storage);
-        toast.unsimulated_rows = (contents.rows * per_row).round() - chunks as f64 * weight;
+        toast.remainder_rows = (contents.rows * per_row).round() - chunks as f64 * weight;
         self.rows.last() * stride
     }
 

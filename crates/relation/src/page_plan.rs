@@ -7,7 +7,7 @@ use vacsim_pg::page::MAX_LINE_POINTERS;
 
 use crate::layout::rows_per_page;
 use crate::values::{mix, unit};
-use crate::{Churn, Contents, Relation};
+use crate::{Churn, Contents, PageShares, Relation, Tuples};
 
 pub(crate) struct PagePlan {
     /// Pages that come before all others, and hold nothing.
@@ -94,29 +94,15 @@ impl Relation {
             false => self.layout.rows_per_page(fillfactor),
         };
         let rows_per_packed_page = per_page(self.definition.fillfactor);
-        let needed = (rows + dead) as f64 / rows_per_packed_page;
-        let pointer_pages = dead as f64 / MAX_LINE_POINTERS as f64;
-        let least = (rows as f64 / per_page(100) + pointer_pages).ceil();
         let given = contents.heap_pages.map(|pages| self.blocks_for(pages, rows));
-        let empty_blocks =
-            given.map_or(0.0, |given| (contents.empty_pages / self.weight()).min(given - least).max(0.0).floor());
-        let blocks = given.map_or(needed.ceil().max(least), |given| given - empty_blocks);
-        let dead_share = dead as f64 / (rows + dead).max(1) as f64;
-        let churn = match contents.churn {
-            // Few updates of the other rows are enough to touch their pages, unless those are seen to be packed.
-            Churn::Lowest if contents.packed == 0.0 => Churn::Spread,
-            churn => churn,
+        let tuples = Tuples {
+            live: rows as f64,
+            dead: dead as f64,
+            per_page: rows_per_packed_page,
+            per_full_page: per_page(100),
         };
-        let likely = if churn == Churn::Spread { (-(dead as f64) / blocks.max(1.0)).exp() } else { 1.0 - dead_share };
-        // Dead tuples need pages to be on.
-        let most_without_dead = 1.0 - dead_share * needed / blocks.max(needed).max(1.0);
-        let visible = contents.all_visible.unwrap_or(likely).min(most_without_dead);
-        let dead_blocks = match churn {
-            Churn::Oldest if contents.clustered_by.is_none() => {
-                (blocks * dead_share).min(blocks * (1.0 - visible)).min(blocks - least + pointer_pages)
-            }
-            _ => 0.0,
-        };
+        let PageShares { empty_blocks, blocks, dead_blocks, visible, frozen, packed, churn } =
+            contents.page_shares(tuples, given, self.weight());
         let sum_bytes: f64 = lengths.iter().copied().map(f64::from).sum();
         PagePlan {
             empty_blocks: empty_blocks as u64,
@@ -127,8 +113,8 @@ impl Relation {
             max_rows_per_page: given.map_or(f64::INFINITY, |_| per_page(100).max(rows as f64 / blocks.max(1.0))),
             positions: Vec::new(),
             visible,
-            frozen: contents.all_frozen.unwrap_or(visible),
-            packed: contents.packed.min(most_without_dead).min(rows as f64 / rows_per_packed_page / blocks.max(1.0)),
+            frozen,
+            packed,
             churn,
         }
     }
@@ -136,7 +122,7 @@ impl Relation {
     /// The simulated pages for a heap of a given size. They are never fuller than the real ones, nor than any can be.
     fn blocks_for(&self, real_pages: f64, rows: u64) -> f64 {
         let (rows, weight) = (rows as f64, self.weight());
-        let real_rows = (rows * weight + self.unsimulated_rows).max(1.0);
+        let real_rows = (rows * weight + self.remainder_rows).max(1.0);
         let as_full = if weight > 1.0 { rows * real_pages / real_rows } else { 0.0 };
         (real_pages / weight).round().max(as_full.max(rows / MAX_LINE_POINTERS as f64).ceil())
     }

@@ -2,7 +2,6 @@
 
 use vacsim_buffers::{PageRef, Storage};
 use vacsim_heap::{Heap, HeapFiles};
-use vacsim_pg::page::MAX_LINE_POINTERS;
 use vacsim_pg::{Rules, Xid};
 use vacsim_xact::Transactions;
 
@@ -43,8 +42,8 @@ pub struct Relation {
     pub statistics: Statistics,
     /// Its TOAST table.
     pub toast: Option<Box<Relation>>,
-    /// Real live rows that no simulated row stands for; negative if too many are simulated.
-    pub unsimulated_rows: f64,
+    /// What loading it in whole weighted rows has left over of the real ones; negative if it has loaded too many.
+    pub(crate) remainder_rows: f64,
     pub(crate) definition: Definition,
     pub(crate) layout: Layout,
     pub(crate) rules: Rules,
@@ -108,7 +107,7 @@ impl Relation {
             },
             statistics: Statistics::new(seed),
             toast: None,
-            unsimulated_rows: 0.0,
+            remainder_rows: 0.0,
             definition,
             layout,
             rules,
@@ -148,6 +147,21 @@ impl Relation {
         }
     }
 
+    /// What CREATE TABLE says of it.
+    pub fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    /// The lengths of its tuples.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The position of the index through which rows are found by their id.
+    pub fn lookup_index(&self) -> Option<usize> {
+        self.lookup
+    }
+
     /// Real rows and pages that a simulated one stands for.
     #[inline]
     pub fn weight(&self) -> f64 {
@@ -183,7 +197,12 @@ impl Relation {
 
     /// Real live rows.
     pub fn live_rows(&self) -> f64 {
-        (self.heap.live_tuples() as f64 * self.weight() + self.unsimulated_rows).max(0.0)
+        (self.heap.live_tuples() as f64 * self.weight() + self.remainder_rows).max(0.0)
+    }
+
+    /// The real rows that loading it in whole weighted ones has left over.
+    pub fn remainder_rows(&self) -> f64 {
+        self.remainder_rows
     }
 
     /// Real dead tuples and dead line pointers.
@@ -211,11 +230,6 @@ impl Relation {
         (self.live_rows() / rows_per_page).ceil()
     }
 
-    /// The most rows that a heap page can hold, on average.
-    pub fn max_rows_per_page(&self) -> f64 {
-        if self.layout.changes_lengths() { MAX_LINE_POINTERS as f64 } else { self.layout.rows_per_page(100) }
-    }
-
     /// Applies a new fillfactor to later writes.
     pub fn set_fillfactor(&mut self, fillfactor: u32) {
         self.definition.fillfactor = fillfactor;
@@ -241,7 +255,7 @@ impl Relation {
             rows: self.live_rows(),
             min_rows: 1.0,
             ids_gone: (first - 1) as f64 * self.weight(),
-            ids: ids + self.unsimulated_rows,
+            ids: ids + self.remainder_rows,
             dead: self.dead_rows(),
             hot_dead: 0.0,
             heap_pages: Some(self.heap.real_pages()),
@@ -259,18 +273,6 @@ impl Relation {
     /// Every page of the heap and then of the indexes.
     pub fn pages(&self) -> impl Iterator<Item = PageRef> + '_ {
         (0..self.heap.blocks()).map(|block| self.heap.page_ref(block)).chain(self.indexes.iter().flat_map(Index::pages))
-    }
-
-    /// Lets the heap and the indexes keep their buffers while their traffic is not simulated, or ends that.
-    pub fn set_buffers_reserved(&self, is_reserved: bool, storage: &mut Storage) {
-        storage.set_reserved(self.heap.page_ref(0).file, is_reserved);
-        self.indexes.iter().for_each(|index| storage.set_reserved(index.files.main, is_reserved));
-    }
-
-    /// Makes the transactions from `since` on `count` younger, after time has been skipped.
-    pub fn shift_xids(&mut self, since: Xid, count: u64) {
-        self.heap.shift_xids(since, count);
-        self.indexes.iter_mut().filter_map(Index::tree_mut).for_each(|tree| tree.shift_xids(since, count));
     }
 
     /// Checks the heap, the indexes and the directory against each other.

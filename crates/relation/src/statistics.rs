@@ -168,11 +168,6 @@ impl Statistics {
         self.add(open, now);
     }
 
-    /// Forgets the running transaction, whose effect has been counted already.
-    pub fn discard_open(&mut self) {
-        self.open = Counts::default();
-    }
-
     /// Takes in what idle backends have reported by now, or with `all` what any backend holds.
     pub fn collect(&mut self, now: SimTime, all: bool) {
         if !std::mem::take(&mut self.has_pending) {

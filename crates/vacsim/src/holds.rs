@@ -57,16 +57,9 @@ impl Holder {
     }
 }
 
-/// Whether a holder keeps the rows of a database's tables.
-pub(crate) fn reaches(reach: Reach, database: DatabaseId) -> bool {
-    matches!(reach, Reach::Cluster | Reach::Writer(_)) || reach == Reach::Database(database.index())
-}
-
 #[derive(Default)]
 pub(crate) struct Holds {
     holders: BTreeMap<HoldSource, Holder>,
-    /// The source of each open hold that is too rare to be part of a steady state.
-    rare: Vec<HoldSource>,
 }
 
 impl Holds {
@@ -75,7 +68,6 @@ impl Holds {
         &mut self,
         source: impl Into<HoldSource>,
         hold: &HoldPlan,
-        is_rare: bool,
         plan: &Plan,
         transactions: &mut Transactions,
         now: SimTime,
@@ -98,9 +90,6 @@ impl Holds {
         let end = now + hold.length;
         holder.open.push_back(OpenHold { id: transactions.hold(hold.reach, hold.age), start: now, end });
         holder.held.set_rate(1.0, now);
-        if is_rare {
-            self.rare.push(source);
-        }
         end
     }
 
@@ -113,27 +102,15 @@ impl Holds {
             transactions.release(oldest.id);
         }
         holder.held.set_rate(f64::from(!holder.open.is_empty()), now);
-        if let Some(at) = self.rare.iter().position(|open| *open == source) {
-            self.rare.remove(at);
-        }
     }
 
     pub(crate) fn is_open(&self, source: HoldSource) -> bool {
         self.holders.get(&source).is_some_and(|holder| !holder.open.is_empty())
     }
 
-    pub(crate) fn is_rare(&self, source: HoldSource) -> bool {
-        self.rare.contains(&source)
-    }
-
-    /// Notes that an open hold will last until about `end`, and returns its reach.
-    pub(crate) fn make_rare(&mut self, source: HoldSource, end: SimTime) -> Option<Reach> {
-        let holder = self.holders.get_mut(&source)?;
-        holder.open.back_mut()?.end = end;
-        if !self.rare.contains(&source) {
-            self.rare.push(source);
-        }
-        Some(holder.reach)
+    /// The tables that a source holds at present, if it holds any.
+    pub(crate) fn reach_of(&self, source: HoldSource) -> Option<Reach> {
+        self.holders.get(&source).filter(|holder| !holder.open.is_empty()).map(|holder| holder.reach)
     }
 
     /// When the last of the transactions ends that steps keep open in a database.
@@ -144,13 +121,6 @@ impl Holds {
             .iter()
             .filter(|(source, holder)| matches!(source, HoldSource::Step(_)) && local.contains(&holder.reach));
         steps.filter_map(|(_, holder)| holder.open.back()).map(|hold| hold.end).max()
-    }
-
-    /// When the last of the rare holds on a database ends, if one is open.
-    pub(crate) fn held_until(&self, database: DatabaseId) -> Option<SimTime> {
-        let holders =
-            self.rare.iter().map(|source| &self.holders[source]).filter(|holder| reaches(holder.reach, database));
-        holders.filter_map(|holder| holder.open.back()).map(|hold| hold.end).max()
     }
 
     pub(crate) fn report(&self, transactions: &Transactions, now: SimTime) -> Vec<Hold> {

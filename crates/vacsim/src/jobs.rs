@@ -6,11 +6,12 @@ use std::ops::{Index, IndexMut};
 use index_vec::IndexVec;
 use vacsim_autovacuum::WorkerSlot;
 use vacsim_pg::SimTime;
-use vacsim_vacuum::{Analyze, Backend, Replay, Vacuum};
+use vacsim_vacuum::Backend;
 
 use crate::ids::{DatabaseId, FamilyId, JobId, RelId, StepId};
 use crate::queue::{EventKind, Ticket};
-use crate::report::{Cause, Rewrite, VacuumReport};
+use crate::report::{Cause, Rewrite};
+use crate::table::Work;
 use crate::world::World;
 
 /// One item on a job's list.
@@ -31,13 +32,6 @@ impl Task {
             Self::Vacuum(relation, _) | Self::Analyze(relation) | Self::Utility(relation) => Some(relation),
         }
     }
-}
-
-pub(crate) enum Work {
-    Vacuum(Box<Vacuum>),
-    Analyze(Box<Analyze>),
-    /// An amount of work; for an extrapolated vacuum, with the log entry of the one that it repeats.
-    Replay(Replay, Option<Box<VacuumReport>>),
 }
 
 pub(crate) struct RunningTask {

@@ -38,6 +38,7 @@
 //! - Nothing here does I/O, reads a clock or starts a thread.
 //! - Bad input is an [`Error`]. A panic is a bug in the simulator.
 
+mod choice;
 mod databases;
 mod device;
 mod due_times;
@@ -54,9 +55,9 @@ mod plan;
 mod queue;
 mod recorder;
 pub mod report;
-mod sampling;
 pub mod scenario;
 mod simulation;
+mod snapshots;
 mod table;
 mod tables;
 mod workers;

@@ -13,11 +13,13 @@ pub struct RunOptions {
     pub scale: Scale,
     /// A run at a fixed scale that is expected to need more memory than this is refused.
     pub memory_limit_bytes: u64,
+    /// The row operations that [`Scale::Auto`] may simulate page by page. The default takes about two seconds.
+    pub max_effort: u64,
 }
 
 impl Default for RunOptions {
     fn default() -> Self {
-        Self { seed: 1, scale: Scale::Auto, memory_limit_bytes: 4 << 30 }
+        Self { seed: 1, scale: Scale::Auto, memory_limit_bytes: 4 << 30, max_effort: 2_500_000 }
     }
 }
 
@@ -25,6 +27,11 @@ impl RunOptions {
     /// These options with another seed.
     pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
+    }
+
+    /// These options with an eighth of the effort, for a program that makes many short runs.
+    pub fn in_haste(self) -> Self {
+        Self { max_effort: self.max_effort / 8, ..self }
     }
 
     /// These options with another scale.
@@ -37,10 +44,10 @@ impl RunOptions {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Scale {
-    /// Small scenarios exactly; of large ones, a miniature of each table, and only stretches of a long steady time.
+    /// Page by page where that is quick, and else in the mean-field model.
     #[default]
     Auto,
-    /// The same with an eighth of the effort, for searches over many runs.
+    /// Every table in the mean-field model, for searches over many runs.
     Quick,
     /// One row in so many, all the time. 1 is the exact engine. A table keeps at least a page's worth of rows.
     Fixed(u64),

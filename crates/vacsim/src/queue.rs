@@ -25,6 +25,8 @@ pub(crate) enum EventKind {
     /// A partitioned table's traffic is routed anew.
     Routing(FamilyId),
     Sample,
+    /// The steps of time 0 have run, so it is known what holds the horizon at the start.
+    Started,
 }
 
 /// Names one event.

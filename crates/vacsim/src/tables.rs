@@ -5,13 +5,13 @@ use std::ops::Index;
 use index_vec::IndexVec;
 use vacsim_buffers::Meter;
 use vacsim_pg::SimTime;
-use vacsim_relation::Relation;
+use vacsim_xact::Reach;
 
+use crate::choice::Choices;
 use crate::due_times::{DueTimes, Moment};
-use crate::ids::{DatabaseId, FamilyId, RelId, TableId};
+use crate::ids::{DatabaseId, FamilyId, RelId, RelKind, TableId};
 use crate::plan::Plan;
-use crate::sampling::{Budgets, Table};
-use crate::table::{Need, NewTable};
+use crate::table::{Need, NewTable, Table};
 use crate::workload::Workloads;
 use crate::world::World;
 
@@ -32,7 +32,7 @@ pub(crate) struct Family {
 }
 
 pub(crate) struct Tables {
-    pub(crate) budgets: Budgets,
+    choices: Choices,
     pub(crate) families: IndexVec<FamilyId, Family>,
     tables: IndexVec<TableId, Table>,
     /// Only [`Self::change`] ends the quiet of a table early.
@@ -49,9 +49,9 @@ impl Index<TableId> for Tables {
 }
 
 impl Tables {
-    pub(crate) fn new(plan: &Plan, budgets: Budgets) -> Self {
+    pub(crate) fn new(plan: &Plan, choices: Choices) -> Self {
         let families = vec![Family::default(); plan.tables.len()].into();
-        Self { budgets, families, tables: IndexVec::new(), due_times: DueTimes::new(plan.databases.len()) }
+        Self { choices, families, tables: IndexVec::new(), due_times: DueTimes::new(plan.databases.len()) }
     }
 
     /// Creates a table, or the next partition of one, with `share` of the rows that the scenario starts it with.
@@ -68,9 +68,13 @@ impl Tables {
         members.members.push(id);
         let partition = plan.tables[family].partitions.as_ref().map(|_| members.created);
         let new = NewTable { id, family, partition, share };
-        self.tables.push(Table::create(new, plan, &self.budgets, workloads, world));
+        self.tables.push(new.create(self.choices.models[family], plan, workloads, world));
         self.due_times.add_table(plan.tables[family].database);
         new
+    }
+
+    pub(crate) fn has_mean_field(&self) -> bool {
+        self.choices.has_mean_field
     }
 
     pub(crate) fn ids(&self) -> impl Iterator<Item = TableId> + use<> {
@@ -83,7 +87,7 @@ impl Tables {
 
     /// Every relation, those of dropped partitions too.
     pub(crate) fn relation_ids(&self) -> Vec<RelId> {
-        self.iter().flat_map(|table| table.pages.relation_ids()).collect()
+        self.iter().flat_map(|table| table.relation_ids()).collect()
     }
 
     /// A table for any change, after which the workers look at it again.
@@ -93,10 +97,10 @@ impl Tables {
         &mut self.tables[id]
     }
 
-    /// A relation for a vacuum's work on its pages, or for a reading of its statistics. Neither makes it due.
+    /// A table for a vacuum's work on it, or for a reading. Neither makes it due.
     #[inline]
-    pub(crate) fn relation_mut(&mut self, id: RelId) -> &mut Relation {
-        self.tables[id.table].pages.get_mut(id.kind).0
+    pub(crate) fn read(&mut self, id: TableId) -> &mut Table {
+        &mut self.tables[id]
     }
 
     /// Brings a relation's statistics up to the present, and says what it needs.
@@ -105,7 +109,7 @@ impl Tables {
     }
 
     /// The relations of a database that need a vacuum or an ANALYZE, in the order of their creation.
-    pub(crate) fn find_needs(&mut self, database: DatabaseId, world: &mut World) -> Vec<(RelId, Need)> {
+    pub(crate) fn find_needs(&mut self, database: DatabaseId, world: &World) -> Vec<(RelId, Need)> {
         let transactions = &world.server.transactions;
         // A shortage of members lowers every table's limit.
         let is_short_of_members = transactions.multixacts.is_short_of_members();
@@ -114,48 +118,69 @@ impl Tables {
         let mut needy = Vec::new();
         for id in self.due_times.take(database, world.databases.tables(database), now) {
             let (table, found_before) = (&mut self.tables[id], needy.len());
-            if table.pages.is_dropped {
+            if table.is_dropped {
                 continue;
             }
-            table.review(false, world);
-            for relation in table.pages.relation_ids() {
+            let mut quiet_until = Moment::NEVER;
+            for relation in table.relation_ids() {
                 let need = table.refresh(relation.kind, world);
                 if need.vacuum.is_some() || need.analyze {
                     needy.push((relation, need));
+                } else {
+                    quiet_until = quiet_until.earliest(next_need(table, relation.kind, &need, world));
                 }
             }
-            let quiet_until = (needy.len() == found_before).then(|| next_need(table, world));
-            self.due_times.put_back(id, quiet_until.filter(|until| until.time > now.time));
+            self.due_times
+                .put_back(id, Some(quiet_until).filter(|until| needy.len() == found_before && until.time > now.time));
         }
         needy
     }
 
-    /// The time before which no worker would find work in a database, as far as a sampled run looks ahead.
+    /// The time before which no worker would find work in a database, as far as the run looks ahead.
     pub(crate) fn quiet_until(&self, database: DatabaseId, world: &World) -> SimTime {
         let (due, to_look_at) = self.due_times.peek(database);
-        let is_taken = |id: &TableId| self.tables[*id].pages.relation_ids().all(|id| world.locks.is_locked(id));
-        if to_look_at.iter().all(is_taken) { due.min(world.now + self.budgets.max_look_ahead) } else { world.now }
+        let is_taken = |id: &TableId| self.tables[*id].relation_ids().all(|id| world.locks.is_locked(id));
+        if to_look_at.iter().all(is_taken) { due.min(world.now + self.choices.max_look_ahead) } else { world.now }
     }
 
-    pub(crate) fn disturb_all(&mut self, world: &mut World) {
-        self.ids().for_each(|id| self.change(id).disturb(world));
+    /// Tells the tables behind a holder that it keeps the horizon for about so long.
+    pub(crate) fn note_hold(&mut self, reach: Reach, length: SimTime, world: &mut World) {
+        for id in self.ids() {
+            if !self[id].is_dropped && world.server.transactions.blocks_pruning(reach, self[id].database.index()) {
+                self.change(id).meet_hold(Some(length), world);
+            }
+        }
+    }
+
+    /// Tells all tables that a holder may have let the horizon go.
+    pub(crate) fn note_release(&mut self, world: &mut World) {
+        for id in self.ids() {
+            if !self[id].is_dropped {
+                self.change(id).meet_hold(None, world);
+            }
+        }
+    }
+
+    /// Tells them that a checkpoint has written every page, and has left a share of them in shared buffers if it is given.
+    pub(crate) fn note_buffers(&mut self, resident: Option<f64>, world: &mut World) {
+        self.ids().for_each(|id| self.change(id).model.meet_checkpoint(resident, world));
     }
 
     /// The I/O of all workloads so far.
-    pub(crate) fn workload_io(&self) -> Meter {
+    pub(crate) fn workload_io(&mut self, now: SimTime) -> Meter {
         let mut total = Meter::default();
-        self.iter().for_each(|table| total += table.pages.process.meter);
+        self.tables.iter_mut().for_each(|table| total += table.model.workload_io(now));
         total
     }
 }
 
-/// The moment before which a table that needs nothing now will need nothing, unless it is changed.
-fn next_need(table: &Table, world: &World) -> Moment {
-    let time = table.next_due(world);
-    let of_relations = table.pages.relations().zip(&table.pages.states).map(|(relation, state)| Moment {
+/// The moment before which a relation that needs nothing now will need nothing, unless it is changed.
+fn next_need(table: &mut Table, kind: RelKind, need: &Need, world: &World) -> Moment {
+    let time = table.next_due(kind, need, world);
+    let (class, policy) = (table.model.class(kind), &table.state(kind).policy);
+    Moment {
         time,
-        xid: relation.class.relfrozenxid.after(state.policy.freeze_max_age).0,
-        multixact: relation.class.relminmxid + state.policy.multixact_freeze_max_age,
-    });
-    of_relations.fold(Moment::NEVER, Moment::earliest)
+        xid: class.relfrozenxid.after(policy.freeze_max_age).0,
+        multixact: class.relminmxid + policy.multixact_freeze_max_age,
+    }
 }

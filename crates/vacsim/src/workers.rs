@@ -31,6 +31,11 @@ impl Workers {
         self.has_started
     }
 
+    /// The seconds for which every worker had been busy by a time, as far as their last change tells.
+    pub(crate) fn all_busy_s_at(&self, time: SimTime) -> f64 {
+        self.all_busy.at(time)
+    }
+
     /// Sets when the launcher wakes next, and calls off the time that was set before.
     pub(crate) fn wake_at(&mut self, time: SimTime, queue: &mut EventQueue) {
         queue.schedule(time, EventKind::Launcher);

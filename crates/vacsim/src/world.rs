@@ -1,17 +1,21 @@
 //! The server apart from its tables: all that a table can see of a run.
 
+use index_vec::IndexVec;
 use vacsim_autovacuum::{ModifiedPages, Trigger};
 use vacsim_buffers::Storage;
+use vacsim_mean_field::{Buffers, PageDemand, Surroundings, xid_number};
 use vacsim_pg::{Rules, Setting, SimTime};
 use vacsim_vacuum::Server;
 use vacsim_xact::{Multixacts, Transactions};
 
 use crate::databases::Databases;
 use crate::holds::Holds;
+use crate::ids::DatabaseId;
 use crate::locks::LockManager;
 use crate::plan::Plan;
 use crate::queue::EventQueue;
 use crate::scenario::TriggerKind;
+use crate::snapshots::Snapshots;
 use crate::workers::Workers;
 
 /// Transactions that loading and freezing the tables leaves between them and the start.
@@ -27,6 +31,10 @@ pub(crate) struct World {
     pub(crate) holds: Holds,
     pub(crate) locks: LockManager,
     pub(crate) workers: Workers,
+    /// The pages that the mean-field tables use.
+    pub(crate) page_demand: PageDemand,
+    /// The snapshots that their ANALYZEs have held, in each database.
+    snapshots: IndexVec<DatabaseId, Snapshots>,
     /// A trigger in the place of PostgreSQL's.
     pub(crate) trigger: Option<Box<dyn Trigger>>,
 }
@@ -50,8 +58,37 @@ impl World {
             holds: Holds::default(),
             locks: LockManager::default(),
             workers: Workers::default(),
+            page_demand: PageDemand::default(),
+            snapshots: vec![Snapshots::default(); plan.databases.len()].into(),
             trigger: (plan.trigger == TriggerKind::ModifiedPages).then(|| Box::new(ModifiedPages) as _),
         }
+    }
+
+    /// The server as a mean-field table in a database meets it.
+    pub(crate) fn surroundings(&self, database: DatabaseId, followed: Snapshots) -> Surroundings {
+        let Server { settings, storage, transactions, .. } = &self.server;
+        let ((held_at, lag_s), (checkpoint_s, writing_share)) =
+            (transactions.holds_on(database.index()), storage.checkpoint_pace());
+        Surroundings {
+            xid: xid_number(transactions.next()),
+            xid_rate: if transactions.is_stopped() { 0.0 } else { transactions.xid_rate() },
+            held_at: held_at.map(xid_number),
+            lag_s,
+            brief_holds: self.snapshots[database].lately(self.now, followed),
+            buffers: Buffers {
+                keeps_s: self.page_demand.keeps_s(storage.capacity_pages(), self.server.vacuum_ring_pages()),
+                checkpoint_s,
+                writing_share,
+                logs_images: settings.is_on(Setting::FullPageWrites),
+                logs_hints: storage.hints_logged(),
+            },
+            naptime_s: settings.get(Setting::AutovacuumNaptime),
+        }
+    }
+
+    /// Notes a snapshot that was held for so long and has just ended, without having held the horizon.
+    pub(crate) fn note_snapshot(&mut self, database: DatabaseId, seconds: f64) {
+        self.snapshots[database].add(seconds, self.now);
     }
 
     #[inline]

@@ -10,7 +10,7 @@ use vacsim_relation::{Counts, mix, unit};
 use vacsim_xact::{HolderId, Reach, Transactions, View};
 
 use crate::ledger::Phase;
-use crate::{Context, Ledger};
+use crate::{Context, Ledger, Server};
 
 const ROWS_PER_TARGET: f64 = 300.0;
 /// Buffer hits in the catalogs, for the table and for each column.
@@ -18,6 +18,16 @@ const CATALOG_HITS: f64 = 60.0;
 const CATALOG_HITS_PER_COLUMN: f64 = 15.0;
 /// With fewer simulated pages than this in the sample, it glances at this many and changes none.
 const MIN_SAMPLE_BLOCKS: f64 = 64.0;
+
+/// The rows that an ANALYZE samples, and so the most pages that it reads.
+pub fn sample_rows(server: &Server) -> f64 {
+    ROWS_PER_TARGET * server.settings.get(Setting::DefaultStatisticsTarget)
+}
+
+/// The buffer hits in the catalogs of an ANALYZE of so many columns.
+pub fn analyze_catalog_hits(columns: f64) -> f64 {
+    CATALOG_HITS + CATALOG_HITS_PER_COLUMN * columns
+}
 
 /// One ANALYZE of one table.
 #[derive(Clone, Debug)]
@@ -44,7 +54,7 @@ impl Analyze {
     pub fn begin(database: usize, seed: u64, context: &mut Context<'_>) -> Self {
         let heap = &context.relation.heap;
         let (pages, blocks) = (heap.real_pages(), heap.blocks());
-        let sample_pages = pages.min(ROWS_PER_TARGET * context.server.settings.get(Setting::DefaultStatisticsTarget));
+        let sample_pages = pages.min(sample_rows(context.server));
         let wanted = (sample_pages / heap.weight()).ceil().max(MIN_SAMPLE_BLOCKS).min(blocks.into());
         Self {
             ledger: Ledger::default(),
@@ -102,16 +112,17 @@ impl Analyze {
     }
 
     fn compute(&mut self, context: &mut Context<'_>) {
+        let sample_rows = sample_rows(context.server);
         let (relation, io) = (&mut *context.relation, &mut context.backend.process.io(&mut context.server.storage));
         let spread = self.pages / self.sampled.max(1.0);
         (self.live, self.dead) = if relation.weight() > 1.0 {
             (relation.live_rows(), relation.dead_rows())
         } else {
-            ((self.live * spread + relation.unsimulated_rows).round(), (self.dead * spread).round())
+            ((self.live * spread + relation.remainder_rows()).round(), (self.dead * spread).round())
         };
         let columns = relation.column_count() as f64;
-        let rows = self.live.min(ROWS_PER_TARGET * context.server.settings.get(Setting::DefaultStatisticsTarget));
-        io.hits(CATALOG_HITS + CATALOG_HITS_PER_COLUMN * columns);
+        let rows = self.live.min(sample_rows);
+        io.hits(analyze_catalog_hits(columns));
         io.work(rows * columns * io.costs().sample_value_ns);
         relation.indexes.iter_mut().for_each(|index| index.after_analyze(io));
         // Merging GIN's pending list has a delay point at each key, for which it logs one record.

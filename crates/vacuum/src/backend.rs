@@ -38,6 +38,17 @@ impl Server {
         self.transactions.multixacts.freeze_max_age(self.settings.get(Setting::AutovacuumMultixactFreezeMaxAge) as u64)
     }
 
+    /// What some work counts towards the cost limit.
+    pub fn vacuum_cost(&self, work: &Meter) -> f64 {
+        PageCosts::of(&self.settings).total(work.hits, work.reads, work.dirtied)
+    }
+
+    /// The buffers in the ring of a vacuum or an ANALYZE; 0 if it has none.
+    pub fn vacuum_ring_pages(&self) -> f64 {
+        let ring_kib = self.settings.try_get(Setting::VacuumBufferUsageLimit).unwrap_or(FIXED_RING_KIB);
+        (ring_kib / 8.0).min(self.storage.shared_buffers() / 8.0).floor()
+    }
+
     /// Lets background work and the flow of XIDs go on until `now`.
     #[inline]
     pub fn advance(&mut self, now: SimTime) {
@@ -53,6 +64,15 @@ pub struct Throttle {
     pub delay_ms: f64,
     /// The cost limit.
     pub limit: f64,
+}
+
+impl Throttle {
+    /// About how long some work takes under it, on an idle machine.
+    pub fn seconds(self, work: &Meter, server: &Server) -> f64 {
+        let sleep_s =
+            if self.delay_ms > 0.0 { server.vacuum_cost(work) / self.limit * self.delay_ms * 1e-3 } else { 0.0 };
+        sleep_s + server.storage.machine().cpu_s(work)
+    }
 }
 
 /// What the rest of the server leaves to one vacuum at present.
@@ -87,8 +107,7 @@ pub struct Backend {
 impl Backend {
     /// A new process, with its ring.
     pub fn new(server: &Server, clock: SimTime) -> Self {
-        let ring_kib = server.settings.try_get(Setting::VacuumBufferUsageLimit).unwrap_or(FIXED_RING_KIB);
-        let process = Process::with_vacuum_ring((ring_kib / 8.0).min(server.storage.shared_buffers() / 8.0).floor());
+        let process = Process::with_vacuum_ring(server.vacuum_ring_pages());
         Self {
             clock,
             used: Meter::default(),
@@ -124,7 +143,7 @@ impl Backend {
         if delay_ms <= 0.0 || self.unthrottled {
             return 0.0;
         }
-        let cost = PageCosts::of(&server.settings).total(work.hits, work.reads, work.dirtied);
+        let cost = server.vacuum_cost(work);
         let batch = limit / self.sharing_processes;
         if points <= 0.0 || cost <= 0.0 || self.balance + cost < batch {
             self.balance += cost;

@@ -17,15 +17,15 @@ const REL_TRUNCATE_MINIMUM: f64 = 1000.0;
 const LOCK_RETRY_S: f64 = 0.05;
 const LOCK_TRIES: i32 = 100;
 /// How long it keeps the lock while someone waits.
-const LOCK_HOLD_S: f64 = 0.02;
+pub const LOCK_HOLD_S: f64 = 0.02;
 /// Looking at one buffer's header, to see whether it holds a page that is cut off.
-const BUFFER_HEADER_NS: f64 = 6.7;
+pub const BUFFER_HEADER_NS: f64 = 6.7;
 const TRUNCATE_RECORD_BYTES: u32 = 44;
 
 impl Vacuum {
     pub(crate) fn is_worth_truncating(&self, weight: f64) -> bool {
         let (pages, empty) = (self.counts.pages, self.counts.pages - f64::from(self.counts.nonempty_blocks) * weight);
-        empty > 0.0 && (empty >= REL_TRUNCATE_MINIMUM || empty >= (pages / 16.0).trunc())
+        is_worth_truncating(pages, empty)
     }
 
     pub(crate) fn truncate(&mut self, has_waited: bool, context: &mut Context<'_>) {
@@ -38,7 +38,7 @@ impl Vacuum {
             return;
         }
         if !has_waited && busy > 0.0 {
-            let wait_s = LOCK_RETRY_S * (1..=LOCK_TRIES).map(|tries| busy.powi(tries)).sum::<f64>();
+            let wait_s = lock_wait_s(busy);
             context.backend.clock += SimTime::from_secs_f64(wait_s);
             self.ledger.phase(Phase::Truncate).time.lock_s += wait_s;
             if unit(mix(self.request.seed ^ context.backend.clock.as_nanos())) >= busy.powi(LOCK_TRIES) {
@@ -94,7 +94,7 @@ impl Vacuum {
     pub(crate) fn finish(&mut self, context: &mut Context<'_>) {
         let (relation, server, counts) = (&mut *context.relation, &mut *context.server, &self.counts);
         let (old, weight) = (relation.class, relation.weight());
-        let live = counts.live + relation.unsimulated_rows * counts.scanned / counts.pages.max(1.0);
+        let live = counts.live + relation.remainder_rows() * counts.scanned / counts.pages.max(1.0);
         let reltuples =
             estimate_reltuples(&old, counts.pages, counts.scanned, live, server.rules.keeps_reltuples).max(0.0);
         let pages_remain = (counts.pages.round() - self.report.pages_removed as f64).max(0.0);
@@ -142,14 +142,7 @@ impl Vacuum {
         report.relfrozenxid_advance = old.relfrozenxid.age(relation.class.relfrozenxid);
         report.dead_tid_bytes = self.dead.peak_bytes;
         for (index, progress) in relation.indexes.iter().zip(&self.indexes) {
-            report.indexes.extend(progress.stats.map(|stats| IndexVacuum {
-                name: index.name().to_owned(),
-                pages: whole(stats.pages),
-                newly_deleted: whole(stats.newly_deleted),
-                deleted: whole(stats.deleted),
-                reusable: whole(stats.reusable),
-                accesses: whole(progress.accesses),
-            }));
+            report.indexes.extend(progress.stats.map(|stats| IndexVacuum::new(index.name(), stats, progress.accesses)));
         }
         self.pay(Phase::Cleanup, 0.0, 1.0, context);
         let index_accesses: f64 = self.indexes.iter().map(|progress| progress.accesses).sum();
@@ -158,7 +151,18 @@ impl Vacuum {
     }
 }
 
-fn estimate_reltuples(old: &Class, pages: f64, scanned: f64, live: f64, keeps_old: bool) -> f64 {
+/// Whether vacuum tries to cut so many empty pages off the end of a heap.
+pub fn is_worth_truncating(pages: f64, empty: f64) -> bool {
+    empty > 0.0 && (empty >= REL_TRUNCATE_MINIMUM || empty >= (pages / 16.0).trunc())
+}
+
+/// The mean wait for the exclusive lock, on a table that statements have locked for a share of the time.
+pub fn lock_wait_s(busy: f64) -> f64 {
+    LOCK_RETRY_S * (1..=LOCK_TRIES).map(|tries| busy.powi(tries)).sum::<f64>()
+}
+
+/// The live rows of a heap, after `live` were found on the pages that were `scanned`.
+pub fn estimate_reltuples(old: &Class, pages: f64, scanned: f64, live: f64, keeps_old: bool) -> f64 {
     let reltuples = f64::from(old.reltuples);
     let saw_little = scanned <= 1.0 || (old.relpages == pages.round() && scanned < 0.02 * pages);
     if scanned >= pages - 0.5 {

@@ -2,7 +2,9 @@
 
 use vacsim_buffers::PageRef;
 use vacsim_heap::{PageScan, Visibility};
+use vacsim_pg::Rules;
 use vacsim_pg::page::BlockNumber;
+use vacsim_relation::Relation;
 
 use crate::ledger::Phase;
 use crate::{Context, Vacuum};
@@ -18,16 +20,20 @@ const FAILSAFE_EVERY_PAGES: f64 = 524_288.0;
 /// Pages after which a vacuum without indexes refreshes the free space map.
 const VACUUM_FSM_EVERY_PAGES: f64 = 1_048_576.0;
 
+/// The buffer hits in the catalogs of a vacuum of a relation.
+pub fn catalog_hits(relation: &Relation, rules: &Rules) -> f64 {
+    let open_hits = if rules.counts_table_open { OPEN_HITS } else { 0.0 };
+    let columns = relation.indexes.iter().map(|index| index.column_count() as f64);
+    let index_hits: f64 = columns.map(|count| CATALOG_HITS_PER_INDEX + CATALOG_HITS_PER_INDEX_COLUMN * count).sum();
+    CATALOG_HITS + open_hits + index_hits + CATALOG_HITS_PER_OPERATOR_CLASS * relation.operator_classes() as f64
+}
+
 impl Vacuum {
     /// The catalog reads, and the lookups in the visibility map that do not depend on what is scanned.
     pub(crate) fn open(&mut self, context: &mut Context<'_>) {
         context.backend.process.is_unlogged = context.relation.is_unlogged();
-        let open_hits = if context.server.rules.counts_table_open { OPEN_HITS } else { 0.0 };
         let (heap, io) = (&context.relation.heap, &mut context.backend.process.io(&mut context.server.storage));
-        let columns = context.relation.indexes.iter().map(|index| index.column_count() as f64);
-        let index_hits: f64 = columns.map(|count| CATALOG_HITS_PER_INDEX + CATALOG_HITS_PER_INDEX_COLUMN * count).sum();
-        let class_hits = CATALOG_HITS_PER_OPERATOR_CLASS * context.relation.operator_classes() as f64;
-        self.counts.catalog_hits = CATALOG_HITS + open_hits + index_hits + class_hits;
+        self.counts.catalog_hits = catalog_hits(context.relation, &context.server.rules);
         io.hits(self.counts.catalog_hits);
         if let Some(last) = heap.blocks().checked_sub(1).map(|block| heap.map_ref(block)) {
             for block in 0..=last.block {

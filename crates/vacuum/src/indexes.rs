@@ -3,7 +3,7 @@
 
 use vacsim_btree::Recycling;
 use vacsim_pg::{Setting, SimTime};
-use vacsim_relation::{Index, IndexPass, Relation};
+use vacsim_relation::{IndexPass, Relation};
 
 use crate::ledger::{Phase, TimedWork};
 use crate::state::{IndexPhase, Participant, State};
@@ -12,23 +12,27 @@ use crate::{Backend, Context, Request, Server, Vacuum};
 /// How long a parallel worker takes to start.
 const WORKER_LAUNCH: SimTime = SimTime::from_millis(4);
 
-fn is_large(index: &Index, server: &Server) -> bool {
-    index.real_pages() >= server.settings.get(Setting::MinParallelIndexScanSize)
+fn is_large(pages: f64, server: &Server) -> bool {
+    pages >= server.settings.get(Setting::MinParallelIndexScanSize)
 }
 
-/// `parallel_vacuum_compute_workers`.
-pub(crate) fn parallel_workers(request: &Request, relation: &Relation, server: &Server) -> u32 {
-    let count =
-        |pass| relation.indexes.iter().filter(|index| is_large(index, server) && index.supports_parallel(pass)).count();
-    let parallel_indexes = count(IndexPass::BulkDelete(0)).max(count(IndexPass::Cleanup { after_round: false }));
-    (parallel_indexes as u32).saturating_sub(1).min(request.parallel_limit(server))
+impl Request {
+    /// `parallel_vacuum_compute_workers`, given the pages of the index at each position.
+    pub fn parallel_workers(&self, relation: &Relation, pages: impl Fn(usize) -> f64, server: &Server) -> u32 {
+        let large = || relation.indexes.iter().enumerate().filter(|(at, _)| is_large(pages(*at), server));
+        let count = |pass| large().filter(|(_, index)| index.supports_parallel(pass)).count();
+        let parallel_indexes = count(IndexPass::BulkDelete(0)).max(count(IndexPass::Cleanup { after_round: false }));
+        (parallel_indexes as u32).saturating_sub(1).min(self.parallel_limit(server))
+    }
 }
 
 impl Vacuum {
     pub(crate) fn begin_indexes(&mut self, pass: IndexPass, context: &mut Context<'_>) {
         let (indexes, server) = (&context.relation.indexes, &*context.server);
         let shared = |at: &usize| {
-            self.planned_workers > 0 && is_large(&indexes[*at], server) && indexes[*at].supports_parallel(pass)
+            self.planned_workers > 0
+                && is_large(indexes[*at].real_pages(), server)
+                && indexes[*at].supports_parallel(pass)
         };
         let (unclaimed, leader_only): (Vec<usize>, Vec<usize>) = (0..indexes.len()).rev().partition(shared);
         let workers =

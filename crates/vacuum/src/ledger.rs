@@ -1,22 +1,22 @@
-//! What a vacuum has done and how long that took, by phase; and doing the same amount of work again.
+//! What a vacuum has done and how long that took, by phase.
 
 use vacsim_buffers::Meter;
-use vacsim_pg::{SimTime, nearest_count};
+use vacsim_pg::nearest_count;
 
 use crate::{Backend, Conditions, PhaseTimes, Server, TimeSplit, VacuumReport};
 
-/// Delay points that a replay pays for at once, and the most steps that it takes for a phase.
-const POINTS_PER_STEP: f64 = 2000.0;
-const MAX_STEPS: f64 = 32.0;
-/// A phase that has been timed before is not cut into steps shorter than this.
-const MIN_STEP_S: f64 = 2.0;
-
+/// A part of a vacuum, as its log entry times it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Phase {
+pub enum Phase {
+    /// The first heap pass.
     ScanHeap,
+    /// Bulk deletion.
     VacuumIndexes,
+    /// The second heap pass.
     VacuumHeap,
+    /// Index cleanup and the catalog updates.
     Cleanup,
+    /// Truncation.
     Truncate,
 }
 
@@ -26,13 +26,11 @@ pub(crate) struct TimedWork {
     pub(crate) work: Meter,
     pub(crate) points: f64,
     pub(crate) time: TimeSplit,
+    /// Parallel workers beside that process.
+    pub(crate) workers: u32,
 }
 
 impl TimedWork {
-    fn scaled(self, factor: f64) -> Self {
-        Self { work: self.work * factor, points: self.points * factor, ..self }
-    }
-
     pub(crate) fn add(&mut self, other: &Self) {
         self.work += other.work;
         self.points += other.points;
@@ -56,17 +54,29 @@ impl Ledger {
         ledger
     }
 
-    /// Multiplies the work on the heap, and that on the indexes.
-    pub fn scale(&mut self, heap: f64, indexes: f64) {
-        // What parallel workers did beside the critical path was work on indexes.
-        self.total = self.total * indexes;
-        for (phase, timed) in [Phase::ScanHeap, Phase::VacuumHeap].map(|phase| (phase, self.phases[phase as usize])) {
-            self.total += timed.work * (heap - indexes);
-            *self.phase(phase) = timed.scaled(heap);
+    /// Adds work with so many delay points to a phase.
+    pub fn add(&mut self, phase: Phase, work: Meter, points: f64) {
+        self.total += work;
+        self.phase(phase).add(&TimedWork { work, points, ..TimedWork::default() });
+    }
+
+    /// Adds a pass over some indexes, each with its work and its delay points. The leader and its `workers` take them
+    /// in turn.
+    pub fn add_index_pass(&mut self, phase: Phase, indexes: impl Iterator<Item = (Meter, f64)>, workers: u32) {
+        let by_length = |a: &TimedWork, b: &TimedWork| a.points.total_cmp(&b.points);
+        let mut processes = vec![TimedWork::default(); 1 + workers as usize];
+        for (work, points) in indexes {
+            self.total += work;
+            let first_free = processes.iter_mut().min_by(|a, b| by_length(a, b)).expect("there is a leader");
+            first_free.add(&TimedWork { work, points, ..TimedWork::default() });
         }
-        for phase in [Phase::VacuumIndexes, Phase::Cleanup, Phase::Truncate] {
-            *self.phase(phase) = self.phase(phase).scaled(indexes);
-        }
+        self.phase(phase).add(processes.iter().max_by(|a, b| by_length(a, b)).expect("there is a leader"));
+        self.phase(phase).workers = workers;
+    }
+
+    /// Adds a wait for the lock that truncation needs.
+    pub fn add_lock_wait(&mut self, seconds: f64) {
+        self.phase(Phase::Truncate).time.lock_s += seconds;
     }
 
     /// Pays for what a backend has done since it last paid. Of a weighted page, only `share` is real.
@@ -81,7 +91,7 @@ impl Ledger {
         let work = backend.process.take_meter() * share;
         self.total += work;
         backend.used += work;
-        TimedWork { work, points, time: backend.pay(&work, points, server, conditions) }
+        TimedWork { work, points, time: backend.pay(&work, points, server, conditions), workers: 0 }
     }
 
     pub(crate) fn phase(&mut self, phase: Phase) -> &mut TimedWork {
@@ -95,68 +105,22 @@ impl Ledger {
 
     /// Writes the times and the buffer and WAL counters into a log entry.
     pub fn fill(&self, report: &mut VacuumReport) {
-        let [scan_heap_s, vacuum_indexes_s, vacuum_heap_s, cleanup_s, truncate_s] =
-            self.phases.map(|phase| phase.time.total_s());
-        report.phases = PhaseTimes { scan_heap_s, vacuum_indexes_s, vacuum_heap_s, cleanup_s, truncate_s };
-        report.time = TimeSplit::default();
-        self.phases.iter().for_each(|phase| report.time += phase.time);
-        report.elapsed_s = self.elapsed_s();
-        let total = self.total;
-        [report.buffer_hits, report.buffer_reads, report.buffer_dirtied, report.buffer_written] =
-            [total.hits, total.reads, total.dirtied, total.written].map(nearest_count);
-        [report.wal_records, report.wal_fpi, report.wal_fpi_bytes, report.wal_bytes] =
-            [total.wal_records, total.wal_fpi, total.wal_fpi_bytes, total.wal_bytes].map(nearest_count);
+        fill_times(&self.phases.map(|phase| phase.time), report);
+        fill_counters(&self.total, report);
     }
 }
 
-/// An amount of work, done without touching a page. It takes as long as the present conditions make it.
-#[derive(Clone, Debug)]
-pub struct Replay {
-    /// The work, and the time that it has taken so far.
-    pub ledger: Box<Ledger>,
-    /// For each phase. Each step meets the conditions anew.
-    steps: [f64; 5],
-    phase: usize,
-    steps_done: f64,
+pub(crate) fn fill_times(times: &[TimeSplit; 5], report: &mut VacuumReport) {
+    let [scan_heap_s, vacuum_indexes_s, vacuum_heap_s, cleanup_s, truncate_s] = times.map(|time| time.total_s());
+    report.phases = PhaseTimes { scan_heap_s, vacuum_indexes_s, vacuum_heap_s, cleanup_s, truncate_s };
+    report.time = TimeSplit::default();
+    times.iter().for_each(|time| report.time += *time);
+    report.elapsed_s = times.iter().map(TimeSplit::total_s).sum();
 }
 
-impl Replay {
-    /// Starts on the work of a ledger.
-    pub fn new(mut ledger: Box<Ledger>) -> Self {
-        let steps = ledger.phases.each_ref().map(|phase| {
-            let by_time = if phase.time.total_s() > 0.0 { phase.time.total_s() / MIN_STEP_S } else { MAX_STEPS };
-            f64::from((phase.points / POINTS_PER_STEP).min(by_time).min(MAX_STEPS - 1.0) as u32 + 1)
-        });
-        for phase in &mut ledger.phases {
-            phase.time = TimeSplit { lock_s: phase.time.lock_s, ..TimeSplit::default() };
-        }
-        Self { ledger, steps, phase: 0, steps_done: 0.0 }
-    }
-
-    /// Does a part; true once nothing is left.
-    pub fn step(&mut self, backend: &mut Backend, server: &mut Server, conditions: &Conditions) -> bool {
-        let Some(phase) = self.ledger.phases.get_mut(self.phase) else {
-            // What parallel workers did beside the critical path.
-            let mut beside = self.ledger.total;
-            self.ledger.phases.iter().for_each(|phase| beside += phase.work * -1.0);
-            backend.used += beside;
-            server.storage.add_skipped_work(&beside);
-            return true;
-        };
-        let steps = self.steps[self.phase];
-        let work = phase.work * steps.recip();
-        phase.time += backend.pay(&work, phase.points / steps, server, conditions);
-        if phase.time.lock_s > 0.0 {
-            backend.clock += SimTime::from_secs_f64(phase.time.lock_s / steps);
-        }
-        backend.used += work;
-        server.storage.add_skipped_work(&work);
-        self.steps_done += 1.0;
-        if self.steps_done >= steps {
-            let has_work = |phase: &TimedWork| phase.work != Meter::default() || phase.time.lock_s > 0.0;
-            let later = self.ledger.phases[self.phase + 1..].iter().position(has_work);
-            (self.phase, self.steps_done) = (later.map_or(usize::MAX, |later| self.phase + 1 + later), 0.0);
-        }
-        false
-    }
+pub(crate) fn fill_counters(total: &Meter, report: &mut VacuumReport) {
+    [report.buffer_hits, report.buffer_reads, report.buffer_dirtied, report.buffer_written] =
+        [total.hits, total.reads, total.dirtied, total.written].map(nearest_count);
+    [report.wal_records, report.wal_fpi, report.wal_fpi_bytes, report.wal_bytes] =
+        [total.wal_records, total.wal_fpi, total.wal_fpi_bytes, total.wal_bytes].map(nearest_count);
 }

@@ -36,6 +36,7 @@ mod first_pass;
 mod indexes;
 mod ledger;
 mod plan;
+mod replay;
 mod report;
 mod resume;
 mod skipping;
@@ -44,8 +45,19 @@ mod vacuum;
 
 pub use analyze::Analyze;
 pub use backend::{Backend, Conditions, Server, Throttle};
-pub use ledger::{Ledger, Replay};
+pub use dead_items::{LookupCosts, Rounds, Store};
+pub use ledger::{Ledger, Phase};
 pub use plan::{IndexCleanup, Request};
+pub use replay::Replay;
 pub use report::{Cause, IndexVacuum, PhaseTimes, TimeSplit, VacuumReport};
 pub use resume::Position;
 pub use state::{Context, Vacuum};
+
+/// The rules and constants of a vacuum that hold whichever way its table is modelled.
+pub mod rules {
+    pub use crate::analyze::{analyze_catalog_hits, sample_rows};
+    pub use crate::finish::{BUFFER_HEADER_NS, LOCK_HOLD_S, estimate_reltuples, is_worth_truncating, lock_wait_s};
+    pub use crate::first_pass::catalog_hits;
+    pub use crate::skipping::{EAGER_SCAN_REGION_SIZE, MAX_EAGER_FREEZE_SUCCESS_RATE, SKIP_PAGES_THRESHOLD};
+    pub use crate::vacuum::has_few_dead_pages;
+}

@@ -71,7 +71,17 @@ impl Request {
         server.transactions.vacuum_horizon(self.database, meets_statement)
     }
 
-    pub(crate) fn cutoffs(&self, server: &Server) -> Cutoffs {
+    /// `vacuum_max_eager_freeze_failure_rate`, if it scans a table eagerly.
+    pub fn eager_failure_rate(&self, class: &Class, server: &Server) -> Option<f64> {
+        let is_eager = server.rules.eager_scanning
+            && !self.is_aggressive(class, server)
+            && class.relfrozenxid < self.cutoffs(server).freeze_limit;
+        let own = self.options.get(TableOption::VacuumMaxEagerFreezeFailureRate);
+        is_eager.then(|| own.unwrap_or(server.settings.get(Setting::VacuumMaxEagerFreezeFailureRate)))
+    }
+
+    /// The XIDs by which it judges tuples, as of now.
+    pub fn cutoffs(&self, server: &Server) -> Cutoffs {
         let (oldest_xmin, next) = (self.horizon(server), server.transactions.next());
         let max_age = server.settings.get(Setting::AutovacuumFreezeMaxAge);
         let min_age = self
@@ -97,7 +107,8 @@ impl Request {
         if server.transactions.next_multixact() - cutoff > max_age { horizon } else { cutoff }
     }
 
-    pub(crate) fn index_cleanup(&self, server: &Server) -> IndexCleanup {
+    /// The `INDEX_CLEANUP` in force.
+    pub fn index_cleanup(&self, server: &Server) -> IndexCleanup {
         let own = self.options.get(TableOption::VacuumIndexCleanup);
         let own = own.map(|choice| [IndexCleanup::Off, IndexCleanup::On, IndexCleanup::Auto][choice as usize]);
         match self.index_cleanup.or(own).unwrap_or(IndexCleanup::Auto) {
@@ -106,11 +117,13 @@ impl Request {
         }
     }
 
-    pub(crate) fn truncates(&self, server: &Server) -> bool {
+    /// Whether it may truncate the heap.
+    pub fn truncates(&self, server: &Server) -> bool {
         self.options.get(TableOption::VacuumTruncate).or(server.settings.try_get(Setting::VacuumTruncate)) != Some(0.0)
     }
 
-    pub(crate) fn memory_bytes(&self, server: &Server) -> u64 {
+    /// Its memory for dead TIDs.
+    pub fn memory_bytes(&self, server: &Server) -> u64 {
         let manual = server.settings.get(Setting::MaintenanceWorkMem) as u64 * 1024;
         if self.automatic { server.settings.autovacuum_work_mem_bytes() } else { manual }
     }

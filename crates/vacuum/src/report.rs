@@ -1,6 +1,7 @@
 //! What one vacuum did.
 
 use serde::Serialize;
+use vacsim_btree::IndexStats;
 
 /// One vacuum that ran to its end, with the counters of PostgreSQL's log entry.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -102,7 +103,7 @@ pub struct VacuumReport {
     pub time: TimeSplit,
     /// The same time, by phase.
     pub phases: PhaseTimes,
-    /// Its work was taken from earlier vacuums of the table, while time was being skipped.
+    /// It was worked out by the mean-field model, and not page by page.
     pub extrapolated: bool,
 }
 
@@ -142,6 +143,16 @@ pub struct IndexVacuum {
     pub reusable: u64,
     /// Hits and reads on its pages.
     pub accesses: u64,
+}
+
+impl IndexVacuum {
+    /// The line of an index on whose pages a vacuum made so many accesses.
+    pub fn new(name: &str, stats: IndexStats, accesses: f64) -> Self {
+        let IndexStats { pages, newly_deleted, deleted, reusable } = stats;
+        let [pages, newly_deleted, deleted, reusable, accesses] =
+            [pages, newly_deleted, deleted, reusable, accesses].map(|count| count.round() as u64);
+        Self { name: name.to_owned(), pages, newly_deleted, deleted, reusable, accesses }
+    }
 }
 
 /// Elapsed time by what the process was doing. The parts add up to the whole.

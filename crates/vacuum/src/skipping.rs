@@ -7,12 +7,14 @@ use vacsim_heap::{Heap, Visibility};
 use vacsim_pg::page::BlockNumber;
 
 /// A shorter run of skippable pages is read all the same, to keep read-ahead going.
-const SKIP_PAGES_THRESHOLD: u32 = 32;
+pub const SKIP_PAGES_THRESHOLD: u32 = 32;
 /// Pages after a gap from which its likelihood is judged, and the likelihood below which it is no accident.
 const NEIGHBOURS: u32 = 16;
 const IMPROBABLE: f64 = 0.001;
-const EAGER_SCAN_REGION_SIZE: f64 = 4096.0;
-const MAX_EAGER_FREEZE_SUCCESS_RATE: f64 = 0.2;
+/// Pages for which eager scanning has one budget of failures.
+pub const EAGER_SCAN_REGION_SIZE: f64 = 4096.0;
+/// The share of the unfrozen all-visible pages that one vacuum freezes eagerly at the most.
+pub const MAX_EAGER_FREEZE_SUCCESS_RATE: f64 = 0.2;
 
 /// The budgets of eager scanning, in real pages.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,12 +1,10 @@
 //! The order of a vacuum's phases. Mirrors `heap_vacuum_rel`, `lazy_scan_heap` and `lazy_vacuum`.
 
 use vacsim_pg::page::BlockNumber;
-use vacsim_pg::{Setting, TableOption};
 use vacsim_relation::{IndexPass, Relation, mix, unit};
 use vacsim_xact::View;
 
 use crate::dead_items::DeadItems;
-use crate::indexes::parallel_workers;
 use crate::ledger::Phase;
 use crate::skipping::{Eager, Skipper};
 use crate::state::{Context, IndexProgress, ScanCounts, State, Vacuum};
@@ -15,21 +13,27 @@ use crate::{IndexCleanup, Ledger, Request, VacuumReport};
 /// Share of the pages that must have dead items for the indexes to be worth a round.
 const BYPASS_THRESHOLD_PAGES: f64 = 0.02;
 
+/// Whether so few of a heap's pages have dead items that vacuum may bypass the indexes.
+pub fn has_few_dead_pages(dead_pages: f64, pages: f64) -> bool {
+    dead_pages < (BYPASS_THRESHOLD_PAGES * pages.round()).trunc()
+}
+
 impl Vacuum {
     /// Fixes the cutoffs, and is then ready for its first step.
     pub fn begin(request: Request, context: &mut Context<'_>) -> Self {
         let (relation, server) = (&*context.relation, &*context.server);
         let (cutoffs, aggressive) = (request.cutoffs(server), request.is_aggressive(&relation.class, server));
-        let own_rate = request.options.get(TableOption::VacuumMaxEagerFreezeFailureRate);
-        let failure_rate = own_rate.unwrap_or(server.settings.get(Setting::VacuumMaxEagerFreezeFailureRate));
-        let eager = if server.rules.eager_scanning && !aggressive && relation.class.relfrozenxid < cutoffs.freeze_limit
-        {
+        let eager = if let Some(failure_rate) = request.eager_failure_rate(&relation.class, server) {
             Eager::new(&relation.heap, failure_rate, unit(mix(request.seed)))
         } else {
             Eager::default()
         };
         let vacuums_indexes = request.index_cleanup(server) != IndexCleanup::Off;
-        let planned_workers = if vacuums_indexes { parallel_workers(&request, relation, server) } else { 0 };
+        let planned_workers = if vacuums_indexes {
+            request.parallel_workers(relation, |at| relation.indexes[at].real_pages(), server)
+        } else {
+            0
+        };
         let (real_pages, dead_tid_limit_bytes) = (relation.heap.real_pages(), request.memory_bytes(server));
         let mut vacuum = Self {
             report: VacuumReport {
@@ -102,7 +106,7 @@ impl Vacuum {
         if self.dead.accountant.items() > 0 {
             let may_bypass =
                 self.request.index_cleanup(context.server) == IndexCleanup::Auto && self.report.index_scans == 0;
-            let few_pages = self.counts.lp_dead_pages < (BYPASS_THRESHOLD_PAGES * self.counts.pages.round()).trunc();
+            let few_pages = has_few_dead_pages(self.counts.lp_dead_pages, self.counts.pages);
             if !(may_bypass && few_pages && self.vacuums_indexes && self.dead.accountant.allows_bypass()) {
                 return self.begin_round(context);
             }

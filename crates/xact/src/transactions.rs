@@ -203,11 +203,26 @@ impl Transactions {
     /// The oldest ID that a statement in a database must keep when it prunes.
     #[inline]
     pub fn horizon(&self, database: usize) -> Xid {
-        self.oldest(|reach| match reach {
+        self.oldest(|reach| self.blocks_pruning(reach, database))
+    }
+
+    /// What keeps a statement in a database from pruning: the oldest ID that a holder stays at, and the seconds by which
+    /// the horizon trails the present anyway.
+    pub fn holds_on(&self, database: usize) -> (Option<Xid>, f64) {
+        let holders = || self.holders.iter().filter(|holder| self.blocks_pruning(holder.reach, database));
+        let oldest = holders().filter(|holder| holder.lag_s.is_none()).map(|holder| holder.xid).min();
+        let deferred_s = if self.xid_rate > 0.0 { self.defer as f64 / self.xid_rate } else { 0.0 };
+        (oldest, deferred_s + holders().filter_map(|holder| holder.lag_s).fold(0.0, f64::max))
+    }
+
+    /// Whether a holder keeps the statements in a database from pruning.
+    #[inline]
+    pub fn blocks_pruning(&self, reach: Reach, database: usize) -> bool {
+        match reach {
             Reach::Database(own) => own == database || self.prunes_by_all_databases,
             Reach::Writer(_) | Reach::Cluster => true,
             Reach::Catalogs => false,
-        })
+        }
     }
 
     /// The oldest ID that a vacuum in a database must keep. `meets_statement` says that a statement is running there,

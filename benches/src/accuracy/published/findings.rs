@@ -75,7 +75,13 @@ pub(super) fn tpcc_for_days() -> Result<Section> {
     let (mut scenario, mut rows) = (example("e-tpcc-for-days")?, Vec::new());
     let mut measure = |version, change: Option<&str>| -> Result<Bloat> {
         scenario.postgres = Major::try_from(version)?;
-        let bloat = Bloat::of(&run(&scenario, change.as_slice())?.tables)?;
+        let bloat = {
+            let mut scenario = scenario.clone();
+            change.into_iter().try_for_each(|change| scenario.apply(change))?;
+            // The mean-field model does not know how a leaf splits between the runs of a composite key.
+            let options = vacsim::RunOptions::default().with_scale(vacsim::Scale::Fixed(1000));
+            Bloat::of(&vacsim::simulate(&scenario, options)?.tables)?
+        };
         let name = change.map_or(format!("PostgreSQL {version}"), |change| format!("{version}, `{change}`"));
         let sizes = [bloat.key, bloat.heap, bloat.other_tables].map(human::pages);
         rows.push([name].into_iter().chain(sizes).chain([human::percent(bloat.hot_share)]).collect());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use vacsim::{RunOptions, Scale, Scenario, SimTime};
+use vacsim::{RunOptions, Scenario};
 use vacsim_change::{multiply_load, shorten_transactions};
 use vacsim_pg::Setting;
 
@@ -46,8 +46,7 @@ impl Case {
     }
 
     pub(super) fn coarse(&self) -> Self {
-        let scale = if self.options.scale == Scale::Auto { Scale::Quick } else { self.options.scale };
-        Self { options: self.options.with_scale(scale), ..self.clone() }
+        Self { options: self.options.in_haste(), ..self.clone() }
     }
 
     pub(super) fn with_later_seed(&self, more: u64) -> Self {
@@ -64,13 +63,6 @@ impl Case {
     pub(super) fn at_higher_load(&self) -> Self {
         let mut case = Self { kind: CaseKind::HigherLoad, ..self.clone() };
         multiply_load(&mut case.scenario, HIGHER_LOAD);
-        case
-    }
-
-    /// The first of so many equal parts of its time.
-    pub(super) fn first_part(&self, parts: u64) -> Self {
-        let mut case = self.clone();
-        case.scenario.duration = case.scenario.duration.map(|all| SimTime::from_nanos(all.as_nanos().div_ceil(parts)));
         case
     }
 

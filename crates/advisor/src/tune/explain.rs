@@ -109,9 +109,7 @@ fn blockers(tuner: &Tuner<'_>, after: &Verdict, confirmations: &[Confirmation]) 
         blockers.extend(holder(after, unheld));
     }
     let searched = unheld.as_ref().unwrap_or(after);
-    if tuner.withdrawn.is_empty() && hardest(searched.misses()).is_some_and(|worst| tuner.lets_pass(worst)) {
-        blockers.push("That miss is within the error of sampling, so no further change was tried for it.".to_owned());
-    } else if tuner.withdrawn.is_empty() {
+    if tuner.withdrawn.is_empty() {
         blockers.extend(limits(searched));
     } else {
         blockers.push(format!("The changes that would help are not safe. {}", tuner.withdrawn.join(" ")));

@@ -88,11 +88,6 @@ impl Reading {
         self.value <= self.limit
     }
 
-    /// Whether it misses its limit by no more than sampling explains.
-    pub(super) fn is_doubtful_miss(&self) -> bool {
-        !self.is_met() && self.value - self.error <= self.limit
-    }
-
     /// Whether it misses its limit or nearly does. Memory and workers are the same in every run, and need no margin.
     pub(super) fn is_tight(&self) -> bool {
         self.shortfall() > 0.0
@@ -136,15 +131,4 @@ impl Reading {
 /// The reading that uses most of its limit; of equal ones, the first.
 pub(super) fn hardest<'a>(readings: impl IntoIterator<Item = &'a Reading>) -> Option<&'a Reading> {
     readings.into_iter().min_by(|a, b| b.ratio_to_limit().total_cmp(&a.ratio_to_limit()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_miss_is_doubtful_only_within_its_error() {
-        let of = |value, error| Reading { error, ..Reading::of_server(Aim::Bloat, value, 100.0) }.is_doubtful_miss();
-        assert_eq!([of(99.0, 20.0), of(110.0, 20.0), of(130.0, 20.0), of(101.0, 0.0)], [false, true, false, false]);
-    }
 }

@@ -7,7 +7,6 @@ use vacsim_findings::FindingKind;
 
 use super::case::{Case, CaseKind};
 use super::goals::Goals;
-use super::reading::Reading;
 use super::search::{CaseId, Reasons, Search};
 use super::trial::{Simulated, Trial, Verdict};
 use crate::error::Error;
@@ -16,9 +15,6 @@ use crate::runner::Runner;
 const ROUNDS: usize = 6;
 const HEADROOM_ROUNDS: usize = 2;
 const REPAIR_ROUNDS: usize = 3;
-/// With more vacuums than this, even a coarse run is slow, so the search begins on the first of so many parts of it.
-const MANY_VACUUMS: u64 = 100_000;
-const PARTS: u64 = 6;
 const FRESH_SEEDS: u64 = 2;
 
 /// The advice so far, and what it has been tried on.
@@ -42,7 +38,6 @@ pub(super) struct Tuner<'a> {
     shaping: Vec<CaseId>,
     /// Other states that the server may be in, in which the advice must hold too.
     other_states: Vec<Case>,
-    has_many_vacuums: bool,
 }
 
 impl<'a> Tuner<'a> {
@@ -74,17 +69,11 @@ impl<'a> Tuner<'a> {
             expected: Trial { edits: Edits::new(), verdicts: vec![as_it_is] },
             shaping: Vec::new(),
             other_states,
-            has_many_vacuums: before.report.tables.iter().map(|table| table.autovacuums).sum::<u64>() > MANY_VACUUMS,
         })
     }
 
     pub(super) fn is_held(&self) -> bool {
         self.unheld != self.given
-    }
-
-    /// Whether a miss starts no further search. Where each run is long, one must exceed the error of sampling.
-    pub(super) fn lets_pass(&self, miss: &Reading) -> bool {
-        self.has_many_vacuums && miss.is_doubtful_miss() && !self.expected.misses_too(miss)
     }
 
     /// Finds the changes on coarse runs, and makes them hold in the other states too.
@@ -94,13 +83,7 @@ impl<'a> Tuner<'a> {
             return Ok(());
         }
         let coarse = self.search.case(self.unheld).coarse();
-        if self.has_many_vacuums {
-            let opening = [self.search.add(coarse.first_part(PARTS))];
-            let edits = self.search.climb("Searching the first part", &opening, Edits::new(), ROUNDS, |_| true)?;
-            (self.edits, _) = self.search.prune(&opening, edits)?;
-        }
         self.shaping = vec![self.search.add(coarse)];
-        self.search.attempt_each("Searching", &self.shaping, &[self.edits.clone(), Edits::new()])?;
         self.improve("Searching", ROUNDS)?;
         let others: Vec<_> = self.other_states.iter().map(|case| self.search.add(case.coarse())).collect();
         if !others.is_empty() && !self.edits.is_empty() {
@@ -179,7 +162,7 @@ impl<'a> Tuner<'a> {
     }
 
     fn surprising(&self, cases: &[CaseId]) -> Vec<CaseId> {
-        let is_worse = |verdict: Verdict| verdict.is_worse_than(&self.expected, |miss| self.lets_pass(miss));
+        let is_worse = |verdict: Verdict| verdict.is_worse_than(&self.expected);
         cases.iter().copied().filter(|case| self.search.verdict(*case, &self.edits).is_some_and(is_worse)).collect()
     }
 

@@ -129,12 +129,11 @@ impl Verdict {
         other.dangers.is_empty() && other.readings.iter().filter(|reading| reading.is_tight()).all(is_shared)
     }
 
-    /// Whether something goes wrong here that `expected` does not have, other than a miss that is `let_pass`.
-    pub(super) fn is_worse_than(&self, expected: &Trial, let_pass: impl Fn(&Reading) -> bool) -> bool {
-        let is_known = |miss: &Reading| expected.misses_too(miss) || let_pass(miss);
+    /// Whether something goes wrong here that `expected` does not have.
+    pub(super) fn is_worse_than(&self, expected: &Trial) -> bool {
         let known_dangers = || expected.verdicts.iter().flat_map(|verdict| &verdict.dangers);
         !self.harms.is_empty()
-            || !self.misses().all(is_known)
+            || !self.misses().all(|miss| expected.misses_too(miss))
             || !self.dangers.iter().all(|danger| known_dangers().any(|known| known.kind == danger.kind))
     }
 }

@@ -84,7 +84,11 @@ fn batches_of_a_sampled_table_add_up() {
     scenario.tables[0].rows = 500_000_000;
     let variants = compare(&Baseline::new(scenario), &["delete=t:60%,batch=100k"], quick()).unwrap().variants;
     let table = &variants[1].report.tables[0];
-    assert!(table.sampling.scale > 1.0 && table.deletes.abs_diff(300_000_000) < 3_000_000, "{}", table.deletes);
+    assert!(
+        table.sampling.skipped_share == 1.0 && table.deletes.abs_diff(300_000_000) < 3_000_000,
+        "{}",
+        table.deletes
+    );
 }
 
 #[test]

@@ -108,7 +108,7 @@ fn full_pages_that_keep_updates_from_being_hot_get_a_fillfactor() {
         { do = 'select', table = 't', rows = 5, pick = { newest = 1000 } }]\n";
     let mut scenario = small(life, traffic);
     scenario.tables[0].columns[3].width = Some(1500);
-    let tuning = tune(&scenario, at_most_dead(100.0), runner()).unwrap();
+    let tuning = tune(&scenario, at_most_dead(100.0), vacsim_advisor::Runner::new(Default::default())).unwrap();
     assert!(tuning.met && tuning.changes.len() == 1, "{:?}", tuning.changes);
     assert!(tuning.sql.contains("fillfactor = 80") && tuning.undo.contains("RESET (fillfactor)"), "{}", tuning.sql);
     assert!(tuning.deployment.concat().contains("acts only on pages"), "{:?}", tuning.deployment);

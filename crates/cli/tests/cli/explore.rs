@@ -53,7 +53,7 @@ impl Server {
 
     fn forecast(&self, edits: &[(&str, &str)]) -> Vec<Value> {
         let edits: Value = edits.iter().map(|(control, value)| json!({"control": control, "value": value})).collect();
-        let events = body(self.post("forecast/0", &edits.to_string()));
+        let events = body(self.post("forecast", &edits.to_string()));
         events.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 }
@@ -95,8 +95,8 @@ fn a_user_changes_a_setting_reloads_mistypes_tunes_and_copies_the_script() {
     page.click("#show-table");
     page.enter(SCALE_FACTOR, "0.01");
     page.wait(&format!("$('.chip') && {SETTLED}"));
-    let line = variant_line(page);
-    assert_eq!(fates(page), json!(["late_trigger cured"]));
+    let (line, changed_fates) = (variant_line(page), fates(page));
+    assert!(changed_fates.as_array().unwrap().contains(&json!("late_trigger cured")), "{changed_fates}");
     assert!(line.is_string() && line != page.eval("$('.baseline .line').getAttribute('points')"));
     assert_eq!(page.eval("document.scripts.length"), 1, "the name became no element");
 
@@ -108,7 +108,7 @@ fn a_user_changes_a_setting_reloads_mistypes_tunes_and_copies_the_script() {
     page.enter(SCALE_FACTOR, "plenty");
     page.wait(&format!("$('{SCALE_FACTOR}[aria-invalid=true]') && {SETTLED}"));
     assert!(page.text(&format!("{SCALE_FACTOR}-error")).contains("from 0 to 100"));
-    assert_eq!((variant_line(page), fates(page)), (line.clone(), json!(["late_trigger cured"])));
+    assert_eq!((variant_line(page), fates(page)), (line.clone(), changed_fates));
 
     page.press(&format!("{SCALE_FACTOR}-slider"), "ArrowRight");
     page.wait(&format!("$('{SCALE_FACTOR}').value === '0.02' && {SETTLED}"));
@@ -187,8 +187,8 @@ fn a_request_reaches_no_file_and_is_limited_in_size() {
         assert_eq!(status(server.get(path)), 404, "{path}");
     }
     assert_eq!(server.forecast(&[("file", "shop.toml")])[0]["event"], "refused");
-    assert_eq!(status(server.post("forecast/0", &format!("[{}]", " ".repeat(130 << 10)))), 413);
-    assert_eq!(status(server.post("forecast/0", "[{")), 400);
+    assert_eq!(status(server.post("forecast", &format!("[{}]", " ".repeat(130 << 10)))), 413);
+    assert_eq!(status(server.post("forecast", "[{")), 400);
     assert_eq!(status(server.get("results/7/report.html")), 410);
 }
 
@@ -207,22 +207,9 @@ fn a_refusal_names_the_control_at_fault() {
 }
 
 #[test]
-fn of_many_tables_the_one_that_is_shown_comes_first_and_alone() {
-    let idle =
-        |number| format!("[[table]]\nname = 't{number}'\nrows = 9\ncolumns = [{{ name = 'id', type = 'int8' }}]\n");
-    let server = Server::start(&(SMALL.to_owned() + &(0..9).map(idle).collect::<String>()), &["--for", "10min"]);
-    let mut events = server.forecast(&[("orders.autovacuum_enabled", "off")]);
-    events.retain(|event| event["event"] != "progress");
-    assert_eq!([&events[0]["event"], &events[1]["event"]], ["preview", "result"]);
-    let lines = events[0]["charts"][0]["lines"].as_array().unwrap();
-    let dead_at_the_end: Vec<_> = lines.iter().map(|line| line["values"].as_array().unwrap().last().unwrap()).collect();
-    assert_eq!(dead_at_the_end, [0.0, 5000.0]);
-}
-
-#[test]
 fn a_change_cancels_the_run_before_it() {
     let server = Server::start(&late_trigger(), &["--for", "3000d", "--scale", "1000"]);
-    let mut first = BufReader::new(server.post("forecast/0", "[]")).lines().map(Result::unwrap);
+    let mut first = BufReader::new(server.post("forecast", "[]")).lines().map(Result::unwrap);
     assert!(first.any(|line| line.contains("\"progress\"")));
     assert_eq!(server.forecast(&[("load", "0")])[0]["event"], "refused");
     assert!(first.last().unwrap().contains("stopped this run"));

@@ -34,7 +34,7 @@ fn planted(trouble: Trouble, rows: u64, postgres: u8) -> (Vec<String>, String) {
         Trouble::Throttled => (
             &[
                 "autovacuum_vacuum_cost_delay=100ms",
-                "autovacuum_vacuum_cost_limit=10",
+                "autovacuum_vacuum_cost_limit=4",
                 "autovacuum_vacuum_scale_factor=0.05",
             ],
             "",

@@ -115,11 +115,6 @@ pub(crate) fn charts(baseline: &Evaluation, variant: Option<&Evaluation>, table:
     CHARTS.iter().map(chart).filter(|chart| chart.lines.iter().any(|line| !line.values.is_empty())).collect()
 }
 
-/// Those of a scenario's only table.
-pub(crate) fn table_charts(baseline: &Evaluation, variant: &Evaluation) -> Vec<Chart> {
-    charts(baseline, Some(variant), 0).into_iter().filter(|chart| chart.of_table).collect()
-}
-
 fn line(definition: &Definition, side: &Evaluation, table: usize) -> Line {
     let first = &side.outcome().report;
     // Runs without a fixed duration end at different times, and then their samples cannot be paired.

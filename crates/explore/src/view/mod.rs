@@ -7,7 +7,7 @@ mod overview;
 mod script;
 mod setup;
 
-pub(crate) use charts::{Chart, charts, table_charts};
+pub(crate) use charts::charts;
 pub(crate) use overview::{Overview, Precision, overview};
 pub(crate) use script::{advice, script};
 pub(crate) use setup::setup;

@@ -6,7 +6,7 @@
 
 use vacsim::report::TableReport;
 use vacsim::scenario::{Action, Parameters, Step};
-use vacsim::{Major, RunOptions, Scale, Scenario, Simulation};
+use vacsim::{Major, RunOptions, Scenario, Simulation};
 use vacsim_ingest::statistics::Reading;
 use vacsim_pg::TableOption;
 
@@ -126,7 +126,7 @@ impl<'a> Replay<'a> {
     /// a table whose rows come and go has them, and takes its new pages from them first.
     pub(super) fn deleted_index_shares(&self, choices: &Choices) -> Option<Vec<f64>> {
         let scenario = self.scenario(choices, &self.stretches[0]);
-        let report = vacsim::simulate(&scenario, RunOptions::default().with_scale(Scale::Quick)).ok()?;
+        let report = vacsim::simulate(&scenario, RunOptions::default().in_haste()).ok()?;
         let table = &scenario.tables[0];
         let vacuums = report.vacuums.iter().rev().filter(|it| it.table == table.qualified_name());
         let scanned: Vec<_> = vacuums.flat_map(|vacuum| &vacuum.indexes).collect();
@@ -227,7 +227,7 @@ impl<'a> Stretch<'a> {
     }
 
     fn run(&self, scenario: &Scenario, seed: u64) -> Option<([Figures; 2], Growth)> {
-        let options = RunOptions::default().with_seed(seed).with_scale(Scale::Quick);
+        let options = RunOptions::default().with_seed(seed).in_haste();
         let mut simulation = Simulation::new(scenario, options).ok()?;
         let [fitted, held_out] = self.parts();
         let analyzed_s = self.analyzed.map_or(fitted[0].at_s, |(at_s, _)| at_s);

@@ -9,6 +9,7 @@ use vacsim_buffers::{FileId, Io, PageRef};
 use vacsim_heap::Heap;
 use vacsim_pg::page::{BlockNumber, PAGE_BYTES};
 
+use super::IndexWork;
 use crate::values::{mix, unit};
 use crate::{IndexDef, IndexPass, Method};
 
@@ -104,13 +105,50 @@ impl FirstOrder {
         self.pages = self.pages.max(self.packed_pages(self.tuples, self.summarized_pages));
     }
 
-    pub(super) fn begin_pass(&mut self, pass: IndexPass, heap: &Heap, io: &mut Io<'_>) -> Option<FirstOrderScan> {
-        let dead_tuples = match (self.method, pass) {
+    pub(super) fn add_tuples(&mut self, tuples: f64) -> IndexWork {
+        self.tuples += tuples;
+        self.pages = self.pages.max(self.packed_pages(self.tuples, self.summarized_pages));
+        let changed = if self.method == Method::Brin { 0.0 } else { tuples };
+        let mut work = IndexWork { changed, content_bytes: CONTENT_BYTES.into(), ..IndexWork::default() };
+        work.log(changed, f64::from(RECORD_BYTES) + self.tuple_bytes);
+        work
+    }
+
+    pub(super) fn vacuum_all(&mut self, dead: Option<f64>, after_round: bool, heap_pages: f64) -> IndexWork {
+        if !self.is_scanned_by(dead.map_or(IndexPass::Cleanup { after_round }, |_| IndexPass::BulkDelete(0))) {
+            return IndexWork::default();
+        }
+        let (dead, entries) = (dead.unwrap_or(0.0).min(self.tuples), self.tuples * self.keys_per_row);
+        let changed = -self.pages * (-dead * self.keys_per_row / self.pages).exp_m1();
+        let mut work = IndexWork {
+            read: self.pages,
+            changed,
+            entries,
+            content_bytes: CONTENT_BYTES.into(),
+            ..IndexWork::default()
+        };
+        work.log(changed, RECORD_BYTES.into());
+        self.tuples -= dead;
+        if self.method == Method::Brin {
+            work.read += (heap_pages - std::mem::replace(&mut self.summarized_pages, heap_pages)).max(0.0);
+        }
+        work
+    }
+
+    fn is_scanned_by(&self, pass: IndexPass) -> bool {
+        !matches!(
+            (self.method, pass),
             (Method::Brin, IndexPass::BulkDelete(_))
-            | (Method::Hash, IndexPass::Cleanup { .. })
-            | (Method::Gist, IndexPass::Cleanup { after_round: true }) => return None,
-            (_, IndexPass::BulkDelete(dead)) => (dead as f64 * self.weight * self.share).min(self.tuples),
-            (_, IndexPass::Cleanup { .. }) => 0.0,
+                | (Method::Hash, IndexPass::Cleanup { .. })
+                | (Method::Gist, IndexPass::Cleanup { after_round: true })
+        )
+    }
+
+    pub(super) fn begin_pass(&mut self, pass: IndexPass, heap: &Heap, io: &mut Io<'_>) -> Option<FirstOrderScan> {
+        let dead_tuples = match pass {
+            _ if !self.is_scanned_by(pass) => return None,
+            IndexPass::BulkDelete(dead) => (dead as f64 * self.weight * self.share).min(self.tuples),
+            IndexPass::Cleanup { .. } => 0.0,
         };
         if self.method == Method::Brin {
             let first = (self.summarized_pages / self.weight) as BlockNumber;

@@ -5,7 +5,7 @@ mod gin;
 mod gin_size;
 
 use vacsim_btree::{DeadTids, IndexStats};
-use vacsim_buffers::{FileId, Io, PageRef};
+use vacsim_buffers::{FileId, Io, Meter, PageRef};
 use vacsim_heap::Heap;
 use vacsim_pg::page::BlockNumber;
 
@@ -19,8 +19,33 @@ const MAX_DISTINCT: f64 = 1e15;
 /// For a table that starts empty.
 const USUAL_ROWS_PER_PAGE: f64 = 50.0;
 
+/// What some upkeep of an index takes, whatever shared buffers hold.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct IndexWork {
+    /// Pages that it goes through.
+    pub read: f64,
+    /// Times that it changes a page of the trees.
+    pub changed: f64,
+    /// Those of them whose records hold the whole page.
+    pub logged_whole: f64,
+    /// The bytes in use on such a page.
+    pub content_bytes: f64,
+    /// TIDs that it looks at.
+    pub entries: f64,
+    /// Its sure hits, and its WAL without the images that a checkpoint calls for.
+    pub meter: Meter,
+}
+
+impl IndexWork {
+    fn log(&mut self, records: f64, bytes_each: f64) {
+        self.meter.wal_records += records;
+        self.meter.wal_bytes += records * bytes_each;
+    }
+}
+
+/// An index that is not a B-tree.
 #[derive(Clone, Debug)]
-pub(crate) struct OtherIndex {
+pub struct OtherIndex {
     model: Model,
     weight: f64,
     /// The share of the rows that it holds.
@@ -56,21 +81,23 @@ impl OtherIndex {
     }
 
     /// Fills it with so many simulated tuples.
-    pub(crate) fn build(&mut self, tuples: f64, real_pages: Option<f64>, heap_pages: f64) {
+    pub fn build(&mut self, tuples: f64, real_pages: Option<f64>, heap_pages: f64) {
         match &mut self.model {
             Model::Gin(gin) => gin.build(tuples * self.weight, real_pages, heap_pages),
             Model::FirstOrder(index) => index.build(tuples, real_pages, heap_pages),
         }
     }
 
-    pub(crate) fn packed_pages(&self, tuples: f64, heap_pages: f64) -> f64 {
+    /// Its size after REINDEX, for so many tuples on so many pages.
+    pub fn packed_pages(&self, tuples: f64, heap_pages: f64) -> f64 {
         match &self.model {
             Model::Gin(gin) => gin.packed_pages(tuples),
             Model::FirstOrder(index) => index.packed_pages(tuples, heap_pages),
         }
     }
 
-    pub(crate) fn real_pages(&self) -> f64 {
+    /// Its size.
+    pub fn real_pages(&self) -> f64 {
         match &self.model {
             Model::Gin(gin) => gin.real_pages(),
             Model::FirstOrder(index) => index.real_pages(),
@@ -122,8 +149,34 @@ impl OtherIndex {
         }
     }
 
+    /// Adds so many real tuples at once.
+    pub fn add_tuples(&mut self, tuples: f64) -> IndexWork {
+        match &mut self.model {
+            Model::Gin(gin) => gin.add_rows(tuples),
+            Model::FirstOrder(index) => index.add_tuples(tuples),
+        }
+    }
+
+    /// Whether it has a pending list that is not empty.
+    pub fn has_pending(&self) -> bool {
+        matches!(&self.model, Model::Gin(gin) if gin.has_pending())
+    }
+
+    /// Merges all of that at once.
+    pub fn merge_all(&mut self) -> IndexWork {
+        if let Model::Gin(gin) = &mut self.model { gin.merge_all(1.0) } else { IndexWork::default() }
+    }
+
+    /// A whole pass of a vacuum at once: the bulk deletion of so many real tuples, or else the cleanup.
+    pub fn vacuum_all(&mut self, dead: Option<f64>, after_round: bool, heap_pages: f64) -> IndexWork {
+        match &mut self.model {
+            Model::Gin(gin) => gin.vacuum_all(dead),
+            Model::FirstOrder(index) => index.vacuum_all(dead, after_round, heap_pages),
+        }
+    }
+
     /// Fills in the index's line of the log entry.
-    pub(crate) fn end_pass(&self, stats: &mut IndexStats) {
+    pub fn end_pass(&self, stats: &mut IndexStats) {
         match &self.model {
             Model::Gin(gin) => gin.end_pass(stats),
             Model::FirstOrder(index) => stats.pages = index.real_pages(),

@@ -53,10 +53,7 @@ fn a_table_keeps_its_size_and_its_states_at_any_weight() {
         };
         assert_eq!(waiting(&server), 100.0);
         live(&mut server, 2, 300, true);
-        assert_eq!(
-            [server.relation.live_rows(), server.relation.steady_rows().round(), waiting(&server)],
-            [500.0, 500.0, 100.0]
-        );
+        assert_eq!([server.relation.live_rows(), waiting(&server)], [500.0, 100.0]);
         let writes = server.relation.statistics.writes;
         assert_eq!([writes.inserts, writes.updates, writes.deletes], [3000.0; 3]);
     }
@@ -76,7 +73,6 @@ fn a_table_fills_up_to_what_it_keeps() {
 fn rows_of_two_speeds_are_steady_from_the_start() {
     let stages = vec![StageDef { share: 0.75, ..delete(after(2)) }, delete(after(42))];
     let mut server = Server::new(jobs(stages), 120);
-    assert_eq!(server.relation.steady_rows(), 120.0);
     live(&mut server, 2, 10, false);
     assert!((server.relation.live_rows() - 120.0).abs() <= 2.0, "{}", server.relation.live_rows());
 }

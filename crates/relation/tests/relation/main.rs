@@ -3,6 +3,5 @@
 mod invariants;
 mod lives;
 mod load;
-mod resample;
 mod statements;
 mod support;

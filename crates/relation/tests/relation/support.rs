@@ -4,7 +4,7 @@ use vacsim_buffers::{MachineProfile, Process, Storage};
 use vacsim_heap::{Reader, Writer};
 use vacsim_pg::{Major, Rules, Settings, SimTime, Xid};
 use vacsim_relation::{
-    Churn, ColumnDef, Contents, Counts, Definition, Draw, IndexDef, LifeDef, Method, Mutation, Relation, Session,
+    ColumnDef, Contents, Counts, Definition, Draw, IndexDef, LifeDef, Method, Mutation, Relation, Session,
 };
 use vacsim_xact::{Stamp, View};
 
@@ -78,12 +78,6 @@ impl Server {
     pub(crate) fn load(&mut self, contents: &Contents, weight: f64) {
         self.relation.load(contents, None, weight, (self.next, self.next), &mut self.storage);
         self.relation.statistics.set(Counts { live: contents.rows, ..Counts::default() }, SimTime::ZERO);
-    }
-
-    pub(crate) fn resample(&mut self, weight: f64) {
-        let toast = self.relation.toast.as_ref().map(|toast| toast.contents(Churn::Spread));
-        let contents = self.relation.contents(Churn::Spread);
-        self.relation.resample(&contents, toast.as_ref(), weight, (self.next, self.next), &mut self.storage);
     }
 
     /// Runs one transaction to its end.

@@ -199,10 +199,7 @@ impl TableView<'_> {
         let sampling = &self.table.sampling;
         let parts = [
             (sampling.scale > 1.0).then(|| format!("1 page in {} simulated", number(sampling.scale))),
-            (sampling.skipped_share > 0.0).then(|| {
-                let (skipped, probes) = (percent(sampling.skipped_share), counted(sampling.probes, "probe"));
-                format!("{skipped} of the time extrapolated from {probes}")
-            }),
+            (sampling.skipped_share > 0.0).then(|| "the mean-field model, and no single page".to_owned()),
         ];
         Some(("Sampling", clauses(parts, "; "))).filter(|(_, text)| !text.is_empty())
     }

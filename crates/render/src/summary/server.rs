@@ -181,7 +181,7 @@ fn sampling(tables: &[TableReport]) -> String {
         coarsest.map(|scale| {
             format!("{} in miniature, down to 1 page in {}", counted(scales().count() as u64, "table"), number(scale))
         }),
-        (skipped > 0).then(|| format!("{} with time extrapolated from probes (*)", count(skipped))),
+        (skipped > 0).then(|| format!("{} in the mean-field model", counted(skipped, "table"))),
     ];
     clauses(parts, "; ")
 }

@@ -24,7 +24,7 @@ pub(crate) fn state_table(views: &[TableView<'_>]) -> Table {
             amount(t.xid_age),
             duration(t.wait_longest_s),
             view.next(),
-            if t.sampling.skipped_share > 0.0 { scale + "*" } else { scale },
+            if t.sampling.skipped_share > 0.0 { "mean field".into() } else { scale },
         ]);
     }
     rows

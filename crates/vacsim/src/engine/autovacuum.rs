@@ -32,9 +32,8 @@ pub(super) fn resume_vacuums(Parts { plan, world, tables, jobs, .. }: &mut Parts
     let wholes =
         tables.families.iter_enumerated().filter_map(|(family, tables)| Some((family, *tables.members.first()?)));
     for ((family, table), kind) in wholes.flat_map(|whole| [RelKind::Main, RelKind::Toast].map(|kind| (whole, kind))) {
-        let (id, table) = (RelId { table, kind }, &tables[table].pages);
-        let start =
-            plan.tables[family].start_of(kind, 1.0).filter(|_| kind == RelKind::Main || table.relation.toast.is_some());
+        let (id, table) = (RelId { table, kind }, &tables[table]);
+        let start = plan.tables[family].start_of(kind, 1.0).filter(|_| table.kinds().any(|own| own == kind));
         if start.is_some_and(|start| start.vacuum.is_some())
             && let Some(slot) = world.workers.pool.adopt(Claim::Relation(id), &world.server.settings)
         {
@@ -106,12 +105,12 @@ fn has_nothing_left(Parts { world, tables, workloads, jobs, steps_ahead, .. }: &
     }
     !pool.has_launcher()
         || tables.relation_ids().into_iter().all(|id| {
-            if tables[id.table].pages.is_dropped {
+            if tables[id.table].is_dropped {
                 return true;
             }
-            tables.relation_mut(id).statistics.collect(world.now, true);
+            tables.read(id.table).model.advance_to(id.kind, world.now, true);
             let need = tables.refresh(id, world);
-            let is_futile = tables[id.table].pages.get(id.kind).1.idle_vacuums >= FUTILE_VACUUMS;
+            let is_futile = tables[id.table].state(id.kind).idle_vacuums >= FUTILE_VACUUMS;
             !need.analyze && (need.vacuum.is_none() || is_futile)
         })
 }
@@ -127,7 +126,7 @@ pub(super) fn choose_table(parts: &mut Parts, job: JobId, database: DatabaseId, 
         parts.jobs[job].tasks = recheck(parts, claim);
         if !parts.jobs[job].tasks.is_empty() {
             let options = match claim {
-                Claim::Relation(id) => &parts.tables[id.table].pages.get(id.kind).1.options,
+                Claim::Relation(id) => &parts.tables[id.table].state(id.kind).options,
                 Claim::Catalogs(_) => &TableOptions::default(),
             };
             parts.world.workers.pool.claim(slot, claim, &parts.world.server.settings, options);
@@ -144,7 +143,7 @@ fn list_tables(Parts { world, tables, .. }: &mut Parts, database: DatabaseId) ->
     needy.sort_by_key(|(id, _)| id.kind);
     if world.server.rules.scored_parallel_autovacuum {
         let score = |(id, need): &(RelId, Need)| {
-            tables[id.table].pages.get(id.kind).1.policy.score(&need.state, &world.server.settings)
+            tables[id.table].state(id.kind).policy.score(&need.state, &world.server.settings)
         };
         needy.sort_by(|a, b| score(b).total_cmp(&score(a)));
     }
@@ -159,7 +158,7 @@ fn recheck(Parts { world, tables, .. }: &mut Parts, claim: Claim) -> VecDeque<Ta
         Claim::Catalogs(database) if world.databases.catalogs_are_forced(database, &world.server) => {
             tasks.push_back(Task::Catalogs(database));
         }
-        Claim::Relation(id) if !tables[id.table].pages.is_dropped => {
+        Claim::Relation(id) if !tables[id.table].is_dropped => {
             let need = tables.refresh(id, world);
             if matches!(need.vacuum, Some(Cause::XidAge | Cause::MultixactAge)) || !world.locks.is_contested(id) {
                 tasks.extend(need.vacuum.map(|cause| Task::Vacuum(id, cause)));

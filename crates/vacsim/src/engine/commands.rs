@@ -15,8 +15,8 @@ use crate::jobs::{Job, Role, Task};
 use crate::plan::{Command, Plan, RewritePlan};
 use crate::recorder::{LockStall, Observation};
 use crate::report::{Cause, Rewrite, StallKind};
-use crate::sampling::Table;
 use crate::scenario::Action;
+use crate::table::Table;
 use crate::tables::Tables;
 
 /// How long a concurrent repack has the exclusive lock, to apply the last changes and swap the files.
@@ -40,7 +40,7 @@ pub(super) fn tasks_of(command: &Command, family: FamilyId, tables: &Tables) -> 
     for table in tables.families[family].members.iter().copied() {
         match command {
             Command::Vacuum { .. } => {
-                tasks.extend(tables[table].pages.relation_ids().map(|relation| Task::Vacuum(relation, Cause::Manual)))
+                tasks.extend(tables[table].relation_ids().map(|relation| Task::Vacuum(relation, Cause::Manual)))
             }
             Command::Analyze => {}
             _ => tasks.push_back(Task::Utility(RelId::main(table))),
@@ -55,7 +55,7 @@ pub(super) fn tasks_of(command: &Command, family: FamilyId, tables: &Tables) -> 
 /// Gives a job that asks for an exclusive lock its XID.
 pub(super) fn take_xid(parts: &mut Parts, job: JobId, relation: RelId) {
     let kind = command_of(&parts.jobs[job], &parts.plan).map_or(Action::Ddl, Command::action);
-    let database = parts.tables[relation.table].pages.database;
+    let database = parts.tables[relation.table].database;
     command_holds::begin(parts, job, kind, Reach::Writer(database.index()));
 }
 
@@ -64,14 +64,8 @@ pub(super) fn begin_utility(parts: &mut Parts, job: JobId, relation: RelId) -> L
     let Parts { plan, world, tables, jobs, .. } = parts;
     let mut work = Meter::default();
     match command_of(&jobs[job], plan) {
-        Some(Command::AlterTable(changes)) => {
-            tables.change(relation.table).pages.alter(changes, &world.server.settings)
-        }
-        Some(Command::Truncate) => {
-            let table = tables.change(relation.table);
-            table.pages.truncate(&mut world.server, world.now);
-            table.note_rewrite(true);
-        }
+        Some(Command::AlterTable(changes)) => tables.change(relation.table).alter(changes, world),
+        Some(Command::Truncate) => tables.change(relation.table).truncate(world),
         Some(Command::Ddl { length }) => jobs[job].backend.clock += *length,
         Some(&Command::Rewrite(rewrite)) => work = begin_rewrite(parts, job, relation, rewrite),
         // The drop of a partition has nothing to do but get the lock.
@@ -87,8 +81,7 @@ pub(super) fn begin_utility(parts: &mut Parts, job: JobId, relation: RelId) -> L
 fn begin_rewrite(parts: &mut Parts, id: JobId, relation: RelId, how: RewritePlan) -> Meter {
     let Parts { world, tables, jobs, .. } = parts;
     let (table, job) = (tables.change(relation.table), &mut jobs[id]);
-    table.disturb(world);
-    let (database, bytes) = (table.pages.database, bytes_of(table, how.of_heap));
+    let (database, bytes) = (table.database, bytes_of(table, how.of_heap, world.now));
     let (step, start_s) = (job.step().map_or(0, StepId::index), world.now.as_secs_f64());
     let has_waited = job.rewrite.is_some();
     let rewrite = job.rewrite.get_or_insert(Rewrite { step, start_s, ..Rewrite::default() });
@@ -100,11 +93,10 @@ fn begin_rewrite(parts: &mut Parts, id: JobId, relation: RelId, how: RewritePlan
         return Meter::default();
     }
     let work = match how.of_heap {
-        true => table.pages.rewrite(how.concurrently, &mut world.server),
-        false => table.pages.reindex(how.concurrently, &mut world.server),
+        true => table.rewrite(how.concurrently, world),
+        false => table.reindex(how.concurrently, world),
     };
-    table.note_rewrite(how.of_heap);
-    rewrite.bytes_after = bytes_of(table, how.of_heap);
+    rewrite.bytes_after = bytes_of(table, how.of_heap, world.now);
     rewrite.extra_bytes = rewrite.bytes_after;
     if how.concurrently {
         let reach = if how.of_heap { Reach::Writer } else { Reach::Database };
@@ -114,8 +106,10 @@ fn begin_rewrite(parts: &mut Parts, id: JobId, relation: RelId, how: RewritePlan
 }
 
 /// The size of a table's indexes and those of its TOAST table, with the two heaps or without.
-fn bytes_of(table: &Table, with_heaps: bool) -> u64 {
-    let pages: f64 = table.pages.kinds().flat_map(|kind| table.sizes(kind).skip(usize::from(!with_heaps))).sum();
+fn bytes_of(table: &mut Table, with_heaps: bool, now: SimTime) -> u64 {
+    let figures = table.kinds().map(|kind| table.model.figures(kind, now));
+    let pages: f64 =
+        figures.map(|figures| figures.index_pages + if with_heaps { figures.heap_pages } else { 0.0 }).sum();
     pages.round() as u64 * u64::from(PAGE_BYTES)
 }
 

@@ -8,7 +8,7 @@ use crate::ids::JobId;
 use crate::jobs::Role;
 use crate::queue::Ticket;
 
-/// What sampling plans for when a command waits behind something that it cannot cancel.
+/// How long a command is expected to hold the horizon when it waits behind something that it cannot cancel.
 const LIKELY_WAIT: SimTime = SimTime::from_secs(3600);
 
 /// Lets a job work until the next event is due, or `limit` is reached.

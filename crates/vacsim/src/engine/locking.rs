@@ -20,17 +20,11 @@ pub(super) fn lock(parts: &mut Parts, job: JobId, task: Task) -> bool {
     if is_exclusive {
         commands::take_xid(parts, job, relation);
     }
-    let Parts { plan, world, tables, jobs, recorder, .. } = parts;
-    let step = jobs[job].step().map(|id| &plan.steps[id]);
+    let Parts { world, tables, jobs, recorder, .. } = parts;
     let request = LockRequest { relation, is_exclusive, blocks_queries };
-    if let Some(step) = step.filter(|_| world.locks.wait_of(job).is_none()) {
-        if !tables.budgets.can_be_replayed(step) {
-            tables.change(relation.table).disturb(world);
-        }
-        if blocks_queries {
-            world.locks.block_writes(relation.table);
-            tables.change(relation.table).update_traffic(world);
-        }
+    if blocks_queries && jobs[job].step().is_some() && world.locks.wait_of(job).is_none() {
+        world.locks.block_writes(relation.table);
+        tables.change(relation.table).update_traffic(world);
     }
     if let Some(holder) = world.locks.conflicting_holder(request) {
         let kind = match &jobs[holder] {

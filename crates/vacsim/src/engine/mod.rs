@@ -63,6 +63,7 @@ impl Engine {
             EventKind::Step(step) => steps::run_timed(parts, step),
             EventKind::HoldEnd(step) => steps::end_hold(parts, step),
             EventKind::Routing(family) => partitions::roll(parts, family),
+            EventKind::Started => parts.tables.note_release(&mut parts.world),
             EventKind::Sample => samples::take(parts),
         }
         autovacuum::check_look_ahead(parts);
@@ -99,7 +100,7 @@ impl Engine {
     }
 
     pub(crate) fn set_trigger(&mut self, trigger: Box<dyn Trigger>) {
-        self.parts.tables.disturb_all(&mut self.parts.world);
+        self.parts.tables.ids().for_each(|id| _ = self.parts.tables.change(id));
         self.parts.world.trigger = Some(trigger);
     }
 
@@ -110,10 +111,8 @@ impl Engine {
     pub(crate) fn verify(&self) {
         // A holder that began already old was not there to see what vacuum did before it.
         let horizon = self.parts.world.server.transactions.next();
-        self.parts
-            .tables
-            .iter()
-            .flat_map(|table| table.pages.relations())
-            .for_each(|relation| relation.verify(horizon));
+        for table in self.parts.tables.iter() {
+            table.kinds().for_each(|kind| table.model.relation(kind).verify(horizon));
+        }
     }
 }

@@ -53,18 +53,18 @@ fn lock_parent(Parts { plan, world, tables, .. }: &mut Parts, family: FamilyId, 
 
 fn drop_oldest(parts: &mut Parts, family: FamilyId) {
     let id = parts.tables.families[family].members.remove(0);
-    parts.tables.change(id).disturb(&mut parts.world);
     abandon_table(parts, id);
     let Parts { world, tables, workloads, recorder, .. } = parts;
-    tables.families[family].ids_dropped += tables[id].pages.real_ids();
+    let ids = tables.change(id).model.ids(world);
+    tables.families[family].ids_dropped += ids;
     let table = tables.change(id);
-    table.pages.drop_pages(world);
-    for relation in table.pages.relation_ids() {
-        let wait = table.pages.get_mut(relation.kind).1.end_wait(world.now, world.workers.all_busy.at(world.now));
+    table.drop_pages(world);
+    for relation in table.relation_ids() {
+        let wait = table.state_mut(relation.kind).end_wait(world.now, world.workers.all_busy.at(world.now));
         recorder.record(Observation::Dropped(relation, wait));
     }
-    world.databases.drop_table(table.pages.database, id);
-    table.pages.streams.iter().for_each(|stream| workloads.drop_table(stream.workload, id));
+    world.databases.drop_table(table.database, id);
+    table.streams.iter().for_each(|stream| workloads.drop_table(stream.workload, id));
     table.update_traffic(world);
 }
 

@@ -11,8 +11,8 @@ use crate::ids::{FamilyId, RelKind};
 use crate::queue::EventKind;
 use crate::report::TableReport;
 use crate::scenario::{Operation, Pick};
+use crate::table::Stream;
 use crate::tables::Family;
-use crate::workload::WorkloadStream;
 
 const ROUTINGS_PER_PERIOD: u64 = 16;
 
@@ -23,18 +23,18 @@ pub(super) fn create_table(
     share: f64,
 ) {
     let new = tables.create(family, share, plan, workloads, world);
-    let pages = &tables[new.id].pages;
-    world.databases.add_table(pages.database, new.id);
+    let table = &tables[new.id];
+    world.databases.add_table(table.database, new.id);
     world.locks.add_table();
-    pages.streams.iter().for_each(|stream| workloads.add_table(stream.workload, new.id));
+    table.streams.iter().for_each(|stream| workloads.add_table(stream.workload, new.id));
     let names = |kind: RelKind| TableReport {
-        database: plan.databases[pages.database].clone(),
+        database: plan.databases[table.database].clone(),
         table: new.name(kind, plan),
         source: family.index(),
         is_toast: kind == RelKind::Toast,
         ..TableReport::default()
     };
-    recorder.add_table(pages.kinds().map(names));
+    recorder.add_table(table.kinds().map(names));
 }
 
 pub(super) fn roll(parts: &mut Parts, family: FamilyId) {
@@ -88,17 +88,18 @@ fn route(Parts { world, tables, .. }: &mut Parts, family: FamilyId, is_new_perio
         (members.partition_point(|id| Some(*id) < *oldest_reached), *unreached_rows)
     };
     let (partitions, members) = (members.len() as f64, members[first..].to_vec());
-    let rows: Vec<f64> = members.iter().map(|id| tables[*id].pages.relation.live_rows()).collect();
+    let rows: Vec<f64> =
+        members.iter().map(|id| tables.read(*id).model.figures(RelKind::Main, world.now).live_rows).collect();
     let (total, mut has_reached) = (older + rows.iter().sum::<f64>(), !is_new_period);
     for (id, own) in members.iter().zip(rows) {
         let place = Place { older, own, total, partitions, is_newest: members.last() == Some(id) };
-        let share_of = |stream: &WorkloadStream| place.share(stream.statements[0].operation, stream.statements[0].pick);
-        if place.is_newest || tables[*id].pages.streams.iter().any(|stream| stream.share != share_of(stream)) {
+        let share_of = |stream: &Stream| place.share(stream.operation, stream.pick);
+        if place.is_newest || tables[*id].streams.iter().any(|stream| stream.share != share_of(stream)) {
             let table = tables.change(*id);
-            table.pages.streams.iter_mut().for_each(|stream| stream.share = share_of(stream));
+            table.streams.iter_mut().for_each(|stream| stream.share = share_of(stream));
             table.update_traffic(world);
         }
-        if !has_reached && (place.is_newest || tables[*id].pages.streams.iter().any(|stream| stream.share > 0.0)) {
+        if !has_reached && (place.is_newest || tables[*id].streams.iter().any(|stream| stream.share > 0.0)) {
             let family = &mut tables.families[family];
             (family.oldest_reached, family.unreached_rows, has_reached) = (Some(*id), older, true);
         }

@@ -1,7 +1,7 @@
 //! Reading the server and its tables for the time series.
 
 use super::parts::Parts;
-use crate::ids::{RelId, RelKind};
+use crate::ids::RelId;
 use crate::queue::EventKind;
 use crate::recorder::{RelationPoint, ServerPoint};
 use crate::tables::Tables;
@@ -9,7 +9,7 @@ use crate::world::World;
 
 pub(super) fn take(Parts { world, tables, device, recorder, .. }: &mut Parts) {
     let points: Vec<_> = tables.relation_ids().into_iter().map(|id| (id, relation_point(id, tables, world))).collect();
-    device.read(world.server.storage.machine().device_s(&tables.workload_io()), world.now);
+    device.read(world.server.storage.machine().device_s(&tables.workload_io(world.now)), world.now);
     if let Some(next) = recorder.sample(server_point(world), &points) {
         world.queue.schedule(next, EventKind::Sample);
     }
@@ -28,21 +28,20 @@ pub(super) fn server_point(world: &World) -> ServerPoint {
 /// A relation at present. This takes the peak of its dead tuples since the last call.
 pub(super) fn relation_point(id: RelId, tables: &mut Tables, world: &World) -> RelationPoint {
     let state = tables.refresh(id, world).state;
-    let peak = tables.relation_mut(id).statistics.take_dead_peak();
-    let table = &tables[id.table];
-    let ((relation, standing), mut sizes) = (table.pages.get(id.kind), table.sizes(id.kind));
-    let count = |count: f64| if table.pages.is_dropped { 0 } else { count.round() as u64 };
-    let is_queue = id.kind == RelKind::Main && table.pages.picks_oldest();
+    let table = tables.read(id.table);
+    let (peak, figures) = (table.model.take_dead_peak(id.kind, world.now), table.model.figures(id.kind, world.now));
+    let live_tuples = table.model.statistics(id.kind, world.now).counts.live;
+    let count = |count: f64| if table.is_dropped { 0 } else { count.round() as u64 };
     RelationPoint {
         dead_tuples: count(state.dead_tuples),
         dead_tuples_peak: count(peak),
         peak_before_drop: peak.round() as u64,
         vacuum_threshold: count(state.vacuum_threshold),
-        live_tuples: count(relation.statistics.counts().live),
-        heap_pages: count(sizes.next().unwrap_or(0.0)),
-        index_pages: count(sizes.sum()),
+        live_tuples: count(live_tuples),
+        heap_pages: count(figures.heap_pages),
+        index_pages: count(figures.index_pages),
         xid_age: count(state.xid_age as f64),
-        all_visible_share: standing.visible.rate as f32,
-        queue_walk: is_queue.then_some(table.pages.walks.last as u64),
+        all_visible_share: figures.visible_share as f32,
+        queue_walk: figures.queue_walk.map(|entries| entries as u64),
     }
 }

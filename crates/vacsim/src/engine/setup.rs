@@ -5,22 +5,21 @@ use vacsim_relation::{mix, unit};
 
 use super::parts::{Origin, Parts};
 use super::{autovacuum, partitions, samples, steps, wraparound};
-use crate::ids::StepId;
+use crate::choice::Choices;
+use crate::ids::{RelKind, StepId};
 use crate::plan::Plan;
 use crate::queue::EventKind;
 use crate::recorder::Recorder;
-use crate::sampling::Budgets;
-use crate::table::PageModel;
 use crate::tables::Tables;
 use crate::workload::Workloads;
 use crate::world::World;
 use crate::{Error, RunOptions};
 
 pub(super) fn start(plan: Plan, options: RunOptions) -> Result<Parts, Error> {
-    let (budgets, world) = (Budgets::new(&plan, options)?, World::new(&plan, options.seed));
+    let (choices, world) = (Choices::new(&plan, options)?, World::new(&plan, options.seed));
     let mut parts = Parts {
-        recorder: Recorder::new(plan.duration, budgets.tables),
-        tables: Tables::new(&plan, budgets),
+        recorder: Recorder::new(plan.duration, choices.tables),
+        tables: Tables::new(&plan, choices),
         workloads: Workloads::new(plan.workloads.len()),
         jobs: Default::default(),
         device: Default::default(),
@@ -59,11 +58,28 @@ fn load_tables(parts: &mut Parts) {
 
 /// Newest pages first, and the busy tables before the others, as far as they fit.
 fn warm_buffers(Parts { world, tables, .. }: &mut Parts) {
-    let mut tables: Vec<&PageModel> = tables.iter().map(|table| &table.pages).collect();
-    tables.sort_by_key(|table| (table.streams.is_empty(), table.relation.heap.real_pages() as u64));
-    for relation in tables.into_iter().flat_map(PageModel::relations) {
-        let pages: Vec<_> = relation.pages().collect();
-        pages.into_iter().rev().for_each(|page| world.server.storage.warm(page));
+    let mut order: Vec<_> = tables
+        .ids()
+        .map(|id| {
+            (
+                tables[id].streams.is_empty(),
+                tables.read(id).model.figures(RelKind::Main, world.now).heap_pages as u64,
+                id,
+            )
+        })
+        .collect();
+    order.sort_unstable();
+    let mut free_pages = world.server.storage.capacity_pages();
+    for (.., id) in order {
+        let (table, mut pages) = (tables.change(id), 0.0);
+        for kind in table.kinds() {
+            let figures = table.model.figures(kind, world.now);
+            pages += figures.heap_pages + figures.index_pages;
+            let simulated: Vec<_> = table.model.pages(kind).iter().flat_map(|relation| relation.pages()).collect();
+            simulated.into_iter().rev().for_each(|page| world.server.storage.warm(page));
+        }
+        table.model.meet_checkpoint(Some((free_pages / pages.max(1.0)).clamp(0.0, 1.0)), world);
+        free_pages -= pages;
     }
 }
 
@@ -84,6 +100,7 @@ fn start_clock(parts: &mut Parts) {
     for workload in plan.workloads.indices() {
         world.queue.schedule(SimTime::ZERO, EventKind::RateChange(workload));
     }
+    world.queue.schedule(SimTime::ZERO, EventKind::Started);
     autovacuum::reload(world);
     if plan.cluster.warm {
         world.workers.pool.skip_ahead(unit(mix(world.seed)));

@@ -2,14 +2,12 @@
 
 use vacsim_buffers::Process;
 use vacsim_pg::{Setting, Settings, SimTime};
-use vacsim_relation::Relation;
 
 use super::parts::Parts;
 use super::{autovacuum, commands, jobs, wraparound};
-use crate::holds::reaches;
 use crate::ids::StepId;
 use crate::jobs::Role;
-use crate::plan::{HoldPlan, Plan, RowChange, StepAction, WritePlan};
+use crate::plan::{HoldPlan, RowChange, StepAction, WritePlan};
 use crate::queue::EventKind;
 use crate::recorder::Observation;
 use crate::table::IdRange;
@@ -43,8 +41,14 @@ pub(super) fn run(parts: &mut Parts, step: StepId) {
                 }
             }
         }
-        StepAction::Checkpoint => server.storage.checkpoint(now),
-        StepAction::Restart => server.storage.restart(now),
+        StepAction::Checkpoint => {
+            server.storage.checkpoint(now);
+            parts.tables.note_buffers(None, &mut parts.world);
+        }
+        StepAction::Restart => {
+            server.storage.restart(now);
+            parts.tables.note_buffers(Some(0.0), &mut parts.world);
+        }
         StepAction::Prewarm => prewarm(parts),
         StepAction::ConsumeXids(count) => {
             server.transactions.consume(count);
@@ -60,54 +64,48 @@ pub(super) fn run(parts: &mut Parts, step: StepId) {
 
 /// Applies new settings to everything that reads them.
 pub(super) fn reload(Parts { world, tables, .. }: &mut Parts, settings: Settings) {
-    tables.disturb_all(world);
     let server = &mut world.server;
     server.storage.reload(&settings);
     server.transactions.set_defer(settings.get(Setting::VacuumDeferCleanupAge) as u64);
     server.settings = settings;
-    tables.ids().for_each(|id| tables.change(id).pages.read_policy(&server.settings));
+    tables.ids().for_each(|id| tables.change(id).read_policy(&server.settings));
+    tables.note_release(world);
     if world.workers.has_started() {
         autovacuum::reload(world);
     }
 }
 
 fn prewarm(Parts { world, tables, recorder, .. }: &mut Parts) {
-    let mut process = Process::default();
-    let mut io = process.io(&mut world.server.storage);
-    tables.iter().flat_map(|table| table.pages.relations()).flat_map(Relation::pages).for_each(|page| io.read(page));
+    let (mut process, mut pages) = (Process::default(), 0.0);
+    for id in tables.relation_ids() {
+        let model = &mut tables.read(id.table).model;
+        let figures = model.figures(id.kind, world.now);
+        pages += figures.heap_pages + figures.index_pages;
+        let mut io = process.io(&mut world.server.storage);
+        model.pages(id.kind).iter().flat_map(|relation| relation.pages()).for_each(|page| io.read(page));
+    }
+    tables.note_buffers(Some((world.server.storage.capacity_pages() / pages.max(1.0)).min(1.0)), world);
     recorder.record(Observation::StepIo(process.meter));
 }
 
-fn write(parts: &mut Parts, step: StepId, plan: &WritePlan) {
-    let Parts { plan: Plan { steps, .. }, world, tables, recorder, .. } = parts;
+fn write(Parts { world, tables, recorder, .. }: &mut Parts, step: StepId, plan: &WritePlan) {
     if world.server.transactions.is_stopped() {
         return;
     }
     let family = tables.families[plan.table].clone();
-    let disturbs = tables.budgets.disturbs(&steps[step], world.now);
-    family.members.iter().for_each(|id| tables.change(*id).prepare_write(disturbs, world));
-    let in_all = family.ids_dropped + family.members.iter().map(|id| tables[*id].pages.real_ids()).sum::<f64>();
-    let mut ids = IdRange { before: family.ids_dropped, in_all };
+    let own_ids: Vec<f64> = family.members.iter().map(|id| tables.change(*id).model.ids(world)).collect();
+    let mut ids = IdRange { before: family.ids_dropped, in_all: family.ids_dropped + own_ids.iter().sum::<f64>() };
     let first = if matches!(plan.change, RowChange::Insert { .. }) { family.members.len() - 1 } else { 0 };
-    for id in &family.members[first..] {
-        let table = tables.change(*id);
-        let own_ids = table.pages.real_ids();
-        if let Some(work) = table.write(plan, ids, disturbs, world) {
-            recorder.record(Observation::StepIo(work));
-        }
+    for (id, own_ids) in family.members.iter().zip(own_ids).skip(first) {
+        recorder.record(Observation::StepIo(tables.change(*id).write(step, plan, ids, world)));
         ids.before += own_ids;
     }
 }
 
 fn begin_hold(parts: &mut Parts, step: StepId, hold: &HoldPlan) {
-    let is_rare = disturb_tables_behind(parts, step, hold);
     let Parts { plan, world, tables, steps_ahead, .. } = parts;
-    let end = world.holds.begin(step, hold, is_rare, plan, &mut world.server.transactions, world.now);
-    for id in tables.ids().filter(|_| is_rare) {
-        if tables[id].needs_rescale(world) {
-            tables.change(id).rescale(world);
-        }
-    }
+    let end = world.holds.begin(step, hold, plan, &mut world.server.transactions, world.now);
+    tables.note_hold(hold.reach, hold.length, world);
     if end < SimTime::NEVER {
         *steps_ahead += 1;
     }
@@ -119,22 +117,6 @@ pub(super) fn end_hold(parts: &mut Parts, step: StepId) {
     if let StepAction::Write(plan) = parts.plan.steps[step].action.clone() {
         write(parts, step, &plan);
     }
-    if let StepAction::Hold(hold) | StepAction::Write(WritePlan { hold: Some(hold), .. }) =
-        parts.plan.steps[step].action
-    {
-        disturb_tables_behind(parts, step, &hold);
-    }
     parts.world.holds.end(step, &mut parts.world.server.transactions, parts.world.now);
-}
-
-/// A hold that is too rare to be part of a steady state changes how the tables behind it behave; true if it is.
-fn disturb_tables_behind(Parts { plan, world, tables, .. }: &mut Parts, step: StepId, hold: &HoldPlan) -> bool {
-    let is_rare = !tables.budgets.is_routine(&plan.steps[step]);
-    let disturbs = tables.budgets.disturbs(&plan.steps[step], world.now);
-    for id in tables.ids().filter(|_| disturbs) {
-        if reaches(hold.reach, tables[id].pages.database) {
-            tables.change(id).disturb(world);
-        }
-    }
-    is_rare
+    parts.tables.note_release(&mut parts.world);
 }

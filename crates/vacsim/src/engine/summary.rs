@@ -1,9 +1,9 @@
 //! Putting the report together, from what has been recorded and the present state.
 
 use vacsim_autovacuum::TableState;
+use vacsim_buffers::Meter;
 use vacsim_pg::SimTime;
 use vacsim_pg::page::PAGE_BYTES;
-use vacsim_relation::Index;
 
 use super::commands::{blocks_queries, exclusive_stall, rewrite_of};
 use super::locking::stall_of;
@@ -14,12 +14,16 @@ use super::wraparound::watch_limits;
 use crate::ids::{RelId, RelKind};
 use crate::jobs::Task;
 use crate::report::{IndexSize, IoTotals, Report, TableReport, Workers};
-use crate::sampling::Table;
+use crate::table::{History, Table};
 use crate::world::World;
 
 pub(super) fn report(parts: &mut Parts) -> Report {
     watch_limits(parts);
-    let tables: Vec<TableReport> = parts.tables.relation_ids().into_iter().map(|id| table_report(parts, id)).collect();
+    let relations = parts.tables.relation_ids();
+    let tables: Vec<TableReport> = relations.iter().map(|id| table_report(parts, *id)).collect();
+    let picks = |id: RelId| parts.tables.read(id.table).model.history(id.kind, parts.world.now).walks.picks;
+    let queue_picks: Vec<f64> = relations.into_iter().map(picks).collect();
+    let workload_io = parts.tables.workload_io(parts.world.now);
     let Parts { plan, world, jobs, recorder, origin, .. } = &*parts;
     let (now, duration_s) = (world.now, world.now.as_secs_f64());
     let per_second = |total: f64| if duration_s > 0.0 { total / duration_s } else { 0.0 };
@@ -48,16 +52,16 @@ pub(super) fn report(parts: &mut Parts) -> Report {
         holds: world.holds.report(&world.server.transactions, now),
         stalls,
         stalls_omitted,
-        io: io_totals(parts),
+        io: io_totals(parts, workload_io),
         rewrites: recorder.rewrites(unfinished),
-        warnings: warnings(parts, &tables, &series.time_s),
+        warnings: warnings(parts, &tables, &workload_io, &queue_picks, &series.time_s),
         series,
         tables,
     }
 }
 
-fn io_totals(Parts { world, tables, recorder, origin, .. }: &Parts) -> IoTotals {
-    let (mut workload, vacuum) = (tables.workload_io(), recorder.vacuum_io());
+fn io_totals(Parts { world, recorder, origin, .. }: &Parts, mut workload: Meter) -> IoTotals {
+    let vacuum = recorder.vacuum_io();
     workload += recorder.step_io();
     let bytes = |pages: f64| (pages * f64::from(PAGE_BYTES)) as u64;
     let (checkpoints_timed, checkpoints_requested) = world.server.storage.checkpoints();
@@ -76,10 +80,11 @@ fn io_totals(Parts { world, tables, recorder, origin, .. }: &Parts) -> IoTotals 
 fn table_report(Parts { world, tables, jobs, recorder, .. }: &mut Parts, id: RelId) -> TableReport {
     let (now, duration_s) = (world.now, world.now.as_secs_f64());
     let (point, need) = (relation_point(id, tables, world), tables.refresh(id, world));
-    let table = &tables[id.table];
-    let (relation, standing) = table.pages.get(id.kind);
+    let table = tables.read(id.table);
+    let (figures, sizes) = (table.model.figures(id.kind, now), table.model.sizes(id.kind, now));
+    let History { writes, dead_seconds, visible_seconds, walks } = table.model.history(id.kind, now);
+    let (table, standing) = (&*table, table.state(id.kind));
     let mean = |total: f64, since: SimTime| (now > since).then(|| total / (now - since).as_secs_f64());
-    let (writes, walks) = (table.writes(id.kind, now), table.pages.walks);
     let vacuum = jobs.running().find(|running| matches!(running.task, Task::Vacuum(relation, _) if relation == id));
     let mut report = TableReport {
         dead_tuples: point.dead_tuples,
@@ -89,9 +94,9 @@ fn table_report(Parts { world, tables, jobs, recorder, .. }: &mut Parts, id: Rel
         index_pages: point.index_pages,
         xid_age: point.xid_age,
         xid_age_peak: standing.xid_age_peak,
-        dead_tuples_mean: mean(relation.statistics.dead_seconds(now), SimTime::ZERO).unwrap_or(need.state.dead_tuples),
-        all_visible_share: standing.visible.rate,
-        all_visible_share_mean: mean(standing.visible.at(now), table.pages.created).unwrap_or(standing.visible.rate),
+        dead_tuples_mean: mean(dead_seconds, SimTime::ZERO).unwrap_or(need.state.dead_tuples),
+        all_visible_share: figures.visible_share,
+        all_visible_share_mean: mean(visible_seconds, table.created).unwrap_or(figures.visible_share),
         inserts: writes.inserts.round() as u64,
         updates: writes.updates.round() as u64,
         hot_updates: writes.hot_updates.round() as u64,
@@ -102,14 +107,14 @@ fn table_report(Parts { world, tables, jobs, recorder, .. }: &mut Parts, id: Rel
         ..recorder.table_report(id, point, standing.wait(now, world.workers.all_busy.at(now)))
     };
     report.index_pages_start = report.indexes.iter().map(|size| size.pages_start).sum();
-    report.sampling = table.sampling(id.kind, &report, now);
-    if id.kind == RelKind::Main && walks.picks > 0.0 {
+    report.sampling = table.model.sampling(&report);
+    if walks.picks > 0.0 {
         (report.queue_walk_mean, report.queue_walk_peak) = (walks.entries / walks.picks, walks.peak as u64);
     }
     if !report.dropped {
-        (report.true_dead_tuples, report.multixact_age) = (relation.dead_rows() as u64, need.state.multixact_age);
-        report.true_live_tuples = relation.live_rows().round() as u64;
-        add_packed_sizes(&mut report, table, id.kind);
+        (report.true_dead_tuples, report.multixact_age) = (figures.dead_rows as u64, need.state.multixact_age);
+        report.true_live_tuples = figures.live_rows.round() as u64;
+        add_packed_sizes(&mut report, &sizes);
         report.next_vacuum_s = if need.vacuum.is_some() {
             Some(duration_s)
         } else {
@@ -120,8 +125,8 @@ fn table_report(Parts { world, tables, jobs, recorder, .. }: &mut Parts, id: Rel
 }
 
 fn start_sizes(table: &Table, kind: RelKind) -> Vec<IndexSize> {
-    let sizes = table.pages.get(kind).0.indexes.iter().zip(&table.start_sizes(kind)[1..]);
-    let size = |(index, pages): (&Index, &f64)| IndexSize {
+    let sizes = table.model.relation(kind).indexes.iter().zip(&table.start_sizes(kind)[1..]);
+    let size = |(index, pages): (&vacsim_relation::Index, &f64)| IndexSize {
         name: index.name().to_owned(),
         pages_start: pages.round() as u64,
         ..IndexSize::default()
@@ -129,21 +134,20 @@ fn start_sizes(table: &Table, kind: RelKind) -> Vec<IndexSize> {
     sizes.map(size).collect()
 }
 
-fn add_packed_sizes(report: &mut TableReport, table: &Table, kind: RelKind) {
-    let relation = table.pages.get(kind).0;
-    let packed_pages = relation.packed_pages();
-    for ((size, index), pages) in report.indexes.iter_mut().zip(&relation.indexes).zip(table.sizes(kind).skip(1)) {
+/// `sizes` are those of the heap and of each index, each as it is and packed.
+fn add_packed_sizes(report: &mut TableReport, sizes: &[(f64, f64)]) {
+    for (size, (pages, packed_pages)) in report.indexes.iter_mut().zip(&sizes[1..]) {
         size.pages = pages.round() as u64;
-        size.pages_packed = (index.packed_pages(relation.live_rows(), packed_pages) as u64).min(size.pages);
+        size.pages_packed = (*packed_pages as u64).min(size.pages);
     }
-    report.heap_pages_packed = (packed_pages as u64).min(report.heap_pages);
+    report.heap_pages_packed = (sizes[0].1 as u64).min(report.heap_pages);
     report.index_pages_packed = report.indexes.iter().map(|size| size.pages_packed).sum();
 }
 
 /// When the first of a relation's counters reaches its threshold, at the mean rates of the run.
 fn next_due_s(report: &TableReport, table: &Table, kind: RelKind, state: &TableState, world: &World) -> Option<f64> {
-    let (policy, now_s) = (table.pages.get(kind).1.policy, world.now.as_secs_f64());
-    let is_live = policy.enabled && table.pages.traffic.rate > 0.0;
+    let (policy, now_s) = (table.state(kind).policy, world.now.as_secs_f64());
+    let is_live = policy.enabled && table.busy > 0.0;
     let rate_of = |rows: u64| if is_live { rows as f64 / now_s } else { 0.0 };
     let rows_left_dead = report.updates - report.hot_updates.min(report.updates) + report.deletes;
     let gaps = [

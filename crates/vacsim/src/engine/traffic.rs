@@ -9,21 +9,16 @@ pub(super) fn change_rate(Parts { plan, world, tables, workloads, .. }: &mut Par
     workloads.change_rate(workload, &plan.workloads[workload], world);
     for id in workloads.tables(workload) {
         let table = tables.change(*id);
-        for stream in table.pages.streams.iter_mut().filter(|stream| stream.workload == workload) {
+        for stream in table.streams.iter_mut().filter(|stream| stream.workload == workload) {
             stream.workload_rate = workloads.rate(workload);
         }
-        // The mix between two changes at one instant is none that a probe should start for.
-        let changes_again =
-            table.pages.streams.iter().any(|stream| workloads.next_change(stream.workload) == world.now);
-        if !(changes_again && table.is_extrapolated()) {
-            table.update_traffic(world);
-        }
+        table.update_traffic(world);
     }
 }
 
 #[inline]
 pub(super) fn arrive(parts: &mut Parts, table: TableId, id: StreamId, ticket: Ticket) {
-    let Some(writes) = parts.tables[table].pages.awaits(id, ticket) else { return };
+    let Some(writes) = parts.tables[table].model.awaits(id, ticket) else { return };
     if writes && parts.world.server.transactions.is_stopped() {
         watch_limits(parts);
     } else {

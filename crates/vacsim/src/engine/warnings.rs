@@ -1,11 +1,12 @@
 //! What a result rests on, and what it leaves out.
 
+use vacsim_buffers::Meter;
 use vacsim_pg::{Setting, human};
 use vacsim_relation::Method;
 
 use super::parts::Parts;
+use crate::ids::RelKind;
 use crate::report::{TableReport, Warning, WarningKind};
-use crate::sampling::Table;
 use crate::scenario::limits;
 
 /// Seconds of one core that a reader spends on each dead index entry before a queue's head, at the least.
@@ -17,6 +18,8 @@ const MAX_NAMED_TABLES: usize = 5;
 pub(super) fn warnings(
     Parts { plan, world, tables, .. }: &Parts,
     reports: &[TableReport],
+    workload_io: &Meter,
+    queue_picks: &[f64],
     times_s: &[f64],
 ) -> Vec<Warning> {
     let (settings, duration_s) = (&world.server.settings, world.now.as_secs_f64());
@@ -32,15 +35,17 @@ pub(super) fn warnings(
     plan.inferred.iter().for_each(|message| warn(true, WarningKind::Inferred, message));
     let rough = tables
         .iter()
-        .flat_map(|table| &table.pages.relation.indexes)
+        .flat_map(|table| &table.model.relation(RelKind::Main).indexes)
         .any(|index| !matches!(index.method(), Method::Btree | Method::Gin));
     warn(
         rough,
         WarningKind::NotModelled,
         "GiST, BRIN and hash indexes are modelled to first order, from their size alone.",
     );
-    let has_gin =
-        tables.iter().flat_map(|table| &table.pages.relation.indexes).any(|index| index.method() == Method::Gin);
+    let has_gin = tables
+        .iter()
+        .flat_map(|table| &table.model.relation(RelKind::Main).indexes)
+        .any(|index| index.method() == Method::Gin);
     warn(has_gin, WarningKind::NotModelled, "A GIN index is modelled as if all its keys were equally common.");
     let compressed = "wal_compression is not modelled: full-page images count at their full size.";
     warn(settings.is_on(Setting::WalCompression), WarningKind::NotModelled, compressed);
@@ -54,18 +59,17 @@ pub(super) fn warnings(
     }
 
     let machine = world.server.storage.machine();
-    let load = machine.device_s(&tables.workload_io()) / duration_s;
+    let load = machine.device_s(workload_io) / duration_s;
     let message = format!(
         "The workloads alone need {} of the device's limits, so a real server would fall behind them.",
         human::percent(load)
     );
     warn(load > 1.0, WarningKind::Overload, &message);
-    let is_overloaded = |(table, report): &(&Table, &TableReport)| {
+    let is_overloaded = |(report, picks): &(&TableReport, &f64)| {
         let entry_s = if report.totals.futile > 0 { HELD_WALK_ENTRY_S } else { WALK_ENTRY_S };
-        table.pages.walks.peak * entry_s * table.pages.walks.picks / duration_s > machine.cores
+        report.queue_walk_peak as f64 * entry_s * **picks / duration_s > machine.cores
     };
-    let queues = tables.iter().zip(reports.iter().filter(|report| !report.is_toast));
-    let queues: Vec<_> = queues.filter(is_overloaded).map(|(_, report)| report).collect();
+    let queues: Vec<_> = reports.iter().zip(queue_picks).filter(is_overloaded).map(|(report, _)| report).collect();
     if let Some(worst) = queues.iter().max_by_key(|report| report.queue_walk_peak) {
         let mut message = format!(
             "At worst a reader of {} walks past {} dead entries for each row, so a real server could not have kept the rate up.",

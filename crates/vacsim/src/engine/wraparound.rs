@@ -16,7 +16,7 @@ pub(super) fn watch_limits(Parts { world, tables, .. }: &mut Parts) {
 pub(super) fn update_frozen(parts: &mut Parts, database: DatabaseId) -> bool {
     let databases = &mut parts.world.databases;
     let frozen = databases.find_frozen(database, |id| {
-        let of_relations = parts.tables[id].pages.relations().map(|relation| &relation.class);
+        let of_relations = parts.tables[id].kinds().map(|kind| parts.tables[id].model.class(kind));
         let of_relations = of_relations.map(|class| Frozen { xid: class.relfrozenxid, multixact: class.relminmxid });
         of_relations.reduce(Frozen::oldest).expect("a table has a main relation")
     });

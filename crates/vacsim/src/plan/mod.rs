@@ -19,7 +19,7 @@ use crate::Error;
 use crate::ids::{DatabaseId, FamilyId, StepId, WorkloadId};
 use crate::scenario::{Cluster, DEFAULT_DATABASE, Scenario, TriggerKind};
 pub(crate) use step::{Command, HoldPlan, RewritePlan, RowChange, StepAction, StepPlan, WritePlan};
-pub(crate) use table::{StorageParameters, TablePlan};
+pub(crate) use table::{StorageParameters, StreamPlan, TablePlan};
 pub(crate) use workload::{StatementPlan, WorkloadPlan};
 
 /// The databases that every cluster has besides [`DEFAULT_DATABASE`].
@@ -70,6 +70,12 @@ impl Scenario {
 }
 
 impl Plan {
+    /// The XID age of the oldest holder at the start.
+    pub(crate) fn oldest_holder_age(&self) -> u64 {
+        let at_start = self.steps.iter().filter(|step| step.first_time().unwrap_or_default() == SimTime::ZERO);
+        at_start.filter_map(StepPlan::hold_on_tables).map(|hold| hold.age).max().unwrap_or(0)
+    }
+
     /// Tells each table of the steps and statements that name it.
     fn link_tables(&mut self) {
         for (id, step) in self.steps.iter_enumerated() {

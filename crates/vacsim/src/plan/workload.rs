@@ -1,6 +1,7 @@
 //! A workload of the scenario, resolved.
 
 use index_vec::IndexVec;
+use vacsim_mean_field::Choice;
 use vacsim_relation::{Access, Churn};
 use vacsim_xact::Reach;
 
@@ -128,4 +129,18 @@ pub(super) fn churn<'a>(statements: impl Iterator<Item = (&'a StatementPlan, f64
     // Both kinds of pick by chance count together against the ends of the table.
     let by_chance = (most(&rates[2..]).0, rates[2].1 + rates[3].1);
     if any { most(&[rates[0], rates[1], by_chance]).0 } else { Churn::Spread }
+}
+
+impl Pick {
+    /// The same in the terms of the mean-field model.
+    pub(crate) fn choice(self) -> Choice {
+        match self {
+            Self::Uniform => Choice::Uniform,
+            Self::Live => Choice::Live,
+            Self::Oldest => Choice::Oldest,
+            Self::Newest(ids) => Choice::Newest(ids as f64),
+            Self::Hot { hot, share } => Choice::Hot { hot, share },
+            Self::Zipf(exponent) => Choice::Zipf(exponent),
+        }
+    }
 }

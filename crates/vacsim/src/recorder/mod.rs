@@ -10,7 +10,6 @@ use index_vec::IndexVec;
 use vacsim_buffers::Meter;
 use vacsim_pg::page::PAGE_BYTES;
 use vacsim_pg::{SimTime, nearest_count};
-use vacsim_vacuum::Ledger;
 
 use crate::Event;
 use crate::ids::{RelId, StepId, TableId};
@@ -26,7 +25,7 @@ const VACUUMS_LISTED: usize = 10_000;
 const REWRITES_LISTED: usize = 10_000;
 
 /// Something that the report, or a caller who steps through the run, must know of.
-pub(crate) enum Observation<'a> {
+pub(crate) enum Observation {
     Step(StepId),
     VacuumStarted(RelId, VacuumWait),
     VacuumEnded(RelId, Box<VacuumReport>),
@@ -34,7 +33,8 @@ pub(crate) enum Observation<'a> {
     Analyzed {
         relation: RelId,
         automatic: bool,
-        ledger: &'a Ledger,
+        elapsed_s: f64,
+        accesses: f64,
     },
     Stalled(LockStall),
     Rewrote(RelId, Rewrite),
@@ -122,7 +122,7 @@ impl Recorder {
     }
 
     #[inline]
-    pub(crate) fn record(&mut self, observation: Observation<'_>) {
+    pub(crate) fn record(&mut self, observation: Observation) {
         match observation {
             Observation::Step(step) => {
                 self.events.iter_mut().for_each(|events| events.push_back(Event::Step { position: step.index() }))
@@ -136,11 +136,11 @@ impl Recorder {
                 self.record_of(id).report.totals.cancelled += 1;
                 self.announce(id, |table| Event::VacuumCancelled { table });
             }
-            Observation::Analyzed { relation, automatic, ledger } => {
+            Observation::Analyzed { relation, automatic, elapsed_s, accesses } => {
                 let report = &mut self.record_of(relation).report;
                 report.autoanalyzes += u64::from(automatic);
-                report.analyze_seconds += ledger.elapsed_s();
-                report.analyze_accesses += nearest_count(ledger.total.accesses());
+                report.analyze_seconds += elapsed_s;
+                report.analyze_accesses += nearest_count(accesses);
                 self.announce(relation, |table| Event::Analyzed { table });
             }
             Observation::Stalled(stall) if stall.until > stall.since => self.stalls.add(self.stall(stall)),

@@ -206,15 +206,15 @@ pub struct VacuumTotals {
     pub phases: PhaseTimes,
 }
 
-/// The shortcuts that a table got. Scale 1 with nothing skipped is the exact engine.
+/// How a table was simulated. Scale 1 with nothing skipped is the exact engine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Sampling {
     /// Real pages that one simulated page stood for, at the most.
     pub scale: f64,
-    /// Share of the run that was extrapolated from probes.
+    /// Share of the run in which no single page was simulated: 1 in the mean-field model, and else 0.
     pub skipped_share: f64,
-    /// Stretches simulated in detail.
+    /// Stretches simulated page by page: 0 in the mean-field model.
     pub probes: u64,
     /// What was simulated of its table, in row operations. It measures the work of the run, whatever the machine.
     pub effort: u64,

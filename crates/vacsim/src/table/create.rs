@@ -1,16 +1,19 @@
 //! Creating a table or a partition in the state that the scenario gives it.
 
-use vacsim_buffers::Process;
 use vacsim_pg::SimTime;
-use vacsim_relation::{Contents, Counts, Relation, mix};
+use vacsim_relation::{Counts, Relation, mix};
 use vacsim_xact::Transactions;
 
-use super::pages::PageModel;
+use super::mean_field::MeanFields;
+use super::model::TableModel;
+use super::pages::Pages;
 use super::state::RelationState;
+use super::{Stream, Table};
+use crate::choice::Model;
 use crate::ids::{FamilyId, RelKind, TableId};
-use crate::plan::{Plan, TablePlan};
-use crate::scenario::Start;
-use crate::workload::{LifeStream, WorkloadStream, Workloads};
+use crate::plan::{Plan, StreamPlan, TablePlan};
+use crate::scenario::{Operation, Start};
+use crate::workload::Workloads;
 use crate::world::World;
 
 /// A table of the scenario, or one of its partitions.
@@ -38,59 +41,46 @@ impl NewTable {
         }
     }
 
-    /// Loads `contents` at a weight. Its dead rows died over the last `dead_xid_age` transactions.
-    pub(crate) fn load(
-        &self,
-        contents: &Contents,
-        weight: f64,
-        dead_xid_age: u64,
-        plan: &Plan,
-        workloads: &Workloads,
-        world: &mut World,
-    ) -> PageModel {
+    /// Gives it the rows, the catalog row and the statistics of its start, in a model.
+    pub(crate) fn create(self, model: Model, plan: &Plan, workloads: &Workloads, world: &mut World) -> Table {
         let given = &plan.tables[self.family];
         let seed =
             self.name(RelKind::Main, plan).bytes().fold(mix(world.seed), |seed, byte| mix(seed ^ u64::from(byte)));
-        let mut relation = self.empty_relation(given, seed, world);
-        let next = world.server.transactions.next();
-        let toast = given.contents(RelKind::Toast, self.share);
-        relation.load(contents, Some(&toast), weight, (next.before(dead_xid_age), next), &mut world.server.storage);
-
-        let mut pages = PageModel {
+        let relation = self.empty_relation(given, seed, world);
+        let stream = |stream: &StreamPlan| {
+            let statements = || stream.statements.iter().map(|at| &plan.workloads[stream.workload].statements[*at]);
+            let first = statements().next().expect("a stream has a statement");
+            Stream {
+                workload: stream.workload,
+                workload_rate: workloads.rate(stream.workload),
+                share: 1.0,
+                operation: first.operation,
+                pick: first.pick,
+                statements: stream.statements.len(),
+                writes: statements().any(|statement| statement.operation != Operation::Select),
+            }
+        };
+        let mut table = Table {
             id: self.id,
             database: given.database,
             states: (0..1 + usize::from(relation.toast.is_some())).map(|_| RelationState::default()).collect(),
-            relation,
+            model: match model {
+                Model::Pages(miniature) => Box::new(Pages::load(self, relation, seed, miniature, plan, world)),
+                Model::MeanField => Box::new(MeanFields::new(self, &relation, plan, world)),
+            },
             parameters: given.parameters.clone(),
-            churn: given.churn,
-            streams: Default::default(),
-            life: None,
-            process: Process::workload(),
-            traffic: Default::default(),
+            streams: given.streams.iter().map(stream).collect(),
             busy: 0.0,
-            walks: Default::default(),
             created: world.now,
             is_dropped: false,
+            start_sizes: Vec::new(),
         };
-        pages.process.is_unlogged = pages.relation.is_unlogged();
-        pages.read_policy(&world.server.settings);
-        for kind in pages.kinds() {
-            set_counts(pages.get_mut(kind).0, given.start_of(kind, self.share), self.share, world.now);
+        table.read_policy(&world.server.settings);
+        for kind in table.kinds() {
+            set_counts(&mut *table.model, kind, given.start_of(kind, self.share), self.share, world.now);
         }
-        // Steps have the first backend.
-        let mut backend = 1;
-        for stream in &given.streams {
-            let workload = (stream.workload, &plan.workloads[stream.workload]);
-            let mut stream =
-                WorkloadStream::new(workload, &stream.statements, &pages.relation, backend, world.seed, seed);
-            stream.workload_rate = workloads.rate(stream.workload);
-            stream.set_weight(pages.relation.weight(), world.now);
-            backend = stream.next_backend();
-            pages.streams.push(stream);
-        }
-        pages.life = LifeStream::new(given, backend);
-        pages.schedule_life(true, world);
-        pages
+        table.note_start_sizes(world.now);
+        table
     }
 
     fn empty_relation(&self, given: &TablePlan, seed: u64, world: &mut World) -> Relation {
@@ -118,11 +108,10 @@ fn set_ages(relation: &mut Relation, start: Option<&Start>, transactions: &Trans
     relation.class.relminmxid = transactions.next_multixact() - start.map_or(0, |start| start.multixact_age);
 }
 
-fn set_counts(relation: &mut Relation, start: Option<&Start>, share: f64, now: SimTime) {
-    let (live, start) = (relation.live_rows(), start.cloned().unwrap_or_default());
+fn set_counts(model: &mut dyn TableModel, kind: RelKind, start: Option<&Start>, share: f64, now: SimTime) {
+    let (live, start) = (model.figures(kind, now).live_rows, start.cloned().unwrap_or_default());
     let reltuples = start.reltuples.map_or(live, |reltuples| if reltuples < 0.0 { -1.0 } else { reltuples * share });
-    relation.update_class(relation.heap.real_pages().round(), reltuples);
     let [dead, inserted, modified] = [start.dead_tuples, start.inserts_since_vacuum, start.mods_since_analyze]
         .map(|rows| (rows as f64 * share).round());
-    relation.statistics.set(Counts { live, dead, inserted, modified }, now);
+    model.set_counts(kind, Counts { live, dead, inserted, modified }, Some(reltuples), now);
 }

@@ -1,14 +1,17 @@
-//! The detailed model of a table: its pages, and the transactions that change them one by one.
+//! A table or partition: how it stands with autovacuum, and the model that moves it on.
 
 mod create;
-mod life;
+mod error;
+mod mean_field;
+mod model;
+mod needs;
 mod pages;
 mod rewrite;
 mod state;
-mod write;
+#[expect(clippy::module_inception, reason = "the folder has all that belongs to the type in this file")]
+mod table;
 
 pub(crate) use create::NewTable;
-pub(crate) use life::SkippedRows;
-pub(crate) use pages::PageModel;
-pub(crate) use state::{Due, Need, VacuumWait, triggered_cause};
-pub(crate) use write::IdRange;
+pub(crate) use model::{History, IdRange, Shift, Work};
+pub(crate) use state::{Need, VacuumWait};
+pub(crate) use table::{Stream, Table};

@@ -2,10 +2,10 @@
 
 use vacsim_autovacuum::{DeadRows, Policy, TableState, Trigger};
 use vacsim_pg::{SimTime, TableOptions};
-use vacsim_relation::Relation;
+use vacsim_relation::Class;
 use vacsim_xact::Transactions;
 
-use crate::flow::Flow;
+use super::model::Statistics;
 use crate::report::Cause;
 
 /// The moment at which a relation became due.
@@ -14,8 +14,6 @@ pub(crate) struct Due {
     pub(crate) since: SimTime,
     /// Seconds for which every worker had been busy by then.
     pub(crate) all_busy_s: f64,
-    /// The table's traffic by then.
-    pub(crate) traffic: f64,
 }
 
 /// The time for which a relation was due and not being vacuumed.
@@ -43,26 +41,27 @@ pub(crate) struct RelationState {
     /// Vacuums since anything else changed it.
     pub(crate) idle_vacuums: u32,
     /// When its last vacuum ended, and its last ANALYZE.
-    pub(crate) vacuumed_at: SimTime,
-    pub(crate) analyzed_at: SimTime,
-    /// The all-visible share, as a rate whose total is its integral over time.
-    pub(crate) visible: Flow,
+    pub(crate) vacuumed_at: Option<SimTime>,
+    pub(crate) analyzed_at: Option<SimTime>,
     pub(crate) xid_age_peak: u64,
 }
 
 impl RelationState {
     /// What a worker reads of the relation.
     #[inline]
-    pub(crate) fn read(&self, relation: &Relation, transactions: &Transactions) -> TableState {
-        let (counts, class) = (relation.statistics.counts(), &relation.class);
+    pub(crate) fn read(
+        &self,
+        Statistics { counts, pages, visible_pages, .. }: Statistics,
+        class: &Class,
+        transactions: &Transactions,
+    ) -> TableState {
         let mut state = TableState::default();
         state.dead_tuples = counts.dead;
         state.inserted_tuples = counts.inserted;
         state.modified_tuples = counts.modified;
         state.reltuples = f64::from(class.reltuples).max(0.0);
         state.unfrozen_share = 1.0 - class.relallfrozen.min(class.relpages) / class.relpages.max(1.0);
-        state.pages = f64::from(relation.heap.blocks()) * relation.weight();
-        state.modified_pages = state.pages - f64::from(relation.heap.visibility().visible_pages()) * relation.weight();
+        (state.pages, state.modified_pages) = (pages, pages - visible_pages);
         state.xid_age = class.relfrozenxid.age(transactions.next());
         state.multixact_age = transactions.next_multixact().saturating_sub(class.relminmxid);
         state.multixact_freeze_max_age = transactions.multixacts.freeze_max_age(self.policy.multixact_freeze_max_age);

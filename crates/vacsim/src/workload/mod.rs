@@ -16,7 +16,6 @@ use crate::plan::WorkloadPlan;
 use crate::queue::EventKind;
 use crate::world::World;
 pub(crate) use life::LifeStream;
-pub(crate) use pick::MIN_WINDOW_ROWS;
 pub(crate) use statement::QueueWalks;
 pub(crate) use stream::{StreamTarget, Transacted, WorkloadStream};
 
@@ -24,7 +23,6 @@ pub(crate) use stream::{StreamTarget, Transacted, WorkloadStream};
 struct WorkloadState {
     /// Transactions a second at present.
     rate: f64,
-    next_change: SimTime,
     tables: Vec<TableId>,
     /// What keeps the horizon behind while its transactions run.
     holders: Vec<HolderId>,
@@ -47,10 +45,6 @@ impl Workloads {
 
     pub(crate) fn rate(&self, workload: WorkloadId) -> f64 {
         self.workloads[workload].rate
-    }
-
-    pub(crate) fn next_change(&self, workload: WorkloadId) -> SimTime {
-        self.workloads[workload].next_change
     }
 
     /// The tables whose streams must follow its rate.
@@ -86,6 +80,5 @@ impl Workloads {
             self.running -= 1;
         }
         world.queue.schedule(next, EventKind::RateChange(id));
-        workload.next_change = next;
     }
 }

@@ -10,7 +10,7 @@ use crate::scenario::Pick;
 
 /// A window on the newest rows keeps at least so many, so that it still spans several leaves, unless that would make it
 /// more than this part of the table.
-pub(crate) const MIN_WINDOW_ROWS: u64 = 1024;
+const MIN_WINDOW_ROWS: u64 = 1024;
 const MAX_WINDOW_PART: u64 = 16;
 /// Every vacuum scans the window. So it is widened only to this part of the rows inserted between two, or else to a few pages.
 const MAX_CYCLE_PART: f64 = 8.0;
@@ -119,23 +119,6 @@ impl Picker {
 
     /// The share of an upsert's picks that find no row among so many.
     pub(super) fn miss_share(&self, rows: f64) -> f64 {
-        let filled = (rows / self.keys).min(1.0);
-        match self.pick {
-            Pick::Hot { hot, share } if filled < hot => 1.0 - share * filled / hot,
-            Pick::Hot { hot, share } => (1.0 - share) * (1.0 - filled) / (1.0 - hot).max(f64::EPSILON),
-            Pick::Zipf(exponent) => {
-                // The sum of rank^-exponent beyond a rank, as an integral, which has no closed form at exactly 1.
-                let exponent = if exponent == 1.0 { 1.0 + 1e-6 } else { exponent };
-                let beyond = |rank: f64| {
-                    ((rank + 0.5).powf(1.0 - exponent) - (self.keys + 0.5).powf(1.0 - exponent)) / (exponent - 1.0)
-                };
-                if rows < 1.0 { 1.0 } else { beyond(rows.min(self.keys)) / (1.0 + beyond(1.0)) }
-            }
-            _ => 1.0 - filled,
-        }
-    }
-
-    pub(super) fn keys(&self) -> f64 {
-        self.keys
+        1.0 - self.pick.choice().share_up_to(rows, self.keys)
     }
 }

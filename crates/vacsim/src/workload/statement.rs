@@ -1,7 +1,7 @@
 //! One statement of a workload: what it does to the rows that it picks.
 
 use rand_pcg::Pcg64Mcg;
-use vacsim_relation::{Access, Assignment, ROWS_AHEAD, Relation, Session, Writes};
+use vacsim_relation::{Access, Assignment, ROWS_AHEAD, Relation, Session};
 
 use super::pick::Picker;
 use crate::plan::StatementPlan;
@@ -71,21 +71,13 @@ impl PreparedStatement {
         self.operation != Operation::Upsert && !self.picker.among_live
     }
 
-    /// The rows that it writes in a table of so many, if every row that it picks is live. None is counted as HOT.
-    pub(super) fn expected_writes(&self, live_rows: f64) -> Writes {
-        let none = Writes::default();
-        let each = match self.operation {
-            Operation::Insert => Writes { inserts: 1.0, ..none },
-            Operation::Update => Writes { updates: 1.0, ..none },
-            Operation::Delete => Writes { deletes: 1.0, ..none },
-            Operation::Replace => Writes { inserts: 1.0, deletes: 1.0, reinserts: 1.0, ..none },
-            Operation::Upsert => {
-                let inserts = self.picker.miss_share(live_rows);
-                Writes { inserts, updates: 1.0 - inserts, ..none }
-            }
-            Operation::Select | Operation::Lock => none,
-        };
-        each * self.rows
+    /// The new rows that it inserts into a table of so many.
+    pub(super) fn new_rows(&self, live_rows: f64) -> f64 {
+        match self.operation {
+            Operation::Insert => self.rows,
+            Operation::Upsert => self.rows * self.picker.miss_share(live_rows),
+            _ => 0.0,
+        }
     }
 
     #[inline]

@@ -2,9 +2,6 @@
 //!
 //! A miniature gets every k-th transaction, so the gaps between them are sums of k exponential ones. A batch of rows
 //! stays whole and becomes rarer, until it is longer than a page or two; beyond that it is shortened.
-//!
-//! Among many tables, each transaction would find its table gone from the processor's cache. So those of a miniature
-//! come in bursts, which are too small for autovacuum or the buffer pool to tell from a steady flow.
 
 use rand::{Rng, SeedableRng};
 use rand_distr::{Distribution, Exp1, Gamma};
@@ -12,7 +9,7 @@ use rand_pcg::Pcg64Mcg;
 use vacsim_buffers::Process;
 use vacsim_heap::{Reader, Writer};
 use vacsim_pg::{SimTime, Xid};
-use vacsim_relation::{ROWS_AHEAD, Relation, Session, Writes, mix};
+use vacsim_relation::{ROWS_AHEAD, Relation, Session, mix};
 use vacsim_vacuum::Server;
 use vacsim_xact::{Stamp, Transactions, View};
 
@@ -23,7 +20,6 @@ use crate::queue::Ticket;
 use crate::scenario::{Operation, Pick};
 
 const MAX_WHOLE_BATCH_ROWS: f64 = 128.0;
-const MAX_BURST: u32 = 32;
 /// A smaller table stays in the processor's cache by itself.
 const MIN_PREFETCHED_BLOCKS: u32 = 256;
 
@@ -44,20 +40,14 @@ pub(crate) struct Transacted {
 }
 
 pub(crate) struct WorkloadStream {
-    pub(crate) workload: WorkloadId,
-    pub(crate) statements: Vec<PreparedStatement>,
-    /// The workload's transactions a second, and the part of them that reaches this table: not all for a partition.
-    pub(crate) workload_rate: f64,
-    pub(crate) share: f64,
+    statements: Vec<PreparedStatement>,
     /// Real transactions a second that run: none while a lock or the XID stop holds them up.
     pub(crate) rate: f64,
     /// Its next arrival.
     pub(crate) ticket: Ticket,
     pub(crate) writes: bool,
-    /// Rows that a transaction works on.
-    pub(crate) rows: f64,
     /// The real transactions that a simulated one stands for.
-    pub(crate) stands_for: f64,
+    stands_for: f64,
     /// Real transactions until the next simulated one, as of `counted_at`.
     ahead: f64,
     counted_at: SimTime,
@@ -91,13 +81,9 @@ impl WorkloadStream {
             positions.iter().map(|at| PreparedStatement::new(&plan.statements[*at], relation)).collect();
         let workload_seed = mix(mix(seed) ^ workload.index() as u64);
         Self {
-            workload,
             writes: statements.iter().any(|statement| statement.operation != Operation::Select),
-            rows: statements.iter().map(|statement| statement.rows).sum(),
             is_foreseeable: statements.iter().all(PreparedStatement::is_foreseeable),
             statements,
-            workload_rate: 0.0,
-            share: 1.0,
             rate: 0.0,
             ticket: Ticket::default(),
             stands_for: 1.0,
@@ -127,21 +113,11 @@ impl WorkloadStream {
             .any(|statement| statement.pick == Pick::Oldest && statement.operation != Operation::Insert)
     }
 
-    /// The rows that it writes a second in a table of so many, and the new ones that it commits.
-    pub(crate) fn expected_writes(&self, live_rows: f64) -> (Writes, f64) {
-        let mut writes = Writes::default();
-        self.statements.iter().for_each(|statement| writes += statement.expected_writes(live_rows) * self.rate);
-        (writes, (writes.inserts - writes.reinserts) * (1.0 - self.rollback))
-    }
-
-    /// The rows at which its inserts stop: 0 if it has none, and infinite unless all are upserts.
-    pub(crate) fn max_rows(&self) -> f64 {
-        let limit = |statement: &PreparedStatement| match statement.operation {
-            Operation::Insert => f64::INFINITY,
-            Operation::Upsert => statement.picker.keys(),
-            _ => 0.0,
-        };
-        self.statements.iter().map(limit).fold(0.0, f64::max)
+    /// The new rows that it commits a second, in a table of so many.
+    pub(crate) fn new_rows_per_s(&self, live_rows: f64) -> f64 {
+        self.statements.iter().map(|statement| statement.new_rows(live_rows)).sum::<f64>()
+            * self.rate
+            * (1.0 - self.rollback)
     }
 
     /// Adapts to the weight of its table. The first simulated transaction comes in the middle of those it stands for.
@@ -153,7 +129,7 @@ impl WorkloadStream {
         self.shortening = (longest / MAX_WHOLE_BATCH_ROWS).clamp(1.0, weight);
         self.stands_for = weight / self.shortening;
         self.gaps = Gamma::new(self.stands_for, 1.0).ok().filter(|_| self.stands_for > 1.0);
-        self.draw_gap(1, now);
+        self.draw_gap(now);
         if self.gaps.is_some() {
             self.ahead *= 0.5;
         }
@@ -170,26 +146,14 @@ impl WorkloadStream {
         self.counted_at = now;
     }
 
-    /// Lets the time up to `now` pass without bringing the next simulated transaction nearer.
-    pub(crate) fn pause_until(&mut self, now: SimTime) {
-        self.counted_at = now;
-    }
-
-    /// The simulated transactions that run at one instant, if they may stand for so many real rows.
+    /// Draws how many real transactions come before the next simulated one.
     #[inline]
-    pub(crate) fn burst(&self, real_rows: f64) -> u32 {
-        ((real_rows / (self.rows * self.stands_for)).min(self.stands_for) as u32).clamp(1, MAX_BURST)
-    }
-
-    /// Draws how many real transactions come before the next simulated one, after so many have run at once.
-    #[inline]
-    pub(crate) fn draw_gap(&mut self, transactions: u32, now: SimTime) {
+    pub(crate) fn draw_gap(&mut self, now: SimTime) {
         self.counted_at = now;
-        let draw = |_| match &self.gaps {
+        self.ahead = match &self.gaps {
             Some(gaps) => gaps.sample(&mut self.arrivals),
             None => Exp1.sample(&mut self.arrivals),
         };
-        self.ahead = (0..transactions).map(draw).sum();
     }
 
     #[inline]
@@ -217,14 +181,14 @@ impl WorkloadStream {
         }
     }
 
-    /// Runs one transaction, now or with an XID from the `past`.
+    /// Runs one transaction.
     #[inline]
-    pub(crate) fn transact(&mut self, target: StreamTarget<'_>, server: &mut Server, past: Option<Xid>) -> Transacted {
+    pub(crate) fn transact(&mut self, target: StreamTarget<'_>, server: &mut Server) -> Transacted {
         let StreamTarget { database, relation, process, walks } = target;
         let clients = self.simulated_clients;
         self.look_ahead(clients, relation);
         let (client, aborts) = draw_client(clients, self.rollback, &mut self.picks);
-        let (xid, view) = begin(&mut server.transactions, database, self.writes, past);
+        let (xid, view) = begin(&mut server.transactions, database, self.writes);
         let mut done = Transacted { backend: self.first_backend + client, rows: 0 };
         let writer = Writer { stamp: Stamp::new(xid, aborts), backend: done.backend };
         let mut session = Session { reader: Reader::new(view, true), writer, io: process.io(&mut server.storage) };
@@ -240,17 +204,10 @@ impl WorkloadStream {
     }
 }
 
-/// Starts a transaction, now or with an XID from the `past`.
+/// Starts a transaction.
 #[inline]
-pub(super) fn begin(
-    transactions: &mut Transactions,
-    database: DatabaseId,
-    writes: bool,
-    past: Option<Xid>,
-) -> (Xid, View) {
-    if let Some(xid) = past {
-        (xid, View::reading(xid.min(transactions.horizon(database.index()))))
-    } else if writes {
+pub(super) fn begin(transactions: &mut Transactions, database: DatabaseId, writes: bool) -> (Xid, View) {
+    if writes {
         transactions.begin_in_flow(database.index())
     } else {
         (transactions.next(), View::reading(transactions.horizon(database.index())))

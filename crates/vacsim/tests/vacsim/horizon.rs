@@ -26,7 +26,7 @@ fn a_command_with_an_exclusive_lock_holds_the_horizon_for_other_tables() {
 }
 
 #[test]
-fn a_long_rewrite_holds_it_for_a_table_whose_time_is_skipped() {
+fn a_long_rewrite_holds_it_for_a_table_in_the_mean_field_model() {
     for command in [
         "do = 'vacuum'\nfull = true",
         "do = 'reindex'",

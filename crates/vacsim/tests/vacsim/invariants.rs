@@ -102,7 +102,7 @@ fn workload(tables: usize, max_rate: u32) -> impl Strategy<Value = String> {
     )
 }
 
-fn scenario(seconds: u64, max_rows: u64, max_rate: u32) -> impl Strategy<Value = Scenario> {
+pub(crate) fn scenario(seconds: u64, max_rows: u64, max_rate: u32) -> impl Strategy<Value = Scenario> {
     let settings = some_of(
         &[
             "shared_buffers = '1MB'",
@@ -146,7 +146,7 @@ fn verified_run(scenario: &Scenario, options: RunOptions) -> Report {
     report
 }
 
-fn config(cases: u32) -> ProptestConfig {
+pub(crate) fn config(cases: u32) -> ProptestConfig {
     let cases = if std::env::var_os("PROPTEST_CASES").is_some() { ProptestConfig::default().cases } else { cases };
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
 }
@@ -167,7 +167,7 @@ proptest! {
     #![proptest_config(config(24))]
 
     #[test]
-    fn the_same_holds_while_time_is_skipped(
+    fn the_same_holds_in_the_mean_field_model(
         scenario in prop_oneof![scenario(6000, 3000, 2000), scenario(6000, 50_000_000, 2000)],
     ) {
         verified_run(&scenario, RunOptions::default().with_scale(Scale::Quick));

@@ -2,6 +2,7 @@
 
 mod horizon;
 mod invariants;
+mod laws;
 mod lives;
 mod locks;
 mod mechanisms;

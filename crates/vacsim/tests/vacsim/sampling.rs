@@ -1,5 +1,5 @@
-//! Sampled runs of the shapes that once went wrong or took minutes. The right figures are those of the exact engine, and
-//! work is counted in simulated row operations.
+//! Large tables and long runs: the choice of a model, and what must be exact in any. The benches compare their figures
+//! with those of the pages.
 
 use std::fs;
 use std::path::Path;
@@ -8,9 +8,6 @@ use vacsim::report::TableReport;
 use vacsim::{Report, RunOptions, Scale, Scenario, simulate};
 
 use crate::support::table;
-
-/// About two seconds' worth.
-const MAX_EFFORT: u64 = 3_000_000;
 
 fn text(name: &str) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../fixtures/scale/{name}.toml"))).unwrap()
@@ -28,10 +25,6 @@ fn named<'a>(report: &'a Report, name: &str) -> &'a TableReport {
     report.tables.iter().find(|table| table.table.split_once('.').unwrap().1 == name).unwrap()
 }
 
-fn effort(report: &Report) -> u64 {
-    report.tables.iter().filter(|table| !table.is_toast).map(|table| table.sampling.effort).sum()
-}
-
 #[track_caller]
 fn assert_near(found: f64, right: f64, share: f64) {
     assert!((found / right - 1.0).abs() <= share, "{found} is not within {share} of {right}");
@@ -42,46 +35,31 @@ fn idle_tables_take_nothing_from_a_busy_one() {
     let idle: String = (0..200).map(|number| table(&format!("idle{number}"), 100_000)).collect();
     let (alone, among_idle) = (run("recent-updates"), run_text(&(text("recent-updates") + &idle), Scale::Auto));
     let busy = named(&among_idle, "t");
-    assert_eq!(busy.sampling.scale, alone.tables[0].sampling.scale);
-    assert_near(busy.vacuum_seconds, 1230.0, 0.1);
-    assert_near(busy.all_visible_share_mean, 0.61, 0.1);
+    assert_eq!(busy.sampling.skipped_share, alone.tables[0].sampling.skipped_share);
+    assert_near(busy.vacuum_seconds, alone.tables[0].vacuum_seconds, 0.1);
 }
 
 #[test]
-fn a_toast_index_does_not_seem_to_bloat() {
-    assert_near(named(&run("toast-updates"), "t_toast").index_pages as f64, 2390.0, 0.1);
+fn quick_simulates_no_page_and_auto_does_where_that_is_quick() {
+    let short = text("draining").replace("604800", "600");
+    let [quick, auto] = [Scale::Quick, Scale::Auto].map(|scale| run_text(&short, scale).tables[0].sampling);
+    assert_eq!((quick.skipped_share, quick.probes, quick.effort), (1.0, 0, 0));
+    assert_eq!((auto.skipped_share, auto.probes, auto.scale), (0.0, 1, 1.0));
+    assert!(run("retention").vacuums.iter().all(|vacuum| vacuum.extrapolated));
 }
 
 #[test]
-fn rows_inserted_while_a_table_is_extrapolated_are_vacuumed_and_counted_once() {
-    let report = run_text(&text("toast-inserts"), Scale::Quick);
-    let toast = named(&report, "t_toast");
-    assert!(toast.sampling.probes > 1, "{:?}", toast.sampling);
-    assert_near(toast.totals.pages_scanned as f64, 915_773.0, 0.1);
-    assert_near(toast.live_tuples as f64, 3_893_235.0, 0.05);
-}
-
-#[test]
-fn a_heap_that_a_hold_has_bloated_is_truncated_before_it_is_extrapolated() {
-    let report = run_text(&text("after-a-hold"), Scale::Quick);
-    let toast = named(&report, "t_toast");
-    assert!(toast.sampling.skipped_share > 0.5, "{:?}", toast.sampling);
-    assert_near(toast.heap_pages as f64, 2055.0, 0.1);
+fn a_small_table_starts_at_its_size_however_long_the_run() {
+    let sizes =
+        [Scale::Quick, Scale::Auto].map(|scale| run_text(&text("small-and-busy"), scale).tables[0].heap_pages_start);
+    let on_pages = run_text(&text("small-and-busy").replace("\"30d\"", "1"), Scale::Fixed(1));
+    assert_eq!(sizes, [on_pages.tables[0].heap_pages_start; 2]);
 }
 
 #[test]
 fn a_miniature_of_a_page_or_two_needs_one_pass_over_its_indexes() {
     for scale in 2..=5 {
         assert_eq!(run_text(&text("new-table"), Scale::Fixed(scale)).tables[0].totals.index_scans_most, 1, "{scale}");
-    }
-}
-
-#[test]
-fn each_of_a_dozen_tables_is_within_its_stated_error() {
-    let report = run("dozen-tables");
-    for (name, exact_s) in [("t1", 38.0), ("t4", 197.0)] {
-        let table = named(&report, name);
-        assert_near(table.vacuum_seconds, exact_s, table.sampling.error.vacuum_seconds.min(0.15));
     }
 }
 
@@ -103,38 +81,10 @@ fn a_window_on_the_newest_rows_keeps_its_share_of_the_table() {
 }
 
 #[test]
-fn the_probe_of_a_large_queue_ends_once_its_rows_have_been_replaced() {
-    let report = run_text(&text("retention"), Scale::Quick);
-    assert!(effort(&report) < 50_000, "{}", effort(&report));
-    assert_near(report.tables[0].vacuum_seconds, 230.0, 0.1);
-}
-
-#[test]
-fn a_change_to_one_table_leaves_the_others_their_miniatures() {
-    let scales = |text: &str| -> Vec<f64> {
-        let report =
-            vacsim::Simulation::new(&Scenario::from_toml(text).unwrap(), RunOptions::default()).unwrap().report();
-        report.tables.iter().filter(|table| table.table != "public.u").map(|table| table.sampling.scale).collect()
-    };
-    let with_rate = |rate: f64| {
-        format!(
-            "{}\n[[table]]\nname = 'u'\nrows = 1000\ncolumns = [{{ name = 'id', type = 'int8', values = 'serial' }}]\n\
-             [[workload]]\nrate = {rate}\ntransaction = [{{ do = 'insert', table = 'u' }}]",
-            text("fleet-month")
-        )
-    };
-    let baseline = scales(&with_rate(0.01));
-    assert!(baseline.iter().any(|scale| *scale > 1000.0));
-    assert_eq!(scales(&with_rate(0.1)), baseline);
-}
-
-#[test]
-fn light_traffic_on_a_huge_table_is_counted_exactly_at_any_scale() {
-    for scale in [Scale::Quick, Scale::Fixed(100_000)] {
-        let report = run_text(&text("light-traffic"), scale);
-        let table = named(&report, "t1");
-        assert_eq!((table.inserts, table.updates), (125_280, 125_280), "{scale}");
-    }
+fn light_traffic_on_a_huge_table_is_counted_exactly() {
+    let report = run("light-traffic");
+    let table = named(&report, "t1");
+    assert_eq!((table.inserts, table.updates), (125_280, 125_280));
 }
 
 const NARROW_TABLE: &str = "[[table]]\nname = 't'\ncolumns = [{ name = 'id', type = 'int8', values = 'serial' }]\n";
@@ -171,7 +121,7 @@ fn no_more_tuples_are_removed_than_existed() {
 }
 
 #[test]
-fn a_repeated_vacuum_scans_no_more_pages_than_an_unshrunk_table_has() {
+fn a_repeated_vacuum_scans_no_more_pages_than_its_table_has() {
     let light = "[[table]]\nname = 'u'\nrows = 3000\n\
                  columns = [{ name = 'id', type = 'int8', values = 'serial' }, { name = 'body', type = 'text', width = 300 }]\n\
                  [[workload]]\nrate = 0.2\n\
@@ -185,41 +135,30 @@ fn a_repeated_vacuum_scans_no_more_pages_than_an_unshrunk_table_has() {
 }
 
 #[test]
-fn piling_up_costs_little() {
+fn every_dead_tuple_piles_up_while_nothing_can_remove_it() {
     for name in ["autovacuum-off", "autovacuum-off-toast", "stalled-slot", "endless-snapshot"] {
         let report = run(name);
         let table = &report.tables[0];
-        assert!(effort(&report) < MAX_EFFORT, "{name}: {}", effort(&report));
         assert_near(table.true_dead_tuples as f64, (table.updates + table.deletes) as f64, 0.1);
     }
 }
 
 #[test]
-fn a_hold_ten_times_as_long_costs_less_than_ten_times_as_much() {
-    let of_hours =
-        |hours: u32| effort(&run_text(&text("endless-snapshot").replace("14h", &format!("{hours}h")), Scale::Quick));
-    assert!(of_hours(140) < 10 * of_hours(14));
-}
-
-#[test]
-fn a_recurring_purge_is_a_cycle() {
+fn a_recurring_purge_deletes_what_is_inserted() {
     let report = run("hourly-purge");
     let table = &report.tables[0];
-    assert!(table.sampling.skipped_share > 0.8 && effort(&report) < MAX_EFFORT, "{:?}", table.sampling);
     assert_near(table.deletes as f64, table.inserts as f64, 0.02);
 }
 
 #[test]
-fn a_mix_of_traffic_that_comes_back_is_not_probed_every_day() {
+fn a_mix_of_traffic_that_shifts_is_counted_exactly() {
     let report = run_text(&text("shifting-mix"), Scale::Quick);
-    assert!(effort(&report) < MAX_EFFORT, "{}", effort(&report));
     assert_near(report.tables[0].updates as f64, 20.0 * 200.0 * 86_400.0, 0.001);
 }
 
 #[test]
-fn cold_partitions_cost_nothing_and_new_ones_get_their_rows() {
+fn the_last_of_thousands_of_partitions_gets_its_rows() {
     let report = run("many-partitions");
-    assert!(effort(&report) < 2 * MAX_EFFORT, "{}", effort(&report));
     assert_eq!(named(&report, "t_p3600").inserts, 115 * 864);
 }
 

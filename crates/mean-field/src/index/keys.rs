@@ -1,0 +1,108 @@
+//! Where a B-tree's entries go, and how much room they take.
+
+use vacsim_btree::Shape;
+use vacsim_btree::sizes::{POSTING_BYTES, SINGLE_VALUE_SHARE, TID_BYTES, USABLE_BYTES};
+use vacsim_pg::page::LINE_POINTER_BYTES;
+use vacsim_relation::{Definition, Draw, Index};
+
+use crate::chance::{at_least_one, ratio};
+
+/// What a posting list of n TIDs takes beyond a plain tuple and n - 1 TIDs: the first TID, and padding on average.
+const LIST_BYTES: f64 = 9.0;
+/// Entries that share their leading keys are appended to a run of their own once that has so many leaves.
+const RUN_LEAVES: f64 = 4.0;
+/// `_bt_afternewitemoff` takes no longer tuple for the next of a rising run.
+const MAX_RUN_TUPLE_BYTES: u32 = 24;
+
+/// Where new entries go.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Order {
+    /// To the end of the index or of a long run in it: by this column, or else by their TIDs.
+    Rising(Option<usize>),
+    /// Anywhere.
+    Random,
+}
+
+impl Order {
+    pub(crate) fn of(index: &Index, definition: &Definition, rows: f64) -> Self {
+        let (given, mut runs) = (index.definition(), 1.0);
+        let are_long = |runs: f64, entry_bytes: u32| {
+            runs == 1.0 || rows * given.share() / runs * f64::from(entry_bytes) >= RUN_LEAVES * f64::from(USABLE_BYTES)
+        };
+        for column in &given.columns {
+            match definition.columns[*column].draw {
+                Draw::Serial if are_long(runs, index.shape().tuple_bytes) => return Self::Rising(Some(*column)),
+                Draw::Serial => return Self::Random,
+                Draw::Among { count, .. } | Draw::States { count, .. } => runs *= count as f64,
+            }
+        }
+        let entry_bytes = if index.shape().deduplicates { TID_BYTES } else { index.shape().tuple_bytes };
+        // New rows take the places of those that die, so their TIDs rise only if those die in order.
+        let dies_anywhere = definition.life.stages.iter().any(|stage| stage.random && stage.set.is_none());
+        if are_long(runs, entry_bytes) && !dies_anywhere { Self::Rising(None) } else { Self::Random }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Keys {
+    pub(super) shape: Shape,
+    pub(super) order: Order,
+    /// Infinite if each row has a new one.
+    distinct: f64,
+    /// Neighbouring rows that share one.
+    run_rows: f64,
+    /// How full the leaves are that appending leaves behind.
+    pub(super) appended_fill: f64,
+}
+
+impl Keys {
+    pub(super) fn new(index: &Index, definition: &Definition, order: Order) -> Self {
+        let (shape, columns) = (index.shape(), &index.definition().columns);
+        let run_rows = columns.iter().map(|at| definition.columns[*at].runs.map_or(1.0, |runs| runs.rows as f64));
+        let appended_fill = match order {
+            Order::Rising(None) => SINGLE_VALUE_SHARE,
+            Order::Rising(Some(column)) if column != columns[0] && shape.tuple_bytes > MAX_RUN_TUPLE_BYTES => 0.5,
+            _ => f64::from(shape.fillfactor) / 100.0,
+        };
+        Self {
+            shape,
+            order,
+            distinct: index.distinct_keys(),
+            run_rows: run_rows.fold(f64::INFINITY, f64::min),
+            appended_fill,
+        }
+    }
+
+    /// Whether a second entry with some key is a sign of a dead version.
+    pub(super) fn has_few_duplicates(&self) -> bool {
+        self.order != Order::Rising(None)
+    }
+
+    /// The entries of one leaf that point into a heap page of so many rows, if those lie in order.
+    pub(super) fn entries_per_heap_page(&self, rows: f64) -> f64 {
+        if self.has_few_duplicates() { rows } else { rows / self.distinct }
+    }
+
+    pub(super) fn plain_bytes(&self) -> f64 {
+        f64::from(self.shape.tuple_bytes + LINE_POINTER_BYTES)
+    }
+
+    /// The room on a leaf beside its high key.
+    pub(super) fn leaf_bytes(&self) -> f64 {
+        f64::from(USABLE_BYTES - self.shape.key_bytes - LINE_POINTER_BYTES)
+    }
+
+    /// The room for the entries of so many rows, and for so many more `versions` of them with the same keys.
+    pub(super) fn bytes(&self, rows: f64, versions: f64) -> f64 {
+        let entries = rows + versions;
+        let draws = rows / self.run_rows;
+        let keys =
+            if draws < 1e-6 * self.distinct { draws } else { self.distinct * at_least_one(draws / self.distinct) };
+        if !self.shape.deduplicates || entries <= keys {
+            return entries * self.plain_bytes();
+        }
+        let tid_bytes = f64::from(TID_BYTES) * (1.0 + self.plain_bytes() / f64::from(POSTING_BYTES));
+        let lists = keys * at_least_one(ratio(entries - keys, keys));
+        keys * self.plain_bytes() + lists * LIST_BYTES + (entries - keys) * tid_bytes
+    }
+}

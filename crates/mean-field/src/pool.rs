@@ -1,0 +1,50 @@
+//! For how long shared buffers keep an unused page. This is Che's approximation: it is the time in which all tables
+//! together use as many different pages as there are buffers.
+
+/// The times at which demand is known: the first, and then each twice the one before.
+const FIRST_S: f64 = 0.125;
+const TIMES: usize = 24;
+
+/// The different pages that are used within each of some times.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PageDemand([f64; TIMES]);
+
+impl PageDemand {
+    /// Adds pages each of which is used at random, so many times a second.
+    pub(crate) fn add_random(&mut self, pages: f64, per_s: f64) {
+        let mut unused = (-per_s * FIRST_S).exp();
+        for used in self.0.iter_mut().filter(|_| per_s > 0.0) {
+            *used += pages * (1.0 - unused);
+            unused = if unused > 1e-9 { unused * unused } else { 0.0 };
+        }
+    }
+
+    /// Adds so many pages a second that are used once, in a file that comes to `most` pages.
+    pub(crate) fn add_stream(&mut self, pages_per_s: f64, most: f64) {
+        let mut pages = pages_per_s * FIRST_S;
+        for used in &mut self.0 {
+            *used = (*used + pages).min(most.max(*used));
+            pages *= 2.0;
+        }
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(own, others)| *own += others);
+    }
+
+    /// Puts one table's `new` demand in the place of its `old` one.
+    pub fn replace(&mut self, old: &Self, new: &Self) {
+        self.0.iter_mut().zip(old.0.into_iter().zip(new.0)).for_each(|(all, (old, new))| *all += new - old);
+    }
+
+    /// For how long a pool of so many buffers keeps an unused page; infinite if it has room for all. A vacuum takes
+    /// up to a `ring` of them for the pages that it misses.
+    pub fn keeps_s(&self, buffers: f64, ring: f64) -> f64 {
+        let buffers = buffers - (self.0[TIMES - 1] - buffers).clamp(0.0, ring);
+        let Some(at) = self.0.iter().position(|pages| *pages > buffers) else { return f64::INFINITY };
+        let Some(fitting) = at.checked_sub(1).map(|before| self.0[before]) else {
+            return FIRST_S * buffers / self.0[0];
+        };
+        FIRST_S * f64::from(1u32 << (at - 1)) * (1.0 + (buffers - fitting) / (self.0[at] - fitting))
+    }
+}

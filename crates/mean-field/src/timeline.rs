@@ -1,0 +1,178 @@
+//! The way of a relation from its last change on, worked out as far ahead as anyone has asked.
+//!
+//! The steps depend only on the state and the traffic, never on who looks and when. So a time series changes nothing,
+//! and a long run begins as a short one does.
+
+use crate::design::Design;
+use crate::reading::{Reading, Totals, between};
+use crate::state::{State, Traffic};
+
+/// The end of a step.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Point {
+    /// Since the change.
+    pub(crate) seconds: f64,
+    pub(crate) reading: Reading,
+    pub(crate) totals: Totals,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Timeline {
+    /// At the change.
+    origin: State,
+    /// The first is the origin's. A batch makes two at one time.
+    points: Vec<Point>,
+    /// At the last point but one and at the last, where those are not the origin.
+    behind: Option<State>,
+    front: Option<State>,
+    /// Nothing happens after the last point.
+    has_ended: bool,
+}
+
+impl Timeline {
+    pub(crate) fn new(origin: State) -> Self {
+        let mut timeline = Self { origin, points: Vec::new(), behind: None, front: None, has_ended: false };
+        timeline.restart();
+        timeline
+    }
+
+    pub(crate) fn origin(&self) -> &State {
+        &self.origin
+    }
+
+    /// The state at the end of the step that has been worked out last.
+    pub(crate) fn front(&self) -> &State {
+        self.front.as_ref().unwrap_or(&self.origin)
+    }
+
+    /// Changes the origin, and forgets what followed from it.
+    pub(crate) fn change<T>(&mut self, change: impl FnOnce(&mut State) -> T) -> T {
+        let result = change(&mut self.origin);
+        self.restart();
+        result
+    }
+
+    fn restart(&mut self) {
+        let origin = &mut self.origin;
+        (origin.totals, origin.reading.inserted, origin.reading.modified) = (Totals::default(), 0.0, 0.0);
+        self.points.clear();
+        self.points.push(Point { seconds: 0.0, reading: origin.reading, totals: origin.totals });
+        (self.behind, self.front, self.has_ended) = (None, None, false);
+    }
+
+    /// Works out one more step.
+    fn extend(&mut self, design: &Design, traffic: &Traffic) {
+        let end_s = self.front().next_time_s(design, traffic);
+        if end_s.is_infinite() {
+            self.has_ended = true;
+            return;
+        }
+        let mut next = self.front().clone();
+        next.flow_to(end_s, design, traffic);
+        let point = |state: &State| Point {
+            seconds: state.time_s - self.origin.time_s,
+            reading: state.reading,
+            totals: state.totals,
+        };
+        self.points.push(point(&next));
+        if next.run_batches(design, traffic) {
+            self.points.push(point(&next));
+        }
+        self.behind = self.front.replace(next);
+    }
+
+    /// The points before and after so many seconds since the change, and how far that lies between them.
+    #[inline]
+    fn around(&mut self, seconds: f64, design: &Design, traffic: &Traffic) -> (usize, usize, f64) {
+        while !self.has_ended && self.points[self.points.len() - 1].seconds < seconds {
+            self.extend(design, traffic);
+        }
+        let before = self.points.iter().rposition(|point| point.seconds <= seconds).unwrap_or(0);
+        let Some(after) = self.points.get(before + 1) else { return (before, before, 0.0) };
+        (before, before + 1, (seconds - self.points[before].seconds) / (after.seconds - self.points[before].seconds))
+    }
+
+    #[inline]
+    pub(crate) fn reading(&mut self, seconds: f64, design: &Design, traffic: &Traffic) -> Reading {
+        let (before, after, share) = self.around(seconds, design, traffic);
+        between(self.points[before].reading, self.points[after].reading, share)
+    }
+
+    pub(crate) fn totals(&mut self, seconds: f64, design: &Design, traffic: &Traffic) -> Totals {
+        let (before, after, share) = self.around(seconds, design, traffic);
+        let (before, after) = (&self.points[before], &self.points[after]);
+        let (now, since_s) = (between(before.reading, after.reading, share), seconds - before.seconds);
+        Totals {
+            dead_seconds: before.totals.dead_seconds + since_s * (before.reading.dead + now.dead) / 2.0,
+            visible_seconds: before.totals.visible_seconds
+                + since_s * between(before.reading, now, 0.5).visible_share(),
+            ..between(before.totals, after.totals, share)
+        }
+    }
+
+    /// The pages of each index, after so many seconds.
+    pub(crate) fn index_pages(&mut self, seconds: f64, design: &Design, traffic: &Traffic) -> Vec<f64> {
+        let all = self.reading(seconds, design, traffic).index_pages;
+        let states = [&self.origin, self.behind.as_ref().unwrap_or(&self.origin), self.front()];
+        let [before, after] =
+            if states[1].reading.index_pages <= all { [states[1], states[2]] } else { [states[0], states[1]] };
+        let share = crate::chance::ratio(
+            all - before.reading.index_pages,
+            after.reading.index_pages - before.reading.index_pages,
+        );
+        before
+            .indexes
+            .iter()
+            .zip(&after.indexes)
+            .map(|(before, after)| between(before.pages(), after.pages(), share))
+            .collect()
+    }
+
+    /// The points from the last one that is not after so many seconds on, with at least one after that if any comes.
+    pub(crate) fn points_from(&mut self, seconds: f64, design: &Design, traffic: &Traffic) -> &[Point] {
+        while !self.has_ended && self.points[self.points.len() - 1].seconds <= seconds {
+            self.extend(design, traffic);
+        }
+        &self.points[self.points.iter().rposition(|point| point.seconds <= seconds).unwrap_or(0)..]
+    }
+
+    /// The reading after so many seconds, if that has been worked out.
+    pub(crate) fn known_reading(&self, seconds: f64) -> Option<Reading> {
+        let pair = self.points.windows(2).rfind(|pair| pair[0].seconds <= seconds && seconds < pair[1].seconds)?;
+        Some(between(
+            pair[0].reading,
+            pair[1].reading,
+            (seconds - pair[0].seconds) / (pair[1].seconds - pair[0].seconds),
+        ))
+    }
+
+    /// The state that is nearest to so many seconds among those at hand, with a number that tells it from the others.
+    pub(crate) fn nearest(&self, seconds: f64) -> (usize, &State) {
+        let distance = |at: usize| (self.points[at].seconds - seconds).abs();
+        let point = (0..self.points.len()).rev().min_by(|a, b| distance(*a).total_cmp(&distance(*b))).unwrap_or(0);
+        let states = [Some(&self.origin), self.behind.as_ref(), self.front.as_ref()].into_iter().flatten();
+        let apart = |state: &State| (state.time_s - self.origin.time_s - self.points[point].seconds).abs();
+        (point, states.min_by(|a, b| apart(a).total_cmp(&apart(b))).unwrap_or(&self.origin))
+    }
+
+    pub(crate) fn points(&self) -> &[Point] {
+        &self.points
+    }
+
+    /// Moves the origin on by so many seconds, and returns what the statements have done by then.
+    pub(crate) fn advance(&mut self, seconds: f64, design: &Design, traffic: &Traffic) -> Totals {
+        let end_s = self.origin.time_s + seconds;
+        let reached = [self.front.take(), self.behind.take()].into_iter().flatten().find(|state| state.time_s <= end_s);
+        let state = &mut self.origin;
+        reached.into_iter().for_each(|reached| *state = reached);
+        while state.time_s < end_s {
+            let step_end_s = state.next_time_s(design, traffic).min(end_s);
+            state.flow_to(step_end_s, design, traffic);
+            state.time_s = step_end_s;
+            state.run_batches(design, traffic);
+        }
+        let totals = state.totals;
+        self.restart();
+        totals
+    }
+}
