@@ -151,6 +151,7 @@ fn the_mean_field_model_agrees_with_the_pages() {
         ("sampling-queue: t vacuum_seconds", 30.0),
         ("sampling-recent: t vacuum_seconds", -28.0),
         ("sampling-small-busy: ledger index_pages", -25.0),
+        ("toast-inserts: t autovacuums", 20.0),
         ("updated-soon: mails dead_tuples_mean", -30.0),
         ("updated-soon: mails vacuum_seconds", -25.0),
         ("upsert-fill: counters vacuum_seconds", -24.0),

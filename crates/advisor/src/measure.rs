@@ -54,12 +54,25 @@ impl Figures {
     }
 }
 
-/// The sampling error of a metric of some tables, as a share of it. Each table counts by its part in the figure.
+/// The part of a table's error that differs between two variants. The mean field has no noise, and mostly errs alike in
+/// both.
+pub(crate) fn unshared_error(table: &TableReport) -> SamplingError {
+    const UNSHARED: f64 = 0.4;
+    let (mut error, share) = (table.sampling.error, if table.sampling.skipped_share > 0.0 { UNSHARED } else { 1.0 });
+    let SamplingError { dead_tuples_mean, heap_pages, index_pages, vacuums, vacuum_seconds, all_visible_share, .. } =
+        &mut error;
+    [dead_tuples_mean, heap_pages, index_pages, vacuums, vacuum_seconds, all_visible_share]
+        .into_iter()
+        .for_each(|part| *part *= share);
+    error
+}
+
+/// That error of a metric of some tables, as a share of it. Each table counts by its part in the figure.
 pub(crate) fn error_share(metric: Metric, report: &Report, tables: &[&TableReport]) -> f64 {
     // The server's own figures of vacuum's work vary as the time in vacuum does.
     let of_table = if metric.is_of_server() { Metric::VacuumSeconds } else { metric };
     let parts = tables.iter().filter(|table| table.sampling.error != SamplingError::default()).map(|table| {
-        let (error, part) = (&table.sampling.error, measure(of_table, report, &[table], false));
+        let (error, part) = (unshared_error(table), measure(of_table, report, &[table], false));
         match metric {
             Metric::DeadTuplesMean | Metric::DeadTuplesPeak => part * error.dead_tuples_mean,
             Metric::HeapBytes => part * error.heap_pages,

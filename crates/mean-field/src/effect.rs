@@ -110,7 +110,12 @@ impl Effect {
             page_breaks: Some(page_breaks(statement.batch_rows * reached.max(1.0), chunks_per_page)),
             via: Some(0),
             is_seq_scan: false,
-            entries: vec![EntryEffect { ends, is_renewed: true, of_new_rows: 1.0, ..EntryEffect::default() }],
+            entries: vec![EntryEffect {
+                ends,
+                is_renewed: action == Action::Replace,
+                of_new_rows: 1.0,
+                ..EntryEffect::default()
+            }],
         }
     }
 }

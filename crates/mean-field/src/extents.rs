@@ -5,8 +5,6 @@
 
 use crate::rows::{Pick, Rows};
 
-/// A smaller part is not worth an extent of its own.
-pub(crate) const MIN_PAGES: f64 = 0.5;
 /// Neighbours are joined if that is a smaller error than this, even if there is room for both.
 const ALIKE: f64 = 1e-4;
 
@@ -34,6 +32,9 @@ impl<const TRAITS: usize> Likeness<TRAITS> {
 
 /// Consecutive pages.
 pub(crate) trait Extent {
+    /// A smaller part is not worth an extent of its own.
+    const MIN_PAGES: f64;
+
     fn pages(&self) -> f64;
     fn rows(&self) -> &Rows;
     /// Cuts off its first `share`.
@@ -44,7 +45,7 @@ pub(crate) trait Extent {
 
 /// Cuts the extent at a position so that `share` of it stays there; false if either part would be too small.
 pub(crate) fn cut<E: Extent>(extents: &mut Vec<E>, at: usize, share: f64) -> bool {
-    let is_worthwhile = share.min(1.0 - share) * extents[at].pages() >= MIN_PAGES;
+    let is_worthwhile = share.min(1.0 - share) * extents[at].pages() >= E::MIN_PAGES;
     if is_worthwhile {
         let front = extents[at].take_front(share);
         extents.insert(at, front);

@@ -3,20 +3,7 @@
 //! The pages of a large table are many and alike, so this model follows how many of them are in which state, and no
 //! single one. Its cost is that of a table's vacuums, whatever its rows and its traffic. It draws no random number.
 //!
-//! # A worked table
-//!
-//! A million rows lie 50 to a page at fillfactor 100, and 100 of them are updated a second, anywhere, in a column that
-//! has no index. The heap is one segment of 20,000 full pages, each of which is written every 200 seconds.
-//!
-//! | After | Pages not yet written | Rows that have left | Dead tuples |
-//! |---|--:|--:|--:|
-//! | 100 s | 61% | 7,900 | 9,700 |
-//! | 200 s | 37% | 12,600 | 17,900 |
-//! | an hour | none | 20,400 | 40,800 |
-//!
-//! The first update of a page finds no room, so its row leaves for a new page at the end, and a dead line pointer stays.
-//! The next prunes the page and is HOT, and so is every later one. In the end each page has one dead pointer and one
-//! version that waits to be pruned. That is far from the threshold of 200,050, so no vacuum comes.
+//! docs/architecture.md works one table through.
 //!
 //! # Its parts
 //!

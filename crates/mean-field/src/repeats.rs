@@ -10,6 +10,8 @@ use crate::vacuum::Begun;
 
 /// Cycles that are worked out before the drift is judged again.
 const ROUND: u32 = 3;
+/// The rows at the end of a half-empty heap get so many cycles to leave it, before any is repeated.
+const SHRINKING_CYCLES: u32 = 30;
 /// The share by which a size may have fallen behind through all repeats together.
 const MAX_LAG: f64 = 0.04;
 /// No more cycles are repeated at a stretch than so many times all before them.
@@ -85,6 +87,8 @@ pub(crate) struct Repeats {
     cycles: u64,
     repeated: u64,
     allowed: u64,
+    /// Those that have been worked out since the last change.
+    since_change: u32,
     /// Of the sizes at the end of each cycle.
     bounds: Option<Bounds>,
     /// The cycles of the present round, and the share by which the bounds have moved in it and since the first record.
@@ -120,7 +124,9 @@ impl Repeats {
             Ok(at) => self.recorded[at] = cycle,
             Err(at) => self.recorded.insert(at, cycle),
         }
-        if self.allowed == 0 {
+        self.since_change += 1;
+        let may_shrink = ended.last_rows >= 0.5 && self.since_change < SHRINKING_CYCLES;
+        if self.allowed == 0 && !may_shrink {
             (self.round, self.drift) = (self.round + 1, self.drift + drift);
         }
         if self.round == ROUND {

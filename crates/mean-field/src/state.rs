@@ -11,7 +11,7 @@ use crate::population::{Activity, Population};
 use crate::reading::{Reading, Totals, between};
 use crate::rows::{Pick, Rows};
 use crate::step::{Step, without_wal};
-use crate::{Action, PageDemand, Surroundings, xid_number};
+use crate::{Action, Choice, PageDemand, Statement, Surroundings, xid_number};
 
 /// The first step after a change is so long that a busy page is written about this often, and that no more than this
 /// share of the rows is. Later steps are so many times as long as the time since the change.
@@ -184,7 +184,14 @@ impl State {
             design.past_inserts_per_s.max(self.population.rows.count() / design.longest_age_s)
         };
         let by_rows_s = FIRST_SHARE_OF_ROWS * self.population.rows.count() / rows_per_s;
-        let by_pages_s = FIRST_WRITES_PER_PAGE / self.heap.writes_per_page_s();
+        // The heap knows how its pages are written only once they have been.
+        let is_by_chance =
+            |statement: &Statement| statement.action != Action::Insert && statement.choice != Choice::Oldest;
+        let of_statements =
+            design.statements.iter().zip(&traffic.rates).filter(|(statement, _)| is_by_chance(statement));
+        let evenly_per_s =
+            ratio(of_statements.map(|(statement, rate)| rate / statement.batch_rows).sum(), self.reading.heap_pages);
+        let by_pages_s = FIRST_WRITES_PER_PAGE / self.heap.writes_per_page_s().max(evenly_per_s);
         let first_s = by_rows_s.min(by_pages_s).max(MIN_NAPTIMES * traffic.around.naptime_s);
         let (first_s, since_s) = (first_s.max(MIN_SHARE_OF_WAIT * self.last_wait_s), self.time_s - self.changed_s);
         let longest_s = (DOUBLINGS * first_s).max(LATER_GROWTH * since_s);

@@ -4,7 +4,7 @@ use vacsim::report::TableReport;
 use vacsim::{Major, RunOptions, Scale, simulate};
 use vacsim_pg::human;
 
-use super::{Section, example, run};
+use super::{Section, example};
 use crate::Result;
 use crate::accuracy::{number, quantile, table};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use vacsim::{RunOptions, Scenario};
+use vacsim::{RunOptions, Scenario, SimTime};
 use vacsim_change::{multiply_load, shorten_transactions};
 use vacsim_pg::Setting;
 
@@ -63,6 +63,13 @@ impl Case {
     pub(super) fn at_higher_load(&self) -> Self {
         let mut case = Self { kind: CaseKind::HigherLoad, ..self.clone() };
         multiply_load(&mut case.scenario, HIGHER_LOAD);
+        case
+    }
+
+    /// The first of so many equal parts of its time.
+    pub(super) fn first_part(&self, parts: u64) -> Self {
+        let mut case = self.clone();
+        case.scenario.duration = case.scenario.duration.map(|all| SimTime::from_nanos(all.as_nanos().div_ceil(parts)));
         case
     }
 

@@ -192,7 +192,9 @@ impl Goals {
                 Aim::Dead => value * share(Metric::DeadTuplesMean),
                 Aim::Bloat => figures.wasted_pages() as f64 * PAGE_BYTES * share(Metric::BloatBytes),
                 Aim::LongestVacuum | Aim::Stall => value * share(Metric::LongestVacuum),
-                Aim::Visibility => figures.heap_pages as f64 * PAGE_BYTES * figures.sampling.error.all_visible_share,
+                Aim::Visibility => {
+                    figures.heap_pages as f64 * PAGE_BYTES * crate::measure::unshared_error(figures).all_visible_share
+                }
                 _ => 0.0,
             };
             Reading { aim, table: Some(table.name.clone()), value, limit, error }

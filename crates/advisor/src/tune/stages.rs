@@ -15,6 +15,9 @@ use crate::runner::Runner;
 const ROUNDS: usize = 6;
 const HEADROOM_ROUNDS: usize = 2;
 const REPAIR_ROUNDS: usize = 3;
+/// With more vacuums than this a run takes seconds, so the search begins on the first of so many parts of it.
+const MANY_VACUUMS: u64 = 100_000;
+const PARTS: u64 = 6;
 const FRESH_SEEDS: u64 = 2;
 
 /// The advice so far, and what it has been tried on.
@@ -38,6 +41,7 @@ pub(super) struct Tuner<'a> {
     shaping: Vec<CaseId>,
     /// Other states that the server may be in, in which the advice must hold too.
     other_states: Vec<Case>,
+    has_many_vacuums: bool,
 }
 
 impl<'a> Tuner<'a> {
@@ -69,6 +73,7 @@ impl<'a> Tuner<'a> {
             expected: Trial { edits: Edits::new(), verdicts: vec![as_it_is] },
             shaping: Vec::new(),
             other_states,
+            has_many_vacuums: before.report.tables.iter().map(|table| table.autovacuums).sum::<u64>() > MANY_VACUUMS,
         })
     }
 
@@ -83,7 +88,13 @@ impl<'a> Tuner<'a> {
             return Ok(());
         }
         let coarse = self.search.case(self.unheld).coarse();
+        if self.has_many_vacuums {
+            let opening = [self.search.add(coarse.first_part(PARTS))];
+            let edits = self.search.climb("Searching the first part", &opening, Edits::new(), ROUNDS, |_| true)?;
+            (self.edits, _) = self.search.prune(&opening, edits)?;
+        }
         self.shaping = vec![self.search.add(coarse)];
+        self.search.attempt_each("Searching", &self.shaping, &[self.edits.clone(), Edits::new()])?;
         self.improve("Searching", ROUNDS)?;
         let others: Vec<_> = self.other_states.iter().map(|case| self.search.add(case.coarse())).collect();
         if !others.is_empty() && !self.edits.is_empty() {

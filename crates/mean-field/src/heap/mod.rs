@@ -11,7 +11,7 @@ mod write;
 use vacsim_buffers::Meter;
 use vacsim_heap::wal::{INSERT_RECORD_BYTES, UNLOGGED_HEADER_BYTES};
 
-use crate::chance::{NOTHING, ratio};
+use crate::chance::{NOTHING, at_least_one, ratio};
 use crate::extents::{Extent, Likeness, cut_at_picks, join};
 use crate::population::new_rows;
 use crate::recency::{Recency, Visits};
@@ -33,6 +33,8 @@ pub(crate) struct Heap {
     pub(crate) packing: Packing,
     /// The pages up to the last one that the latest step filled. The newest rows are there.
     filled_to: f64,
+    /// The pages on which statements that go through it in order have stopped. Each has been written in part.
+    edge_pages: f64,
     /// A vacuum has changed pages, which no explicit checkpoint has written since.
     is_vacuumed: bool,
 }
@@ -117,6 +119,8 @@ impl Heap {
                     garbage.items * segment.clump + prunable * (ratio(prunable, prunable_pages) - 1.0).max(0.0) / 3.0;
             }
         }
+        figures.visible_pages *= (1.0 - figures.pages.max(1.0).recip()).powf(self.edge_pages);
+        figures.frozen_pages = figures.frozen_pages.min(figures.visible_pages);
         figures
     }
 
@@ -149,6 +153,8 @@ impl Heap {
             Outcome { rows_per_page: self.packing.rows_per_page(step.design.new_bytes), ..Outcome::default() };
         outcome.moved.are_updates = true;
         self.filled_to = 0.0;
+        let swept = step.activity.picks.iter().filter(|pick| pick.is_sweep).map(|pick| pick.rows).fold(0.0, f64::max);
+        self.edge_pages = at_least_one(step.activity.born.count()) + at_least_one(swept);
         self.insert(step, &mut outcome.meter);
         for Segment { sums, .. } in self.segments.iter_mut().filter(|_| step.seconds > 0.0) {
             sums.rates = Rates { swept: sums.rates.swept, ..Rates::default() };

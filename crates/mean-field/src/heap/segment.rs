@@ -259,6 +259,8 @@ impl Segment {
 }
 
 impl Extent for Segment {
+    const MIN_PAGES: f64 = 0.5;
+
     #[inline]
     fn pages(&self) -> f64 {
         self.sums.pages.all

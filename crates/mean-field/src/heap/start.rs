@@ -40,7 +40,7 @@ impl Heap {
         let packed_rows = (in_use - loose_pages) * rows_per_page;
         let loose_rows_per_page = ratio(live - packed_rows, loose_pages).max(0.0);
         let unvacuumed: f64 = parts.iter().map(|part| part.pages * (1.0 - part.visible)).sum();
-        let mut heap = Self { segments: Vec::new(), packing, filled_to: 0.0, is_vacuumed: false };
+        let mut heap = Self { segments: Vec::new(), packing, filled_to: 0.0, edge_pages: 0.0, is_vacuumed: false };
         heap.segments.extend((shares.dead_blocks > 0.0).then(|| Segment::empty(shares.dead_blocks, tuple_bytes)));
         let (mut id, count) = (0.0, parts.len());
         for (at, part) in parts.into_iter().enumerate() {

@@ -249,7 +249,7 @@ impl Heap {
         pages.round().min(self.pages() - self.filled_to)
     }
 
-    /// The rows in the last quarter of a heap that is mostly empty, which may yet move forward and let it be cut off.
+    /// The rows in the last quarter of a heap that is half empty, which may yet move forward and let it be cut off.
     pub(crate) fn stragglers(&self) -> f64 {
         let (mut pages_to_go, mut rows, mut all_bytes) = (self.pages() / 4.0, 0.0, 0.0);
         for segment in self.segments.iter().rev() {
@@ -257,7 +257,7 @@ impl Heap {
             (pages_to_go, all_bytes) =
                 (pages_to_go - segment.pages(), all_bytes + segment.rows.count() * segment.tuple_bytes);
         }
-        if all_bytes < self.pages() * f64::from(PAGE_BYTES) / 4.0 { rows } else { 0.0 }
+        if all_bytes < self.pages() * f64::from(PAGE_BYTES) / 2.0 { rows } else { 0.0 }
     }
 
     /// Cuts so many empty pages off. The fraction of a row that they were expected to hold stays in the table.

@@ -125,6 +125,9 @@ impl Leaves {
 }
 
 impl Extent for Leaves {
+    /// A queue empties its leaves a little at a time, and those parts must add up.
+    const MIN_PAGES: f64 = 1e-3;
+
     fn pages(&self) -> f64 {
         self.sums.undeleted
     }

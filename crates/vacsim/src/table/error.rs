@@ -13,14 +13,14 @@ const MINIATURE: SamplingError = SamplingError {
     all_visible_share: 1.1,
 };
 
-/// The ninth decile of the mean-field model's errors on busy tables, on the random servers of `accuracy servers`.
+/// About the ninth decile of the mean-field model's errors on busy tables, on the random servers of `accuracy servers`.
 const MEAN_FIELD: SamplingError = SamplingError {
-    dead_tuples_mean: 0.1,
-    heap_pages: 0.04,
-    index_pages: 0.1,
-    vacuums: 0.08,
-    vacuum_seconds: 0.16,
-    all_visible_share: 0.05,
+    dead_tuples_mean: 0.3,
+    heap_pages: 0.06,
+    index_pages: 0.2,
+    vacuums: 0.13,
+    vacuum_seconds: 0.4,
+    all_visible_share: 0.1,
 };
 
 pub(super) fn of_miniature(weight: f64, report: &TableReport) -> SamplingError {
