@@ -55,7 +55,7 @@ impl Figures {
 }
 
 /// The part of a table's error that differs between two variants. The mean field has no noise, and mostly errs alike in
-/// both.
+/// both. Findings allow for no more than this either, lest a wide error hide a trouble.
 pub(crate) fn unshared_error(table: &TableReport) -> SamplingError {
     const UNSHARED: f64 = 0.4;
     let (mut error, share) = (table.sampling.error, if table.sampling.skipped_share > 0.0 { UNSHARED } else { 1.0 });

@@ -10,6 +10,7 @@ use vacsim_pg::{Setting, TableOption};
 
 use super::stalls::without_locking_steps;
 use crate::maintenance::done_s;
+use crate::measure::unshared_error;
 use crate::run::{PAGE_BYTES, Run, Subject, holds_are_passing, ratio, whole};
 
 /// Queries feel a device that is at its limit for this long.
@@ -49,7 +50,7 @@ pub(super) fn of(run: &Run<'_>, subject: &Subject<'_>) -> Table {
         dead,
         rows: Some(rows),
         threshold: Some(threshold),
-        error: figures.sampling.error.dead_tuples_mean,
+        error: unshared_error(figures).dead_tuples_mean,
     };
     let at_peak = series
         .dead_tuples_peak
@@ -243,7 +244,7 @@ fn saturation(vacuum: &VacuumReport, machine: &MachineProfile) -> Option<Saturat
 /// `settled` is the first sample after the last bulk change.
 fn add_sizes(table: &mut Table, run: &Run<'_>, subject: &Subject<'_>, settled: usize) {
     let (figures, series) = (subject.figures, &subject.figures.series);
-    let (rows, error) = (&series.live_tuples, &figures.sampling.error);
+    let (rows, error) = (&series.live_tuples, unshared_error(figures));
     let of_last_rows =
         |rows: Option<&u64>| rows.map_or(1.0, |rows| (*rows).max(1) as f64 / figures.live_tuples.max(1) as f64);
     // Rows that come and go in a cycle need the room of their peak.

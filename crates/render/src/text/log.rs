@@ -17,7 +17,7 @@ pub(crate) const NO_FINDING: &str = "No finding in this log";
 pub(crate) const BLIND_SPOT: &str = "A log shows only the vacuums that ended, and nothing of a table that never gets one. \
                                      vacsim diagnose looks at the server itself.";
 
-/// Some findings, and then the [`log`] that they are about.
+/// Some findings, and then the log that they are about.
 pub fn log_with(summary: &Summary, findings: &[Finding], options: TextOptions) -> String {
     let mut page = Page::new(options);
     if findings.is_empty() {
