@@ -1,0 +1,1 @@
+//! `check` after a change: are the settings in force, and are the goals met?

@@ -1,0 +1,1 @@
+//! Jobs, curves and trends that are learned from a history.

@@ -1,0 +1,1 @@
+//! `vacsim watch` on real servers.

@@ -1,0 +1,1 @@
+//! Dates, growth, scheduled work and migrations.
