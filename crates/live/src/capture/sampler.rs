@@ -1,8 +1,11 @@
 //! The queries of a capture, in their order and at their times.
 
+pub(super) mod visit;
+
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::{Client, SimpleQueryMessage};
@@ -42,15 +45,20 @@ pub(super) struct Sampler<'a> {
     clients: HashMap<String, Client>,
     /// The databases in SQL_ASCII. The server refuses to send as text a name of theirs that is not UTF-8.
     unencoded: HashSet<String>,
+    /// Each line with its database, if they are wanted as they were read.
+    journal: Option<Vec<(String, String)>>,
 }
 
-#[derive(Clone)]
+/// A watch stores this between its visits, but for the SQL.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Sampled {
     /// The name that is dialled.
     name: String,
     /// The row of [`Query::Opening`].
     opening: Option<String>,
     /// The query that [`Query::Jobs`] wrote.
+    #[serde(skip)]
     jobs: Option<String>,
 }
 
@@ -65,6 +73,7 @@ impl<'a> Sampler<'a> {
             statements_in: None,
             clients: HashMap::new(),
             unencoded: HashSet::new(),
+            journal: None,
         }
     }
 
@@ -305,7 +314,13 @@ impl<'a> Sampler<'a> {
 
     fn add(&mut self, database: &str, lines: &[String]) -> Result<()> {
         self.statistics.enter(self.names.get(database).map_or(database, String::as_str));
-        Ok(lines.iter().try_for_each(|line| self.statistics.add(line))?)
+        for line in lines {
+            self.statistics.add(line)?;
+            if let Some(journal) = &mut self.journal {
+                journal.push((self.statistics.current_database().to_owned(), line.clone()));
+            }
+        }
+        Ok(())
     }
 
     /// The first column of a query's rows. It connects if need be.

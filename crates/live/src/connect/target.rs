@@ -83,6 +83,7 @@ pub struct Target {
     /// What is the same for every server.
     pub(super) common: tokio_postgres::Config,
     pub(super) session_kinds: &'static [SessionKind],
+    service: Option<String>,
     on_unencrypted: fn(&str),
     unencrypted_once: Arc<Once>,
     password: Option<String>,
@@ -125,6 +126,7 @@ impl Target {
             tls,
             session_kinds: choice(&keywords, "target_session_attrs", &SessionKind::WORDS)?
                 .unwrap_or(&[SessionKind::Any]),
+            service: get("service"),
             on_unencrypted: |_| {},
             unencrypted_once: Arc::new(Once::new()),
             password: get("password"),
@@ -136,6 +138,21 @@ impl Target {
     /// The first server's host; none if it is reached by a Unix socket.
     pub fn host(&self) -> Option<&str> {
         self.servers.first().filter(|server| !server.is_socket()).map(|server| server.host.as_str())
+    }
+
+    /// A name for the server: its service, or else its first host or socket directory, with any port but 5432.
+    pub fn label(&self) -> String {
+        let first = &self.servers[0];
+        let host = if DEFAULT_HOSTS.contains(&first.host.as_str()) { "localhost" } else { &first.host };
+        let address = if first.port == 5432 { host.to_owned() } else { format!("{host}:{}", first.port) };
+        self.service.clone().unwrap_or(address)
+    }
+
+    /// Of several hosts, takes the primary, unless `target_session_attrs` says otherwise.
+    pub fn follow_the_primary(&mut self) {
+        if self.session_kinds == [SessionKind::Any] && self.servers.len() > 1 {
+            self.session_kinds = &[SessionKind::Primary];
+        }
     }
 
     /// The role.
