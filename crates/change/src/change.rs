@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-use vacsim::scenario::{Assignment, TriggerKind};
+use vacsim::scenario::{Assignment, GrowthRate, Statement, TriggerKind};
 use vacsim::{Major, Scenario, Value};
 
 use crate::error::ChangeError;
 use crate::maintenance::{Maintenance, Schedule};
 use crate::managed::{ManagedService, size_bytes};
+use crate::names::position_of;
 use crate::version::set_version;
 
 const MAX_LOAD: f64 = 1000.0;
@@ -33,6 +34,13 @@ pub enum Change {
     Postgres(Major),
     /// `load=FACTOR`: every rate multiplied. Steps stay as they are.
     Load(f64),
+    /// `growth=8%/month`, or `TABLE.growth=8%/month`: traffic that grows.
+    Growth {
+        /// None for the whole server.
+        table: Option<String>,
+        /// How fast.
+        rate: GrowthRate,
+    },
     /// `machine=NAME`: another storage profile.
     Storage(String),
     /// `trigger=modified_pages`, which PostgreSQL lacks, or `trigger=dead_rows`.
@@ -88,6 +96,10 @@ impl Change {
         if let Some(schedule) = Schedule::named(&keyword, value) {
             return schedule.map(Self::Schedule);
         }
+        if keyword == "growth" || keyword.ends_with(".growth") {
+            let table = name.rsplit_once('.').map(|(table, _)| table.to_owned());
+            return Ok(Self::Growth { table, rate: value.parse().map_err(ChangeError::new)? });
+        }
         Ok(match keyword.as_str() {
             "provider" => Self::Provider(value.parse()?),
             "disk" => {
@@ -111,6 +123,7 @@ impl Change {
             Self::Set(assignment) => scenario.assign(assignment).map_err(ChangeError::new)?,
             Self::Postgres(major) => set_version(scenario, *major),
             Self::Load(factor) => multiply_load(scenario, *factor),
+            Self::Growth { table, rate } => set_growth(scenario, table.as_deref(), *rate)?,
             Self::Storage(name) => Self::machine("storage", name.as_str()).apply(scenario)?,
             Self::Provider(service) => service.apply(scenario),
             Self::Maintenance(maintenance) => maintenance.apply(scenario)?,
@@ -159,6 +172,8 @@ impl fmt::Display for Change {
             Self::Set(assignment) => assignment.fmt(f),
             Self::Postgres(major) => write!(f, "postgres={major}"),
             Self::Load(factor) => write!(f, "load={factor}"),
+            Self::Growth { table: None, rate } => write!(f, "growth={rate}"),
+            Self::Growth { table: Some(table), rate } => write!(f, "{table}.growth={rate}"),
             Self::Storage(name) => write!(f, "machine={name}"),
             Self::Trigger(TriggerKind::ModifiedPages) => f.write_str("trigger=modified_pages"),
             Self::Trigger(_) => f.write_str("trigger=dead_rows"),
@@ -251,6 +266,26 @@ pub fn multiply_load(scenario: &mut Scenario, factor: f64) {
     }
     scenario.cluster.xid_rate *= factor;
     scenario.cluster.multixact_rate *= factor;
+}
+
+/// It replaces the growth that the scenario gives to any of the same traffic, such as a trend that was measured.
+fn set_growth(scenario: &mut Scenario, table: Option<&str>, rate: GrowthRate) -> Result<(), ChangeError> {
+    let Some(name) = table else {
+        scenario.tables.iter_mut().for_each(|table| table.growth = None);
+        scenario.workloads.iter_mut().for_each(|workload| workload.growth = None);
+        scenario.growth = Some(rate);
+        return Ok(());
+    };
+    let mut positions = scenario.partitions_of(name);
+    if positions.is_empty() || scenario.table_position(name).is_some() {
+        positions.push(position_of(scenario, name)?);
+    }
+    let names = scenario.table_names();
+    let is_ours = |one: &Statement| names.position(&one.table).is_some_and(|at| positions.contains(&at));
+    let reached: Vec<_> = scenario.workloads.iter().map(|workload| workload.transaction.iter().any(is_ours)).collect();
+    scenario.workloads.iter_mut().zip(reached).filter(|(_, reached)| *reached).for_each(|(it, _)| it.growth = None);
+    positions.into_iter().for_each(|at| scenario.tables[at].growth = Some(rate));
+    Ok(())
 }
 
 fn load(value: &str) -> Result<f64, ChangeError> {

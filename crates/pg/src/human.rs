@@ -136,8 +136,7 @@ pub fn date(at_s: f64, utc_offset_s: i32) -> String {
     let Some(local) = DateTime::from_timestamp((at_s as i64).saturating_add(utc_offset_s.into()), 0) else {
         return NONE.to_owned();
     };
-    let (sign, minutes) = (if utc_offset_s < 0 { '-' } else { '+' }, utc_offset_s.unsigned_abs() / 60);
-    let zone = if minutes == 0 { "UTC".to_owned() } else { format!("{sign}{:02}:{:02}", minutes / 60, minutes % 60) };
+    let zone = crate::Zone::Fixed(utc_offset_s);
     format!("{}-{:02}-{:02} {:02}:{:02} {zone}", local.year(), local.month(), local.day(), local.hour(), local.minute())
 }
 

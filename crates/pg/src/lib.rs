@@ -1,5 +1,7 @@
 //! PostgreSQL's vocabulary for vacsim: pages, XIDs, time, settings and what differs by version.
 
+mod as_text;
+mod calendar;
 pub mod catalog;
 mod configurable;
 mod cost;
@@ -15,6 +17,7 @@ pub mod tuple;
 mod version;
 mod xid;
 
+pub use calendar::{Calendar, CalendarError, Date, When, Zone};
 pub use configurable::Configurable;
 pub use cost::PageCosts;
 pub use count::nearest_count;

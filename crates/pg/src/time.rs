@@ -4,8 +4,6 @@ use std::fmt;
 use std::ops::{Add, AddAssign, Sub};
 use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-
 /// A span of simulated time, or an instant as the span since the clock started. Integer nanoseconds inside.
 ///
 /// Written as `"90s"`, `"1h 30min"` or `"30d"`; a bare number is seconds.
@@ -28,6 +26,10 @@ const UNITS: [(&[&str], u64); 8] = [
 impl SimTime {
     /// No time, or the start of the clock.
     pub const ZERO: Self = Self(0);
+    /// 24 hours.
+    pub const DAY: Self = Self(DAY);
+    /// Seven days.
+    pub const WEEK: Self = Self(7 * DAY);
     /// Later than any event.
     pub const NEVER: Self = Self(u64::MAX);
     /// The longest time that can be written: 100 years.
@@ -57,6 +59,11 @@ impl SimTime {
     /// In nanoseconds.
     pub const fn as_nanos(self) -> u64 {
         self.0
+    }
+
+    /// In seconds, rounded down.
+    pub const fn whole_secs(self) -> u64 {
+        self.0 / SECOND
     }
 
     /// In seconds.
@@ -134,17 +141,7 @@ impl fmt::Display for SimTime {
     }
 }
 
-impl Serialize for SimTime {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for SimTime {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        crate::Value::deserialize(deserializer)?.to_string().parse().map_err(de::Error::custom)
-    }
-}
+crate::serde_as_text!(SimTime);
 
 #[cfg(test)]
 mod tests {

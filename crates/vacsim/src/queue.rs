@@ -14,6 +14,8 @@ pub(crate) enum EventKind {
     Arrival(TableId, StreamId),
     /// A workload's rate may change.
     RateChange(WorkloadId),
+    /// The rest of the server has grown by a step.
+    Growth,
     /// A process is ready for its next step.
     JobReady(JobId),
     /// A command has waited `deadlock_timeout`.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use vacsim::scenario::Action;
 use vacsim::{Scenario, SimTime};
+use vacsim_pg::When;
 
 use crate::error::ChangeError;
 
@@ -13,8 +14,8 @@ const DEFAULT_PAUSE: SimTime = SimTime::from_secs(1);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Schedule {
-    /// `at=2h`: when it starts.
-    At(SimTime),
+    /// `at=2h`, `at=2027-04-01` or `at=Sun 23:00`: when it starts.
+    At(When),
     /// `every=7d`: it is done again at this interval.
     Every(SimTime),
     /// `batch=10000`: a delete or a backfill goes through the table by so many ids at a time.
@@ -28,7 +29,7 @@ impl Schedule {
     pub(crate) fn named(name: &str, value: &str) -> Option<Result<Self, ChangeError>> {
         let time = || value.parse::<SimTime>().map_err(ChangeError::new);
         Some(match name {
-            "at" => time().map(Self::At),
+            "at" => value.parse().map(Self::At).map_err(ChangeError::new),
             "every" => time().map(Self::Every),
             "pause" => time().map(Self::Pause),
             "batch" => {
@@ -39,6 +40,7 @@ impl Schedule {
     }
 
     pub(crate) fn apply(self, scenario: &mut Scenario) -> Result<(), ChangeError> {
+        let calendar = scenario.calendar();
         let is_batched = matches!(self, Self::Batch(_) | Self::Pause(_));
         let fits = |action| !is_batched || matches!(action, Action::Delete | Action::Update);
         let Some(step) = scenario.steps.last_mut().filter(|step| step.table.is_some() && fits(step.action)) else {
@@ -46,7 +48,7 @@ impl Schedule {
             return Err(ChangeError::new(format_args!("{self} must come after {maintenance}")));
         };
         match self {
-            Self::At(time) => step.at = Some(time),
+            Self::At(when) => step.at = Some(calendar.time_of(when, SimTime::ZERO).map_err(ChangeError::new)?),
             Self::Every(_) if step.batch.is_some() => {
                 return Err(ChangeError::new("batches go through the table once; pause= is the time between them"));
             }

@@ -4,11 +4,11 @@ use std::fmt;
 
 use vacsim::scenario::{Action, Column, ColumnType, Filter, Operation, Step, Values};
 use vacsim::{Scenario, SimTime, Value};
-use vacsim_pg::{Unit, closest};
+use vacsim_pg::Unit;
 
 use super::partition::partition;
 use crate::error::ChangeError;
-use crate::names::handle;
+use crate::names::{handle, position_of, unknown};
 
 /// Maintenance starts here unless it is told otherwise: on the clock, so that its work is counted.
 const START: SimTime = SimTime::from_secs(1);
@@ -74,9 +74,7 @@ impl Maintenance {
     }
 
     pub(crate) fn apply(&self, scenario: &mut Scenario) -> Result<(), ChangeError> {
-        let position = scenario.table_position(&self.table);
-        let position =
-            position.ok_or_else(|| unknown("table", &self.table, scenario.tables.iter().map(|it| &*it.name)))?;
+        let position = position_of(scenario, &self.table)?;
         let mut step = Step::new(Action::Update);
         (step.table, step.at) = (Some(handle(scenario, position)), Some(START));
         let table = &mut scenario.tables[position];
@@ -139,11 +137,6 @@ fn read<'a>(name: &str, value: &'a str) -> Option<(&'a str, Task)> {
         _ => Task::Fillfactor(last.parse().ok().filter(|percent| (10..=100).contains(percent))?),
     };
     Some((table, task))
-}
-
-fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> ChangeError {
-    let hint = closest(name, known).map(|nearest| format!("; did you mean {nearest:?}?")).unwrap_or_default();
-    ChangeError::new(format_args!("there is no {what} {name:?}{hint}"))
 }
 
 fn new_column(bytes: u32) -> Column {

@@ -6,8 +6,8 @@ use vacsim_pg::{Setting, SimTime};
 use vacsim_relation::{Access, Layout};
 
 use crate::ids::FamilyId;
-use crate::plan::{Command, Plan, RowChange, StepAction, StepPlan, TablePlan};
-use crate::scenario::{Filter, Operation, Workload};
+use crate::plan::{Command, Plan, RowChange, StepAction, StepPlan, TablePlan, WorkloadPlan};
+use crate::scenario::{Filter, Operation};
 
 /// The effort of loading a tuple or an index entry, of changing a row in a step, and of passing over a tuple or an index
 /// entry in a step or a vacuum. That of a workload's row is 1.
@@ -19,10 +19,10 @@ const TUPLE_BYTES: f64 = 36.0;
 const ENTRY_BYTES: f64 = 30.0;
 
 /// The transactions of a workload before `end`, and its highest rate.
-fn transactions(workload: &Workload, end: SimTime) -> (f64, f64) {
+fn transactions(workload: &WorkloadPlan, end: SimTime) -> (f64, f64) {
     let (mut time, mut total, mut peak) = (SimTime::ZERO, 0.0, 0.0f64);
     while time < end {
-        let (rate, next) = workload.rate_at(time);
+        let (rate, next) = workload.rates.at(time);
         total += rate * (next.min(end) - time).as_secs_f64();
         (time, peak) = (next, peak.max(rate));
     }
@@ -66,7 +66,7 @@ impl Demand {
         let mut demands: IndexVec<FamilyId, Self> =
             plan.tables.iter().map(|table| Self::at_start(table, plan, end)).collect();
         for workload in &plan.workloads {
-            let (count, peak) = transactions(&workload.given, end);
+            let (count, peak) = transactions(workload, end);
             for statement in &workload.statements {
                 let (demand, rows) = (&mut demands[statement.table], f64::from(statement.rows));
                 let mut indexes = plan.tables[statement.table].definition.indexes.iter();

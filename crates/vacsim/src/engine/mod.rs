@@ -57,6 +57,7 @@ impl Engine {
         match kind {
             EventKind::Arrival(table, stream) => traffic::arrive(parts, table, stream, ticket),
             EventKind::RateChange(workload) => traffic::change_rate(parts, workload),
+            EventKind::Growth => traffic::grow_cluster(parts),
             EventKind::JobReady(job) => jobs::run(parts, job, ticket, limit),
             EventKind::DeadlockTimeout(job) => jobs::check_deadlock(parts, job, ticket),
             EventKind::Launcher => self.is_finished = autovacuum::wake_launcher(parts).is_break(),

@@ -100,6 +100,9 @@ fn start_clock(parts: &mut Parts) {
     for workload in plan.workloads.indices() {
         world.queue.schedule(SimTime::ZERO, EventKind::RateChange(workload));
     }
+    if let Some(growth) = plan.growth {
+        world.queue.schedule(growth.step_at(SimTime::ZERO).1, EventKind::Growth);
+    }
     world.queue.schedule(SimTime::ZERO, EventKind::Started);
     autovacuum::reload(world);
     if plan.cluster.warm {

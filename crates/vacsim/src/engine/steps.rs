@@ -26,7 +26,7 @@ pub(super) fn run_timed(parts: &mut Parts, step: StepId) {
 
 pub(super) fn run(parts: &mut Parts, step: StepId) {
     let (now, server) = (parts.world.now, &mut parts.world.server);
-    match parts.plan.steps[step].action.clone() {
+    match parts.plan.steps[step].action_at(now) {
         StepAction::Write(WritePlan { hold: Some(hold), .. }) | StepAction::Hold(hold) => {
             begin_hold(parts, step, &hold)
         }
@@ -114,7 +114,7 @@ fn begin_hold(parts: &mut Parts, step: StepId, hold: &HoldPlan) {
 
 pub(super) fn end_hold(parts: &mut Parts, step: StepId) {
     parts.steps_ahead -= 1;
-    if let StepAction::Write(plan) = parts.plan.steps[step].action.clone() {
+    if let StepAction::Write(plan) = parts.plan.steps[step].action_at(parts.world.now) {
         write(parts, step, &plan);
     }
     parts.world.holds.end(step, &mut parts.world.server.transactions, parts.world.now);

@@ -39,6 +39,7 @@ pub(super) fn report(parts: &mut Parts) -> Report {
     Report {
         postgres: plan.major,
         seed: world.seed,
+        starts_at: plan.calendar.start_s(),
         duration_s,
         interrupted: false,
         vacuums_omitted: tables.iter().map(|table| table.totals.count).sum::<u64>() - vacuums.len() as u64,

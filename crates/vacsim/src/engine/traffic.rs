@@ -1,9 +1,12 @@
 //! The workloads on the clock.
 
+use vacsim_pg::SimTime;
+use vacsim_xact::Multixacts;
+
 use super::parts::Parts;
 use super::wraparound::watch_limits;
 use crate::ids::{StreamId, TableId, WorkloadId};
-use crate::queue::Ticket;
+use crate::queue::{EventKind, Ticket};
 
 pub(super) fn change_rate(Parts { plan, world, tables, workloads, .. }: &mut Parts, workload: WorkloadId) {
     workloads.change_rate(workload, &plan.workloads[workload], world);
@@ -14,6 +17,17 @@ pub(super) fn change_rate(Parts { plan, world, tables, workloads, .. }: &mut Par
         }
         table.update_traffic(world);
     }
+}
+
+/// Takes the XIDs and multixacts that no workload accounts for to the next step of the server's growth.
+pub(super) fn grow_cluster(Parts { plan, world, .. }: &mut Parts) {
+    let Some(growth) = plan.growth else { return };
+    let ((before, _), (factor, next)) = (growth.step_at(world.now - SimTime::from_nanos(1)), growth.step_at(world.now));
+    let (cluster, transactions) = (&plan.cluster, &mut world.server.transactions);
+    transactions.add_xid_rate((factor - before) * cluster.xid_rate);
+    let ids = (factor - before) * cluster.multixact_rate;
+    transactions.multixacts.add_rate(ids, ids * cluster.multixact_members.unwrap_or(Multixacts::DEFAULT_MEMBERS));
+    world.queue.schedule(next, EventKind::Growth);
 }
 
 #[inline]

@@ -31,7 +31,7 @@ impl Plan {
                         each,
                     }));
                 }
-                first_inserts_per_s += rows * workload.given.rate_at(SimTime::ZERO).0;
+                first_inserts_per_s += rows * workload.rates.at(SimTime::ZERO).0;
                 workload.stage_transactions +=
                     table.life.iter().map(|stage| transactions(stage, rows, workload.given.rate)).sum::<f64>();
             }

@@ -26,11 +26,11 @@ impl Plan {
             let end = self.duration.into_iter().chain(workload.given.until).min().unwrap_or_default();
             for long in workload.long_transactions.iter().filter(|long| long.length >= MIN_HOLD) {
                 let min_gap = SimTime::from_nanos(long.length.as_nanos() / MAX_OVERLAP);
-                let pace = Pace { workload: workload.given.clone(), each: long.each, min_gap, end };
+                let pace = Pace { rates: workload.rates.clone(), each: long.each, min_gap, end };
                 let Some(first) = pace.time_of(0.5, SimTime::ZERO) else { continue };
                 let every = pace.time_after(first).map(|next| next - first);
                 let (action, pace) = (hold(long.reach, long.length), Some(Box::new(pace)));
-                steps.push(StepPlan { at: Some(first), every, until: Some(end), pace, is_implied: true, action });
+                steps.push(StepPlan { pace, ..StepPlan::implied(action, Some(first), every, Some(end)) });
             }
         }
         let ends = self.workloads.iter().filter_map(|workload| workload.given.until);
@@ -40,7 +40,7 @@ impl Plan {
                 // A batch does not begin before the last one has ended.
                 let (at, every) = (stage.first_batch(), stage.every.max(Some(length)));
                 let action = hold(Reach::Writer(table.database.index()), length);
-                steps.push(StepPlan { at, every, until, pace: None, is_implied: true, action });
+                steps.push(StepPlan::implied(action, at, every, until));
             }
         }
         self.steps.extend(steps);

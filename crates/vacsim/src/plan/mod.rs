@@ -13,11 +13,11 @@ use std::collections::BTreeSet;
 
 use index_vec::IndexVec;
 use vacsim_buffers::MachineProfile;
-use vacsim_pg::{Major, Settings, SimTime};
+use vacsim_pg::{Calendar, Major, Settings, SimTime};
 
 use crate::Error;
 use crate::ids::{DatabaseId, FamilyId, StepId, WorkloadId};
-use crate::scenario::{Cluster, DEFAULT_DATABASE, Scenario, TriggerKind};
+use crate::scenario::{Cluster, DEFAULT_DATABASE, GrowthRate, Scenario, TriggerKind};
 pub(crate) use step::{Command, HoldPlan, RewritePlan, RowChange, StepAction, StepPlan, WritePlan};
 pub(crate) use table::{StorageParameters, StreamPlan, TablePlan};
 pub(crate) use workload::{StatementPlan, WorkloadPlan};
@@ -28,6 +28,9 @@ pub(crate) const TEMPLATES: [&str; 2] = ["template1", "template0"];
 pub(crate) struct Plan {
     pub(crate) major: Major,
     pub(crate) duration: Option<SimTime>,
+    pub(crate) calendar: Calendar,
+    /// Of the rest of the server. Each workload and step has its own.
+    pub(crate) growth: Option<GrowthRate>,
     pub(crate) settings: Settings,
     pub(crate) machine: MachineProfile,
     pub(crate) trigger: TriggerKind,
@@ -52,6 +55,8 @@ impl Scenario {
         let mut plan = Plan {
             major: self.postgres,
             duration: self.duration,
+            calendar: self.calendar(),
+            growth: self.growth,
             settings: self.resolved_settings()?,
             machine: machine.expect("the default profile exists"),
             trigger: self.trigger,

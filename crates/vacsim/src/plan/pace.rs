@@ -1,12 +1,28 @@
-//! How often transactions that take time come, and how far behind they keep the horizon.
+//! How often transactions come, and how far behind those that take time keep the horizon.
 
-use vacsim_pg::SimTime;
+use vacsim_pg::{Calendar, SimTime};
 use vacsim_xact::Reach;
 
-use crate::scenario::Workload;
+use crate::scenario::{GrowthRate, Workload};
 
 /// From this length on, transactions hold the horizon one by one.
 pub(super) const MIN_HOLD: SimTime = SimTime::from_secs(5);
+
+/// A workload's rate over time.
+#[derive(Clone, Debug)]
+pub(crate) struct Rates {
+    pub(super) workload: Workload,
+    /// That of its tables or of the server.
+    pub(super) growth: Option<GrowthRate>,
+    pub(super) calendar: Calendar,
+}
+
+impl Rates {
+    /// Transactions a second at a time, and when that next may change.
+    pub(crate) fn at(&self, time: SimTime) -> (f64, SimTime) {
+        self.workload.rate_on(&self.calendar, self.growth, time)
+    }
+}
 
 /// Transactions that take time, and come with those of a workload.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +44,7 @@ impl LongTransactions {
 /// When the long transactions of a workload begin: evenly, at its rate.
 #[derive(Clone, Debug)]
 pub(crate) struct Pace {
-    pub(super) workload: Workload,
+    pub(super) rates: Rates,
     pub(super) each: f64,
     pub(super) min_gap: SimTime,
     pub(super) end: SimTime,
@@ -39,7 +55,7 @@ impl Pace {
     pub(super) fn time_of(&self, mut count: f64, from: SimTime) -> Option<SimTime> {
         let mut time = from;
         while time < self.end {
-            let (rate, change) = self.workload.rate_at(time);
+            let (rate, change) = self.rates.at(time);
             let coming = rate * self.each * (change.min(self.end) - time).as_secs_f64();
             if coming >= count {
                 return Some(time + SimTime::from_secs_f64(count / (rate * self.each)));

@@ -1,7 +1,7 @@
 //! A step of the scenario, resolved: one action with exactly the data that it takes.
 
 use index_vec::IndexVec;
-use vacsim_pg::{Setting, SimTime, Value};
+use vacsim_pg::{Calendar, Setting, SimTime, Value};
 use vacsim_vacuum::IndexCleanup;
 use vacsim_xact::Reach;
 
@@ -9,7 +9,7 @@ use super::pace::Pace;
 use super::table::{SetList, StorageParameters, database_id};
 use crate::Error;
 use crate::ids::{DatabaseId, FamilyId};
-use crate::scenario::{Action, DEFAULT_DATABASE, Filter, Scenario, Step, Table, TableNames};
+use crate::scenario::{Action, DEFAULT_DATABASE, Filter, GrowthRate, Scenario, Step, Table, TableNames};
 
 #[derive(Clone, Debug)]
 pub(crate) struct StepPlan {
@@ -18,6 +18,10 @@ pub(crate) struct StepPlan {
     pub(crate) until: Option<SimTime>,
     /// Its times, if they follow a workload. `every` is then only the first interval.
     pub(super) pace: Option<Box<Pace>>,
+    /// Repeats after whole days keep their time of day on it.
+    pub(super) calendar: Calendar,
+    /// Of the rows that it inserts or the XIDs that it uses, if it recurs.
+    pub(super) growth: Option<GrowthRate>,
     /// It stands for transactions that take time, and is not among the scenario's steps.
     pub(crate) is_implied: bool,
     pub(crate) action: StepAction,
@@ -226,7 +230,33 @@ impl StepPlan {
             }
         };
         let until = step.until.into_iter().chain(batches.map(Batches::end)).min();
-        Ok(Self { at: step.at, every: step.every, until, pace: None, is_implied: false, action })
+        Ok(Self {
+            calendar: if batches.is_some() { Calendar::default() } else { scenario.schedule_calendar() },
+            growth: step.every.and(scenario.growth_of_steps(step.table.as_ref().and(table))),
+            is_implied: false,
+            ..Self::implied(action, step.at, step.every, until)
+        })
+    }
+
+    pub(super) fn implied(
+        action: StepAction,
+        at: Option<SimTime>,
+        every: Option<SimTime>,
+        until: Option<SimTime>,
+    ) -> Self {
+        Self { at, every, until, pace: None, calendar: Calendar::default(), growth: None, is_implied: true, action }
+    }
+
+    /// What it does at a time, after the growth until then.
+    pub(crate) fn action_at(&self, now: SimTime) -> StepAction {
+        let mut action = self.action.clone();
+        if let Some(growth) = self.growth
+            && let StepAction::Write(WritePlan { change: RowChange::Insert { rows: count }, .. })
+            | StepAction::ConsumeXids(count) = &mut action
+        {
+            *count = ((*count as f64 * growth.factor_at(now)).round() as u64).min(crate::scenario::limits::ROWS);
+        }
+        action
     }
 
     /// When it first happens; none if it comes before the clock starts.
@@ -239,7 +269,8 @@ impl StepPlan {
         if let Some(pace) = &self.pace {
             return pace.time_after(now);
         }
-        self.every.map(|every| now + every).filter(|next| self.until.is_none_or(|until| *next < until))
+        let (_, next) = self.calendar.repeats_around(self.first_time()?, self.every?, now);
+        Some(next).filter(|next| self.until.is_none_or(|until| *next < until))
     }
 
     /// Times that it happens up to `end`.

@@ -6,7 +6,7 @@ use vacsim_relation::{Access, Churn};
 use vacsim_xact::Reach;
 
 use super::definition::access;
-use super::pace::LongTransactions;
+use super::pace::{LongTransactions, Rates};
 use super::row_locks::{LockedRows, MultixactRate};
 use super::table::{SetList, database_id};
 use crate::ids::{DatabaseId, FamilyId};
@@ -14,8 +14,9 @@ use crate::scenario::{Operation, Pick, Scenario, ScenarioError, Statement, Table
 
 #[derive(Clone, Debug)]
 pub(crate) struct WorkloadPlan {
-    /// Its rates and clients. Its statements are below.
+    /// Its clients and its other keys. Its rates and statements are below.
     pub(crate) given: Workload,
+    pub(crate) rates: Rates,
     pub(crate) statements: Vec<StatementPlan>,
     /// The transactions that the lives of the rows which one of its own inserts will take.
     pub(super) stage_transactions: f64,
@@ -71,6 +72,11 @@ impl WorkloadPlan {
         };
         let mut plan = Self {
             given: Workload { transaction: Vec::new(), ..workload.clone() },
+            rates: Rates {
+                workload: Workload { transaction: Vec::new(), ..workload.clone() },
+                growth: scenario.growth_of(workload, names),
+                calendar: scenario.schedule_calendar(),
+            },
             locked_rows: statements
                 .iter()
                 .filter(|statement| statement.operation == Operation::Lock)

@@ -18,6 +18,8 @@ pub struct Report {
     pub postgres: Major,
     /// The seed of its random streams.
     pub seed: u64,
+    /// The time of the start in seconds since 1970, if the scenario has a date.
+    pub starts_at: Option<i64>,
     /// Simulated time.
     pub duration_s: f64,
     /// It was stopped before the scenario's end.

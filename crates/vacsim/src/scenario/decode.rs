@@ -100,9 +100,7 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
             }
             DeValue::Float(digits) => visitor.visit_f64(digits.as_str().parse().map_err(|_| too_large())?),
             DeValue::Boolean(value) => visitor.visit_bool(*value),
-            DeValue::Datetime(_) => {
-                Err(ScenarioError::new("write a time in quotes, as the span since the start, such as \"26h 30min\""))
-            }
+            DeValue::Datetime(moment) => visitor.visit_str(&moment.to_string()),
             DeValue::Array(items) => visitor.visit_seq(Items(items.iter().map(Spanned::get_ref).enumerate())),
             DeValue::Table(table) => visitor.visit_map(Entries::of(table, false)?),
         }

@@ -5,10 +5,12 @@ mod apply;
 mod catalogs;
 mod check;
 mod column;
+mod dates;
 mod decode;
 mod doubt;
 mod error;
 mod form;
+mod growth;
 mod index;
 mod life;
 pub mod limits;
@@ -27,12 +29,13 @@ mod write;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use vacsim_pg::{Major, ParameterError, Settings, SimTime, Value};
+use vacsim_pg::{Date, Major, ParameterError, Settings, SimTime, Value, Zone};
 
 pub use apply::Assignment;
 pub use column::{Column, ColumnType, Growth, Values};
 pub use doubt::Doubt;
 pub use error::ScenarioError;
+pub use growth::{GrowthRate, ParseGrowthError};
 pub use index::{Index, IndexMethod, Predicate};
 pub use life::Stage;
 pub use machine::Machine;
@@ -41,7 +44,7 @@ pub use origin::{Origin, Provider};
 pub use start::{Start, VacuumProgress};
 pub use step::{Action, Filter, Step};
 pub use table::{Partitions, Table};
-pub use workload::{Operation, Pick, RateChange, Statement, TempTables, Workload};
+pub use workload::{Operation, Pick, RateChange, Recurrence, Statement, TempTables, Workload};
 pub use write::Comments;
 
 /// Settings or storage parameters by name, as written.
@@ -69,6 +72,18 @@ pub struct Scenario {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schema", schemars(with = "Option<schema::Time>"))]
     pub duration: Option<SimTime>,
+    /// The date and time at which the clock starts, such as "2027-01-04 09:44". A captured scenario starts with its capture.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    pub starts_at: Option<Date>,
+    /// The server's time zone, such as "Europe/Berlin". With this or `starts_at`, curves follow the server's clock.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    pub time_zone: Option<Zone>,
+    /// How fast all traffic grows, such as "8%/month".
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    pub growth: Option<GrowthRate>,
     /// The rule that starts an ordinary vacuum.
     #[serde(default, skip_serializing_if = "is_default")]
     pub trigger: TriggerKind,
@@ -148,6 +163,9 @@ impl Scenario {
             format: FORMAT,
             postgres,
             duration: None,
+            starts_at: None,
+            time_zone: None,
+            growth: None,
             trigger: TriggerKind::default(),
             inferred: Vec::new(),
             origin: Origin::default(),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::is_default;
 
-/// Where and when a scenario was captured. It changes no figure: reports and advice use it for their words.
+/// Where and when a scenario was captured. Dates count from it, and advice takes its form from it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]

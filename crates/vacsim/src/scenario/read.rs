@@ -9,7 +9,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::decode::Node;
 use super::error::Segment;
-use super::{FORMAT, Scenario, ScenarioError, check, limits};
+use super::{FORMAT, Scenario, ScenarioError, check, dates, limits};
 
 impl Scenario {
     /// Reads and validates a scenario. An error points at the line.
@@ -23,10 +23,11 @@ impl Scenario {
     /// [`ScenarioError::located_in`] can then trace to the text.
     pub fn from_toml_unchecked(text: &str) -> Result<Self, ScenarioError> {
         let text = &*tidied(text);
-        let root = parse(text)?;
+        let mut root = parse(text)?;
         // Another format's keys would be refused as unknown, which hides the cause.
         let format = root.get("format").and_then(|format| u32::deserialize(Node(format.get_ref())).ok());
         check::format(format.unwrap_or(FORMAT))
+            .and_then(|()| dates::to_spans(&mut root))
             .and_then(|()| Self::deserialize(Node(&root)))
             .map(|mut scenario| {
                 scenario.add_catalogs();

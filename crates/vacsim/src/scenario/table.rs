@@ -8,7 +8,7 @@ use super::doubt::Doubt;
 use super::index::Index;
 use super::life::Stage;
 use super::start::Start;
-use super::{DEFAULT_DATABASE, Parameters, is_default};
+use super::{DEFAULT_DATABASE, GrowthRate, Parameters, is_default};
 
 /// A table.
 ///
@@ -47,6 +47,10 @@ pub struct Table {
     /// What happens to every row after its insert, from young to old.
     #[serde(default, skip_serializing_if = "is_default")]
     pub life: Vec<Stage>,
+    /// How fast the workloads that reach it grow, in place of the server's `growth`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    pub growth: Option<GrowthRate>,
     /// Whether it is UNLOGGED, so that neither it nor its indexes write WAL.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unlogged: bool,
@@ -93,6 +97,7 @@ impl Table {
             toast_start: None,
             partitions: None,
             life: Vec::new(),
+            growth: None,
             unlogged: false,
             partition_of: None,
             doubt: None,

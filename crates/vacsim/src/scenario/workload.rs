@@ -1,10 +1,10 @@
 //! `[[workload]]`: transactions that arrive all the time.
 
 use serde::{Deserialize, Serialize};
-use vacsim_pg::SimTime;
+use vacsim_pg::{Calendar, SimTime};
 
 use super::form::{Form, only_one};
-use super::{DEFAULT_DATABASE, Scenario, is_default};
+use super::{DEFAULT_DATABASE, GrowthRate, Scenario, is_default};
 
 /// Transactions of one shape, with Poisson arrivals.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,18 +25,25 @@ pub struct Workload {
     #[serde(default, skip_serializing_if = "is_default")]
     #[cfg_attr(feature = "schema", schemars(with = "Option<super::schema::Time>"))]
     pub until: Option<SimTime>,
+    /// It runs only now and then, as a job does.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub recurs: Option<Recurrence>,
     /// Share of the transactions that abort.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rollback: f64,
     /// Transaction IDs that a writing transaction uses; 1 if left out. Less, where it stands for part of a real one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub xids: Option<f64>,
-    /// Factors on the rate for equal parts of each day. The clock starts at midnight.
+    /// Factors on the rate for equal parts of each day. The first begins at midnight.
     #[serde(default, skip_serializing_if = "is_default")]
     pub daily: Vec<f64>,
-    /// Factors on the rate for equal parts of each week. The clock starts on Monday.
+    /// Factors on the rate for equal parts of each week. The first begins on Monday.
     #[serde(default, skip_serializing_if = "is_default")]
     pub weekly: Vec<f64>,
+    /// How fast its rate grows after `from`, in place of the `growth` of its tables and of the server.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    pub growth: Option<GrowthRate>,
     /// Later rates, in the order of their times.
     #[serde(default, skip_serializing_if = "is_default")]
     pub changes: Vec<RateChange>,
@@ -50,6 +57,32 @@ pub struct Workload {
     /// Its statements, in order.
     #[serde(default, skip_serializing_if = "is_default")]
     pub transaction: Vec<Statement>,
+}
+
+/// The spells in which a workload runs.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Recurrence {
+    /// From the start of one to that of the next.
+    #[cfg_attr(feature = "schema", schemars(with = "super::schema::Time"))]
+    pub every: SimTime,
+    /// How long each lasts.
+    #[serde(rename = "for")]
+    #[cfg_attr(feature = "schema", schemars(with = "super::schema::Time"))]
+    pub length: SimTime,
+    /// When the first begins; with the run if left out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<super::schema::Time>"))]
+    pub at: SimTime,
+}
+
+impl Recurrence {
+    /// For `length` in `every` interval, first `at` a time.
+    pub fn new(every: SimTime, length: SimTime, at: SimTime) -> Self {
+        Self { every, length, at }
+    }
 }
 
 /// Temporary tables, whose rows in the catalogs are inserted and soon deleted.
@@ -152,8 +185,17 @@ impl Workload {
         Self { rate, transaction, ..Self::default() }
     }
 
-    /// Transactions a second at a time, and when that next may change.
+    /// [`Scenario::rate_at`] by its own keys alone, on a clock that starts at midnight on a Monday.
     pub fn rate_at(&self, time: SimTime) -> (f64, SimTime) {
+        self.rate_on(&Calendar::default(), self.growth, time)
+    }
+
+    /// Its own growth counts from its own start, and any other from that of the run.
+    pub fn grows_from(&self) -> SimTime {
+        self.growth.and(self.from).unwrap_or_default()
+    }
+
+    pub(crate) fn rate_on(&self, calendar: &Calendar, growth: Option<GrowthRate>, time: SimTime) -> (f64, SimTime) {
         let (from, until) = (self.from.unwrap_or_default(), self.until.unwrap_or(SimTime::NEVER));
         if time >= until {
             return (0.0, SimTime::NEVER);
@@ -164,19 +206,36 @@ impl Workload {
         let past = self.changes.partition_point(|change| change.at <= time);
         let mut rate = self.changes[..past].last().map_or(self.rate, |change| change.rate);
         let mut next = self.changes.get(past).map_or(until, |change| change.at.min(until));
-        for (factors, days) in [(&self.daily, 1), (&self.weekly, 7)] {
-            if !factors.is_empty() {
-                let (parts, period) = (factors.len() as u128, u128::from(SimTime::from_secs(days * 86_400).as_nanos()));
-                let part = u128::from(time.as_nanos()) * parts / period;
-                rate *= factors[(part % parts) as usize];
-                next = next.min(SimTime::from_nanos(((part + 1) * period).div_ceil(parts) as u64));
+        if let Some(Recurrence { every, length, at }) = self.recurs {
+            match calendar.repeats_around(at, every, time) {
+                (Some(last), _) if time < last + length => next = next.min(last + length),
+                (_, coming) => return (0.0, coming.min(until)),
             }
+        }
+        for (factors, period) in [(&self.daily, SimTime::DAY), (&self.weekly, SimTime::WEEK)] {
+            if !factors.is_empty() {
+                let (parts, period) = (factors.len() as u128, u128::from(period.as_nanos()));
+                let clock = calendar.time_of_week(time);
+                let part = u128::from(clock.as_nanos()) * parts / period;
+                rate *= factors[(part % parts) as usize];
+                next = next.min(time + (SimTime::from_nanos(((part + 1) * period).div_ceil(parts) as u64) - clock));
+            }
+        }
+        let grows_from = self.grows_from();
+        if let Some((factor, end)) = growth.map(|growth| growth.step_at(time - grows_from)) {
+            (rate, next) = (rate * factor, next.min(grows_from + end));
         }
         (rate, next)
     }
 }
 
 impl Scenario {
+    /// A workload's transactions a second at a time, with its curves and its growth, and when that next may change.
+    pub fn rate_at(&self, workload: &Workload, time: SimTime) -> (f64, SimTime) {
+        let growth = self.has_growth().then(|| self.growth_of(workload, &self.table_names())).flatten();
+        workload.rate_on(&self.schedule_calendar(), growth, time)
+    }
+
     /// The database of a workload's temporary tables, or else that of its first statement.
     pub fn database_of<'a>(&'a self, workload: &'a Workload) -> &'a str {
         let of_table = || Some(self.tables[self.table_position(&workload.transaction.first()?.table)?].database());

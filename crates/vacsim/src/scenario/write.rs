@@ -67,7 +67,10 @@ impl Scenario {
 
     /// [`Self::to_toml`] with comments.
     pub fn to_toml_with(&self, comments: &Comments) -> String {
-        let root = Table::try_from(self).expect("every count of a valid scenario fits TOML's integers");
+        let mut root = Table::try_from(self).expect("every count of a valid scenario fits TOML's integers");
+        if self.schedule_calendar().start_s().is_some() {
+            super::dates::to_dates(&mut root, &self.calendar());
+        }
         let mut writer = Writer { text: String::new(), comments };
         writer.comment("", &comments.on(""));
         // The fields of `Scenario` are in an order that puts every plain key before the first section.

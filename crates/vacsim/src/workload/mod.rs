@@ -65,7 +65,7 @@ impl Workloads {
 
     /// Takes a workload to its present rate.
     pub(crate) fn change_rate(&mut self, id: WorkloadId, plan: &WorkloadPlan, world: &mut World) {
-        let (rate, next) = plan.given.rate_at(world.now);
+        let (rate, next) = plan.rates.at(world.now);
         let workload = &mut self.workloads[id];
         let (old_rate, transactions) = (std::mem::replace(&mut workload.rate, rate), &mut world.server.transactions);
         transactions.add_xid_rate((rate - old_rate) * plan.xids());

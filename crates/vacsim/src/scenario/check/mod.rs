@@ -14,7 +14,8 @@ use vacsim_pg::{Definition, Major, Settings, SimTime, TableOption};
 use super::error::Within;
 use super::write::separated;
 use super::{
-    Cluster, DEFAULT_DATABASE, FORMAT, Machine, Parameters, Scenario, ScenarioError, Table, TableNames, limits,
+    Cluster, DEFAULT_DATABASE, FORMAT, GrowthRate, Machine, Parameters, Scenario, ScenarioError, Table, TableNames,
+    limits,
 };
 
 type Check = Result<(), ScenarioError>;
@@ -44,6 +45,13 @@ impl Scenario {
         machine(&self.machine).at("machine")?;
         settings(&self.settings, self.postgres).at("settings")?;
         cluster(&self.cluster).at("cluster")?;
+        let rest = self.cluster.xid_rate.max(self.cluster.multixact_rate);
+        require!(
+            rest * grown(self.growth, self.duration.unwrap_or_default()) <= limits::RATE,
+            at "growth",
+            "growth takes the cluster beyond {} IDs a second, which is the most; shorten the run, or lower the growth",
+            limits::RATE
+        );
         table::all(self)?;
         each("table", &self.tables, life::check)?;
         at_most("step", self.steps.len(), limits::ENTRIES)?;
@@ -142,6 +150,11 @@ fn options(given: &Parameters, major: Major) -> Check {
     given.iter().try_for_each(|(name, value)| {
         option(name, major).and_then(|definition| Ok(definition.parse(value).map(drop)?)).at(name)
     })
+}
+
+/// The highest factor that a growth reaches by `end`.
+fn grown(growth: Option<GrowthRate>, end: SimTime) -> f64 {
+    growth.map_or(1.0, |growth| growth.factor_at(end).clamp(1.0, f64::MAX))
 }
 
 fn each<'a, T>(key: &str, items: &'a [T], mut check: impl FnMut(&'a T) -> Check) -> Check {

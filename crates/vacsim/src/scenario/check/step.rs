@@ -3,7 +3,7 @@
 use vacsim_pg::{Setting, SimTime, TableOption};
 
 use super::{Check, Context, assignments, options, out_of_place, positive_time, require, settings, share, table};
-use super::{time, within};
+use super::{grown, time, within};
 use crate::scenario::error::Within;
 use crate::scenario::{Action, Filter, ScenarioError, Step, limits};
 
@@ -47,6 +47,11 @@ pub(super) fn check(step: &Step, context: &Context<'_>) -> Check {
     if let Some(name) = &step.table {
         let table = context.table(name)?;
         step.rows.iter().try_for_each(|rows| table::fits(table, *rows, major)).at("rows")?;
+        if let Some(rows) = step.rows.filter(|_| step.every.is_some()) {
+            let most =
+                rows as f64 * grown(context.scenario.growth_of_steps(Some(table)), context.end("step", step.until)?);
+            require!(most <= limits::ROWS as f64, at "rows", "growth takes this step beyond {} rows", limits::ROWS);
+        }
         step.batches(table).into_iter().try_for_each(|count| batches(step, count)).at("batch")?;
         if step.action == Action::Update {
             assignments(table, &step.set, step.shift)?;

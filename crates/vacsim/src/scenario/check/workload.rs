@@ -1,9 +1,13 @@
 //! Checks of workloads.
 
+use vacsim_pg::SimTime;
+
 use super::table::access_path;
-use super::{Check, Context, assignments, at_most, each, out_of_place, positive_time, require, share, time, within};
+use super::{
+    Check, Context, assignments, at_most, each, grown, out_of_place, positive_time, require, share, time, within,
+};
 use crate::scenario::error::Within;
-use crate::scenario::{Operation, Pick, ScenarioError, Statement, TempTables, Workload, limits};
+use crate::scenario::{Operation, Pick, Recurrence, ScenarioError, Statement, TempTables, Workload, limits};
 
 pub(super) fn check(workload: &Workload, context: &Context<'_>) -> Check {
     within("rate", workload.rate, 0.0..=limits::RATE)?;
@@ -23,14 +27,32 @@ pub(super) fn check(workload: &Workload, context: &Context<'_>) -> Check {
 
     let rows: f64 = workload.transaction.iter().map(|statement| f64::from(statement.rows.unwrap_or(1))).sum();
     let temp_rows = workload.temp_tables.as_ref().map_or(0, |temp| temp.columns * temp.count.unwrap_or(1));
+    let growth = context.scenario.growth_of(workload, &context.tables);
+    let grown = grown(growth, context.end("workload", workload.until).unwrap_or_default() - workload.grows_from());
     let (peak, most) = (peak_rate(workload)? * (rows + f64::from(temp_rows)), limits::RATE);
     require!(peak <= most, at "rate", "this workload peaks at {peak:.0} rows a second, and {most} is the most");
+    require!(
+        peak * grown <= most,
+        at "rate",
+        "growth takes this workload beyond {most} rows a second, which is the most; shorten the run, or lower the growth"
+    );
 
     time("from", workload.from)?;
     time("until", workload.until)?;
     let from = workload.from.unwrap_or_default();
     require!(workload.until.is_none_or(|until| until > from), at "until", "`until` must come after the start, at {from}");
-    context.end("workload", workload.until).map(drop)
+    let end = context.end("workload", workload.until)?;
+    workload.recurs.into_iter().try_for_each(|given| recurrence(given, end)).at("recurs")
+}
+
+fn recurrence(Recurrence { every, length, at, .. }: Recurrence, end: SimTime) -> Check {
+    positive_time("for", Some(length))?;
+    time("every", Some(every))?;
+    time("at", Some(at))?;
+    require!(length <= every, at "for", "`for` may be at most as long as `every`");
+    let (times, most) = (end.as_nanos() / every.as_nanos(), limits::OCCURRENCES);
+    require!(times <= most, at "every", "this workload would recur {times} times, and {most} is the most");
+    Ok(())
 }
 
 /// Checks the changes of rate and the curves, and gives the highest rate that they could lead to.
