@@ -41,16 +41,19 @@ impl ConnectionArgs {
         [&self.host, &self.port, &self.username, &self.dbname].iter().any(|flag| flag.is_some())
     }
 
-    /// Samples the server that these flags and some connection strings name. `None` if that was interrupted before the
-    /// first sample.
-    pub(crate) fn capture(
-        &self,
-        conninfo: impl IntoIterator<Item = String>,
-        options: &Options,
-        interrupt: &Interrupt,
-    ) -> Result<Option<Statistics>> {
+    /// The server that these flags and some connection strings name.
+    pub(crate) fn target(&self, conninfo: impl IntoIterator<Item = String>) -> Result<Target> {
+        self.resolve(conninfo.into_iter().chain(self.dbname.clone()).collect())
+    }
+
+    /// A server of a list, for which the flags are only defaults.
+    pub(crate) fn listed_target(&self, conninfo: &str) -> Result<Target> {
+        self.resolve(self.dbname.iter().cloned().chain([conninfo.to_owned()]).collect())
+    }
+
+    fn resolve(&self, connection_strings: Vec<String>) -> Result<Target> {
         let mut arguments = Arguments::default();
-        arguments.connection_strings = conninfo.into_iter().chain(self.dbname.clone()).collect();
+        arguments.connection_strings = connection_strings;
         (arguments.host, arguments.port, arguments.user) =
             (self.host.clone(), self.port.clone(), self.username.clone());
         let mut target = Target::resolve(&arguments, &Environment::current())?;
@@ -59,6 +62,18 @@ impl ConnectionArgs {
         if self.password {
             ask_password(&mut target)?;
         }
+        Ok(target)
+    }
+
+    /// Samples the server that these flags and some connection strings name. `None` if that was interrupted before the
+    /// first sample.
+    pub(crate) fn capture(
+        &self,
+        conninfo: impl IntoIterator<Item = String>,
+        options: &Options,
+        interrupt: &Interrupt,
+    ) -> Result<Option<Statistics>> {
+        let mut target = self.target(conninfo)?;
         let sample = |target: &Target| {
             capture::capture(target, options, &Terminal { progress: Progress::new("Sampling"), interrupt, options })
         };

@@ -17,7 +17,9 @@ mod passwords;
 mod progress;
 mod rewrite;
 mod runs;
+mod servers;
 mod sources;
+mod stored;
 
 use std::process::ExitCode;
 

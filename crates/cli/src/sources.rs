@@ -1,4 +1,5 @@
-//! Any mix of files about one server, each told by its content: exports, snapshots, histories, logs and settings.
+//! Any mix of files about one server, each told by its content: exports, snapshots, histories, logs, settings
+//! and the store of a watch.
 
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
@@ -12,9 +13,11 @@ use vacsim_ingest::settings::{self, SettingsFile};
 use vacsim_ingest::unread::Unread;
 use vacsim_ingest::{import, input};
 use vacsim_pg::Major;
+use vacsim_watch::Store;
 
 use crate::args::ServerArgs;
 use crate::failure::{About, Failure, Result};
+use crate::stored::Stored;
 use crate::{logs, output};
 
 /// A file's kind is told from this much of its start. Only a file that ends within it may mix a log with the rest.
@@ -27,6 +30,8 @@ message of a server's log; no setting with a value; and no line of the export sc
 /// What was read, before the flags are applied.
 pub(crate) struct Sources<'a> {
     pub(crate) evidence: Evidence,
+    /// The store of a watch, if one was named. The evidence has its statistics once one server is meant.
+    pub(crate) stored: Option<Stored>,
     flags: &'a ServerArgs,
     settings: Vec<SettingsFile>,
     /// The settings that monitoring reports of this server.
@@ -55,6 +60,7 @@ impl<'a> Sources<'a> {
     ) -> Result<Self> {
         let mut sources = Self {
             evidence: Evidence::default(),
+            stored: None,
             flags,
             settings: Vec::new(),
             monitored: None,
@@ -62,11 +68,16 @@ impl<'a> Sources<'a> {
             files: Vec::new(),
         };
         sources.evidence.observations = Observations::about(server.map(str::to_owned));
+        let (stores, others): (Vec<_>, Vec<_>) = paths.iter().partition(|path| Store::find(path).is_some());
+        if stores.len() > 1 {
+            return Err(Failure::new("several stores were named; give one at a time"));
+        }
+        sources.stored = stores.iter().find_map(|it| Store::find(it)).map(|it| Stored::open(it, server)).transpose()?;
         let (folders, others): (Vec<_>, Vec<_>) =
-            paths.iter().cloned().partition(|path| path.join("postgresql.conf").is_file());
+            others.into_iter().cloned().partition(|path| path.join("postgresql.conf").is_file());
         let mut files = logs::files(&others)?;
         files.sort_by_key(|file| file.ends_with("postgresql.auto.conf"));
-        let (mut deferred, mut has_any) = (Deferred::default(), false);
+        let (mut deferred, mut has_any) = (Deferred::default(), sources.stored.is_some());
         for file in &files {
             let missed = sources.evidence.unread.len();
             let is_known = sources.add(file, table, &mut deferred).about(file.display())?;
@@ -82,6 +93,7 @@ impl<'a> Sources<'a> {
         }
         sources.settings.extend(flags.settings_file()?.cloned());
         sources.files = files.into_iter().chain(sources.settings.iter().flat_map(|file| file.files.clone())).collect();
+        sources.files.extend(sources.stored.iter().flat_map(|stored| stored.store.files()));
         sources.settings.iter().flat_map(|file| &file.notes).for_each(output::note);
         sources.stated_version =
             flags.postgres.or(sources.settings.iter().rev().find_map(|file| file.postgres)).or(sources.stated_version);
@@ -95,7 +107,7 @@ impl<'a> Sources<'a> {
 
     fn choose(&mut self, server: Option<&str>) -> Result<()> {
         if let Some(name) = server {
-            if !self.evidence.observations.is_labelled {
+            if !self.evidence.observations.is_labelled && self.stored.is_none() {
                 let known = match self.server_names().as_str() {
                     "" => "the input names none".to_owned(),
                     names => format!("choose from {names}"),
@@ -118,7 +130,15 @@ impl<'a> Sources<'a> {
         self.stated_version.or_else(|| settings::stated_version(&self.evidence.observations.settings))
     }
 
+    /// The store, if several of its servers are meant.
+    pub(crate) fn fleet(&self) -> Option<&Stored> {
+        self.stored.as_ref().filter(|stored| stored.servers.len() > 1)
+    }
+
     fn server_names(&self) -> String {
+        if let Some(fleet) = self.fleet() {
+            return fleet.names();
+        }
         let observations = &self.evidence.observations;
         let own = observations.server.iter().filter(|_| observations.is_labelled);
         own.chain(observations.other_servers.keys()).cloned().collect::<Vec<_>>().join(", ")
@@ -126,7 +146,7 @@ impl<'a> Sources<'a> {
 
     /// Refuses an export of several servers. `why` says what takes only one.
     pub(crate) fn expect_one_server(&self, why: &str) -> Result<()> {
-        match self.evidence.observations.other_servers.is_empty() {
+        match self.evidence.observations.other_servers.is_empty() && self.fleet().is_none() {
             true => Ok(()),
             false => Err(Failure::new(format_args!(
                 "the input is about several servers, and {why}; choose one with --server: {}",
@@ -207,7 +227,13 @@ impl<'a> Sources<'a> {
     }
 
     fn finish(&mut self, deferred: Deferred) -> Result<()> {
+        if let Some(stored) = self.stored.as_ref().filter(|_| self.fleet().is_none()) {
+            self.evidence.statistics = Some(stored.statistics()?);
+        }
         if let Some((path, _)) = deferred.exports.first() {
+            if self.stored.is_some() {
+                return Err(Failure::new("an export and a store were both named; give one of them"));
+            }
             let texts: Vec<_> = deferred.exports.iter().map(|(_, text)| text.as_str()).collect();
             let others = if texts.len() > 1 { " and the exports after it" } else { "" };
             self.evidence.statistics =

@@ -30,6 +30,7 @@ mod simulated;
 mod sketch;
 mod stand_in;
 mod state;
+pub mod watched;
 
 pub use diagnosis::{Diagnosis, Explanation, IndexStatus, NextQuery, RunningVacuum, TableStatus};
 pub use join::{Join, add_rhythm};

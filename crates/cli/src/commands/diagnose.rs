@@ -15,9 +15,9 @@ use crate::connection::{ConnectionArgs, DatabaseArgs};
 use crate::fail_on::FailOn;
 use crate::failure::{Failure, Result, Status};
 use crate::interrupt::Interrupt;
-use crate::output;
 use crate::pages::PageArgs;
 use crate::sources::Sources;
+use crate::{output, servers};
 
 /// Long enough to see a counter move, and short enough for a monitor.
 const LOOK: Duration = Duration::from_secs(10);
@@ -83,8 +83,7 @@ pub(crate) struct Args {
 }
 
 fn is_conninfo(path: &Path) -> bool {
-    let text = path.to_string_lossy();
-    !path.exists() && (text.starts_with("postgres://") || text.starts_with("postgresql://") || text.contains('='))
+    !path.exists() && servers::is_conninfo(&path.to_string_lossy())
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {

@@ -19,6 +19,7 @@ mod settings;
 mod sweep;
 mod tune;
 mod validate;
+mod watch;
 
 use clap::Subcommand;
 
@@ -57,6 +58,8 @@ pub(crate) enum Command {
     Capture(capture::Args),
     /// Write a scenario from exported statistics, a snapshot or a log
     Import(import::Args),
+    /// Sample servers into a store for months, forecast each day, and score those forecasts
+    Watch(watch::Args),
     /// Check a scenario without running it, or write it out with the flags applied
     Validate(validate::Args),
     /// Print a JSON Schema of the scenario file, for editors
@@ -84,6 +87,7 @@ impl Command {
             Self::Record(args) => record::run(&args),
             Self::Capture(args) => capture::run(&args),
             Self::Import(args) => import::run(&args),
+            Self::Watch(args) => watch::run(&args),
             Self::Validate(args) => validate::run(&args),
             Self::Schema(args) => schema::run(&args),
             Self::Completions(args) => completions::run(&args),

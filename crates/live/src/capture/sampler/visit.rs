@@ -68,6 +68,8 @@ pub struct Line {
 pub struct Place {
     /// The cluster's identifier, which a standby shares with its primary.
     pub system: Option<String>,
+    /// The host that was dialled, unless that was a socket.
+    pub host: Option<String>,
     /// The database that was dialled, and whether the others were read.
     scope: (String, bool),
     databases: Vec<Sampled>,
@@ -171,6 +173,7 @@ pub async fn visit(
     visit.notes = sampler.statistics.notes;
     visit.place = Place {
         system,
+        host: target.host().map(str::to_owned),
         scope,
         databases: sampler.databases,
         names: sampler.names.into_iter().collect(),

@@ -1,0 +1,41 @@
+//! The store of `vacsim watch` as an input.
+
+use std::path::Path;
+
+use vacsim_ingest::statistics::Statistics;
+use vacsim_watch::{Entry, Span, Store};
+
+use crate::failure::{About, Failure, Result};
+
+/// A store, and those of its servers that are meant.
+pub(crate) struct Stored {
+    pub(crate) store: Store,
+    pub(crate) servers: Vec<Entry>,
+}
+
+impl Stored {
+    /// Without a name, the servers are those that the last watch was asked for.
+    pub(crate) fn open(folder: &Path, name: Option<&str>) -> Result<Self> {
+        let store = Store::open(folder).about(folder.display())?;
+        let servers = store.servers().about(folder.display())?;
+        let mut stored = Self { store, servers };
+        let (known, is_meant) = (stored.names(), |it: &Entry| name.map_or(it.is_listed, |name| it.name == name));
+        stored.servers.retain(is_meant);
+        match name {
+            _ if !stored.servers.is_empty() => Ok(stored),
+            Some(name) if !known.is_empty() => {
+                Err(Failure::new(format_args!("--server {name}: there is no such server; choose from {known}")))
+            }
+            _ => Err(Failure::new(format_args!("{}: the store has no server yet", folder.display()))),
+        }
+    }
+
+    pub(crate) fn names(&self) -> String {
+        self.servers.iter().map(|server| server.name.as_str()).collect::<Vec<_>>().join(", ")
+    }
+
+    /// All that was seen of the first server.
+    pub(crate) fn statistics(&self) -> Result<Statistics> {
+        self.store.statistics(&self.servers[0], Span::ALL).about(self.store.folder().display())
+    }
+}
