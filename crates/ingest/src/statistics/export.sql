@@ -8,7 +8,8 @@
 -- `vacsim capture` runs these same queries.
 --
 --     -v seconds=N              the window; 60 by default
---     -v sample_pages=N         read about N pages of each of the 50 most written tables, once; 300 by default, and 0 for none
+--     -v sample_pages=N         read about N pages of each of the 50 most written tables, at both ends of the window;
+--                               300 by default, and 0 for none
 --     -v statements_db=NAME     the database that has pg_stat_statements, if this one does not
 
 \set QUIET on
@@ -383,7 +384,8 @@ $jobs$ AS jobs \gset
 
 -- Writes a query for each of the 50 most written tables that reads some of its pages. Only counts and means come out:
 -- by column, by the age of xmin, by page, and of neighbours in the order of each B-tree. An index's expressions and
--- predicate are evaluated only if they call nothing but PostgreSQL's own functions.
+-- predicate are evaluated only if they call nothing but PostgreSQL's own functions. Both ends of a window draw their pages
+-- with one seed, so the second sample shows which rows of the first have gone.
 SELECT $rows$
 SELECT format($query$
 WITH sample AS MATERIALIZED (
@@ -392,7 +394,7 @@ WITH sample AS MATERIALIZED (
   FROM (
     SELECT (ctid::text::point)[0]::int8 AS block, (ctid::text::point)[1]::int AS line, xmax::text <> '0' AS locked,
       (CASE WHEN age(xmin) < 0 THEN 2147483647 ELSE age(xmin) END)::int8 AS age, ARRAY[%5$s]::int[] AS size %7$s
-    FROM ONLY %2$s TABLESAMPLE SYSTEM (%3$s) OFFSET 0) raw)
+    FROM ONLY %2$s TABLESAMPLE SYSTEM (%3$s) REPEATABLE (%15$s) OFFSET 0) raw)
 SELECT jsonb_build_object('rows', jsonb_build_object(
   'oid', %1$s, 'at_s', extract(epoch FROM statement_timestamp()), 'share', %3$s / 100.0, 'young_xids', %4$s,
   'count', (SELECT count(*) FROM sample),
@@ -408,7 +410,7 @@ SELECT jsonb_build_object('rows', jsonb_build_object(
   'partial_indexes', ARRAY[%13$s]::int8[],
   'orders', ARRAY[%14$s]::jsonb[]))
 $query$, t.oid, t.oid::regclass, percent, greatest(1, pg_snapshot_xmax(pg_current_snapshot())::text::int8 - first_xid),
-  c.sizes, c.bytes, i.keys, c.profiles, c.names, c.filled, c.widths, i.held, i.partial, i.orders)
+  c.sizes, c.bytes, i.keys, c.profiles, c.names, c.filled, c.widths, i.held, i.partial, i.orders, first_xid)
 FROM (
   SELECT c.oid, (opening ->> 'next_xid')::int8 AS first_xid,
     round(least(100, 100.0 * sample_pages * current_setting('block_size')::int / greatest(pg_relation_size(c.oid), 1)), 6) AS percent
@@ -525,11 +527,12 @@ $pending$ AS pending \gset
 -- psql has no loop, so each round of sampling is a variable that holds its commands. The client waits between samples,
 -- because pg_sleep would hold a snapshot. There are up to 60, fewer on a server with thousands of tables.
 SELECT replace(:'guard', ';', ' \;') AS guarded, string_agg(
-    $$SELECT :'guard' || unnest(ARRAY[$$ || CASE WHEN round % 6 = 0 AND is_small THEN $$:'sizes', :'usage', $$ ELSE '' END
+    CASE WHEN round = rounds / 2 + 1 AND round > 1 THEN ':count_statements ' ELSE '' END
+    || $$SELECT :'guard' || unnest(ARRAY[$$ || CASE WHEN round % 6 = 0 AND is_small THEN $$:'sizes', :'usage', $$ ELSE '' END
     || $$:'job_calls', :'sample']) \gexec \set slept `sleep $$ || pause || ' || timeout /t ' || pause || ' >nul` \\ ', '' ORDER BY round) AS rounds
 FROM (SELECT count(*), count(*) < 2000 FROM pg_catalog.pg_class WHERE relkind IN ('r', 'm', 't')) size(tables, is_small),
   ceil(:'seconds'::numeric / least(60, greatest(6, 200000 / tables))) least_pause, greatest(1, least_pause) pause,
-  generate_series(1, greatest(1, round(:'seconds'::numeric / pause))) round \gset
+  greatest(1, round(:'seconds'::numeric / pause)::int) rounds, generate_series(1, rounds) round \gset
 
 SELECT :'guard' || unnest(ARRAY[:'server', :'tables', :'profiles', :'sizes', :'control']) \gexec
 SELECT jsonb_build_object('host', :'HOST') WHERE :'HOST' !~ '^[/@]';
@@ -543,6 +546,10 @@ SELECT format('WITH given AS (SELECT %L::jsonb AS opening, %s AS sample_pages)',
   \set count_statements '\\connect :"statements_db" \\\\ ' :count_statements '\\connect :"home" \\\\ '
 \endif
 
+-- Without the opening's tables, the most written are those since the last reset.
+:guarded :given, queries AS (
+  WITH given AS (SELECT opening - 'tables' AS opening, sample_pages FROM given) :rows)
+  SELECT :'guard' || query FROM queries written(query) \gexec
 :count_statements
 SELECT :'guard' || :'usage' \gexec
 :rounds
