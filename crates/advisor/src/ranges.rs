@@ -1,94 +1,90 @@
 //! Ranges for the figures of a scenario that was inferred from statistics.
 //!
-//! A range spans three runs: the scenario, and the two [alternatives](Scenario::alternatives) at the ends of its
-//! doubts, each with a seed of its own. It is then widened by what the model misses even when told the truth.
+//! The scenario and each member of its [ensemble](Scenario::ensemble) are run, with a seed of their own. Each run is
+//! spread by the table's errors, and the range holds nine tenths of them all.
 
 use vacsim::report::{Range, TableRange, TableReport};
-use vacsim::scenario::Doubt;
+use vacsim::scenario::{Doubt, Figure};
 use vacsim::{Report, Scale, Scenario};
 
 use crate::Error;
 use crate::run::ratio;
 use crate::runner::Runner;
 
-/// What a range is widened by: a share of the figure, or of a size's growth, to each side, and an amount to both.
-#[derive(Clone, Copy)]
-struct Margin {
-    below: f64,
-    above: f64,
-    amount: f64,
-}
-
-// These are fitted on the recordings under fixtures/apps. Real changes are more widely strewn than simulated ones, and
-// real vacuums come later, so the errors are not even.
-const AUTOVACUUMS: Margin = Margin { below: 0.06, above: 0.04, amount: 0.4 };
-const DEAD_TUPLES: Margin = Margin { below: 0.04, above: 0.12, amount: 15.0 };
-const HOT_SHARE: Margin = Margin { below: 0.0, above: 0.0, amount: 0.05 };
-const HEAP_PAGES: Margin = Margin { below: 0.05, above: 0.05, amount: 6.0 };
-const INDEX_PAGES: Margin = Margin { below: 0.15, above: 0.25, amount: 6.0 };
-const BUFFER_ACCESSES: Margin = Margin { below: 0.12, above: 0.25, amount: 100.0 };
+/// The share that a range leaves out at each end.
+const TAIL: f64 = 0.05;
+/// The middles of nine equal parts of a normal distribution, in standard deviations.
+const NINTHS: [f64; 9] = [-1.593, -0.967, -0.589, -0.282, 0.0, 0.282, 0.589, 0.967, 1.593];
 
 /// Gives each table that has a `doubt` its range. `report` is of a whole run of `scenario` with the runner's options.
-/// If the runner is stopped, no table gets one.
-pub fn add_ranges(scenario: &Scenario, report: &mut Report, runner: &Runner<'_>) -> Result<(), Error> {
-    let alternatives = scenario.alternatives();
+/// Returns the members of the ensemble with their reports. If the runner is stopped, there are none, and no ranges.
+pub fn add_ranges(
+    scenario: &Scenario,
+    report: &mut Report,
+    runner: &Runner<'_>,
+) -> Result<Vec<(Scenario, Report)>, Error> {
+    let mut ensemble = scenario.ensemble();
+    // A factor may take a member past a limit that the scenario itself keeps.
+    ensemble.retain(|member| member.validate().is_ok());
     // The error of the mean-field model is small beside a range, but an exact run deserves exact ends.
     let is_exact = report.tables.iter().all(|table| table.sampling.scale <= 1.0 && table.sampling.skipped_share == 0.0);
     let scale = if runner.options.scale == Scale::Auto && !is_exact { Scale::Quick } else { runner.options.scale };
     let job = |at: usize| {
         let seed = runner.options.seed.wrapping_add(1000 * (at as u64 + 1));
-        Ok((alternatives[at].1.clone(), runner.options.with_seed(seed).with_scale(scale)))
+        Ok((ensemble[at].clone(), runner.options.with_seed(seed).with_scale(scale)))
     };
-    let others = runner.batch("Finding ranges", alternatives.len(), job, |_, _, report| report.tables)?;
-    let Some(others) = others.into_iter().collect::<Option<Vec<_>>>().filter(|others| !others.is_empty()) else {
-        return Ok(());
-    };
-    for (at, table) in report.tables.iter_mut().enumerate() {
+    let others = runner.batch("Finding ranges", ensemble.len(), job, |_, member, report| (member, report))?;
+    let others = others.into_iter().collect::<Option<Vec<_>>>().unwrap_or_default();
+    for (at, table) in report.tables.iter_mut().enumerate().filter(|_| !others.is_empty()) {
         let Some(doubt) = scenario.tables.get(table.source).and_then(|source| source.doubt.as_ref()) else { continue };
-        let same = others.iter().filter_map(|tables| tables.get(at)).filter(|other| other.table == table.table);
+        let same = others.iter().filter_map(|(_, other)| other.tables.get(at)).filter(|it| it.table == table.table);
         let runs: Vec<_> = [&*table].into_iter().chain(same).collect();
         table.range = Some(Box::new(range(&runs, doubt)));
     }
-    Ok(())
+    Ok(others)
 }
 
 /// The first of the runs is that of the scenario itself.
 fn range(runs: &[&TableReport], doubt: &Doubt) -> TableRange {
     let own = runs[0];
-    let doubted =
-        |margin: Margin| Margin { below: margin.below + doubt.error, above: margin.above + doubt.error, ..margin };
-    let of = |figure: &dyn Fn(&TableReport) -> f64, from: f64, margin: Margin| {
-        span(runs.iter().map(|run| figure(run)), from, margin)
+    let of = |figure: Figure, from: u64, value: &dyn Fn(&TableReport) -> f64| {
+        let deviation = |value: f64| doubt.deviation(figure, value - from as f64);
+        quantiles(&runs.iter().map(|run| value(run)).collect::<Vec<_>>(), deviation)
     };
-    let over_time = |series: fn(&TableReport) -> &[u64], from: f64, margin: Margin| {
-        let at_time = |at: usize| span(runs.iter().filter_map(|run| Some(*series(run).get(at)? as f64)), from, margin);
+    let over_time = |figure: Figure, from: u64, series: fn(&TableReport) -> &[u64]| {
+        let at_time = |at: usize| of(figure, from, &|run| *series(run).get(at).unwrap_or(&series(own)[at]) as f64);
         (0..series(own).len()).map(at_time).map(whole).collect()
     };
-    let (heap_start, index_start) = (own.heap_pages_start as f64, own.index_pages_start as f64);
-    let hot_share = of(&|run| ratio(run.hot_updates as f64, run.updates as f64), 0.0, HOT_SHARE);
+    let (heap_start, index_start) = (own.heap_pages_start, own.index_pages_start);
+    let hot_share = of(Figure::HotShare, 0, &|run| ratio(run.hot_updates as f64, run.updates as f64));
+    let accesses = |run: &TableReport| (run.totals.buffer_hits + run.totals.buffer_reads) as f64;
 
     let mut range = TableRange::default();
-    range.autovacuums = whole(of(&|run| run.autovacuums as f64, 0.0, doubted(AUTOVACUUMS)));
-    range.dead_tuples_mean = whole(of(&|run| run.dead_tuples_mean, 0.0, doubted(DEAD_TUPLES)));
-    range.dead_tuples_peak = whole(of(&|run| run.dead_tuples_peak as f64, 0.0, doubted(DEAD_TUPLES)));
+    range.autovacuums = whole(of(Figure::Autovacuums, 0, &|run| run.autovacuums as f64));
+    range.dead_tuples_mean = whole(of(Figure::DeadTuples, 0, &|run| run.dead_tuples_mean));
+    range.dead_tuples_peak = whole(of(Figure::DeadTuples, 0, &|run| run.dead_tuples_peak as f64));
     range.hot_share = Range { high: hot_share.high.min(1.0), ..hot_share };
-    range.heap_pages = whole(of(&|run| run.heap_pages as f64, heap_start, HEAP_PAGES));
-    range.index_pages = whole(of(&|run| run.index_pages as f64, index_start, INDEX_PAGES));
-    let accesses = |run: &TableReport| (run.totals.buffer_hits + run.totals.buffer_reads) as f64;
-    range.vacuum_buffer_accesses = whole(of(&accesses, 0.0, doubted(BUFFER_ACCESSES)));
+    range.heap_pages = whole(of(Figure::HeapGrowth, heap_start, &|run| run.heap_pages as f64));
+    range.index_pages = whole(of(Figure::IndexGrowth, index_start, &|run| run.index_pages as f64));
+    range.vacuum_buffer_accesses = whole(of(Figure::BufferAccesses, 0, &accesses));
     range.narrowed_by.clone_from(&doubt.narrowed_by);
-    range.dead_tuples_series = over_time(|run| &run.series.dead_tuples, 0.0, doubted(DEAD_TUPLES));
-    range.heap_pages_series = over_time(|run| &run.series.heap_pages, heap_start, HEAP_PAGES);
-    range.index_pages_series = over_time(|run| &run.series.index_pages, index_start, INDEX_PAGES);
+    range.dead_tuples_series = over_time(Figure::DeadTuples, 0, |run| &run.series.dead_tuples);
+    range.heap_pages_series = over_time(Figure::HeapGrowth, heap_start, |run| &run.series.heap_pages);
+    range.index_pages_series = over_time(Figure::IndexGrowth, index_start, |run| &run.series.index_pages);
     range
 }
 
-/// From the least of some figures to the greatest, with a margin on how far each is from `from`. What is 0 in every
-/// run, such as the dead rows of a table that only takes inserts, is not in doubt.
-fn span(figures: impl Iterator<Item = f64> + Clone, from: f64, margin: Margin) -> Range {
-    let (least, most) = (figures.clone().fold(f64::MAX, f64::min), figures.fold(0.0, f64::max));
-    let beyond = |figure: f64, share: f64| if most > 0.0 { share * (figure - from).abs() + margin.amount } else { 0.0 };
-    Range { low: (least - beyond(least, margin.below)).max(0.0), high: most + beyond(most, margin.above) }
+/// It always holds the first value. What is 0 in every run, such as the dead rows of a table that only takes inserts,
+/// is not in doubt.
+fn quantiles(values: &[f64], deviation: impl Fn(f64) -> f64) -> Range {
+    if values.iter().all(|value| *value == 0.0) {
+        return Range::default();
+    }
+    let around = |value: &f64| (*value, deviation(*value));
+    let mut spread: Vec<_> = values.iter().map(around).flat_map(|(value, by)| NINTHS.map(|z| value + z * by)).collect();
+    spread.sort_by(f64::total_cmp);
+    let tail = (TAIL * spread.len() as f64) as usize;
+    Range { low: spread[tail].min(values[0]).max(0.0), high: spread[spread.len() - 1 - tail].max(values[0]) }
 }
 
 fn whole(range: Range) -> Range {

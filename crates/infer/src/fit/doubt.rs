@@ -60,6 +60,7 @@ pub(crate) fn of(
         let [least, most] = ends(&|choices| (1.0 - choices.slack).max(0.1));
         doubt.width = Some([if choices.slack == 0.0 { least.min(UNKNOWN_WIDTH) } else { least }, most]);
     }
+    doubt.set_is_guessed = guesses.contains(&Guess::UpdatedColumns);
     doubt.narrowed_by = Some(narrowing(observed, &doubt, guesses, statistics));
     Some(doubt)
 }

@@ -22,6 +22,8 @@ pub struct Server {
     pub at_s: Option<f64>,
     /// When it was last started.
     pub started_at_s: Option<f64>,
+    /// `TimeZone`.
+    pub time_zone: Option<String>,
     /// How far its time zone is ahead of UTC.
     pub utc_offset_s: Option<f64>,
     /// `server_version_num`.

@@ -9,6 +9,9 @@ use super::pages::{PendingList, RowSample, VisibilityMap};
 use super::record::Sample;
 use super::statements::{Run, StatementCount};
 
+/// Of a window's start, middle and end.
+const KEPT_STATEMENTS: usize = 3;
+
 /// One database.
 #[derive(Clone, Debug, Default)]
 pub struct Database {
@@ -16,10 +19,12 @@ pub struct Database {
     pub view: Option<Server>,
     /// Tables, TOAST tables and indexes.
     pub relations: BTreeMap<Oid, Relation>,
-    /// The first totals of `pg_stat_statements`, and the latest if there are two.
+    /// The first totals of `pg_stat_statements`, and the latest two after those.
     pub statements: Vec<Vec<StatementCount>>,
+    /// The time of the sample that followed each of them, as far as one has.
+    pub statements_at_s: Vec<f64>,
     /// At each sample, the time and the calls so far of each statement that writes many rows at once.
-    job_calls: Vec<(f64, BTreeMap<String, f64>)>,
+    pub(super) job_calls: Vec<(f64, BTreeMap<String, f64>)>,
     /// The time of its first sample.
     pub(super) first_sampled_at_s: Option<f64>,
     /// The time of its last sample.
@@ -34,6 +39,8 @@ pub struct Database {
     pub churn: Vec<(f64, CatalogChurn)>,
     /// Sizes that wait for the next sample to give them their time.
     undated: BTreeMap<Oid, u32>,
+    /// A sample has been taken since the server was last described, as that is at each end of a window.
+    pub(super) is_in_window: bool,
 }
 
 /// A table, a TOAST table or an index.
@@ -57,8 +64,15 @@ pub struct Relation {
     pub map: Option<VisibilityMap>,
     /// Of a GIN index, its pending list at the end of the window.
     pub pending: Option<PendingList>,
-    /// A sample of its rows at the end of the window.
+    /// A sample of its rows at the end of the window, or else at the start.
     pub rows: Option<RowSample>,
+    /// If that is of the end: a sample of the same pages at the start.
+    pub rows_before: Option<RowSample>,
+    /// The sample at the start of a window that has not ended yet.
+    pub(super) opening_rows: Option<RowSample>,
+    /// Its definition and its profile as they were first read.
+    pub(super) first_definition: Option<Definition>,
+    pub(super) first_profile: BTreeMap<String, ColumnProfile>,
 }
 
 impl Database {
@@ -87,6 +101,8 @@ impl Database {
             self.relation(oid).sizes.push((at_s, pages));
         }
         self.first_sampled_at_s.get_or_insert(at_s);
+        self.statements_at_s.resize(self.statements.len(), at_s);
+        self.is_in_window = true;
         self.churn.truncate(1);
         self.churn.extend(sample.created.map(|churn| (at_s, churn)));
         (self.sampled_at_s, self.reset_at_s, self.vacuuming) = (Some(at_s), sample.reset_at_s, sample.vacuuming);
@@ -100,6 +116,40 @@ impl Database {
             lock_waits,
             writes,
         })
+    }
+
+    pub(super) fn define(&mut self, table: Definition) {
+        let is_opening = self.sampled_at_s.is_none();
+        let relation = self.relation(table.oid);
+        relation.first_definition = relation.first_definition.take().or_else(|| is_opening.then(|| table.clone()));
+        relation.definition = Some(table);
+    }
+
+    pub(super) fn profile(&mut self, oid: Oid, columns: BTreeMap<String, ColumnProfile>) {
+        if self.sampled_at_s.is_none() {
+            self.relation(oid).first_profile.clone_from(&columns);
+        }
+        self.relation(oid).profile = columns;
+    }
+
+    pub(super) fn sample_rows(&mut self, rows: RowSample) {
+        let (is_closing, relation) = (self.is_in_window, self.relation(rows.oid));
+        if is_closing {
+            (relation.rows_before, relation.rows) = (relation.opening_rows.take(), Some(rows));
+        } else {
+            relation.rows.get_or_insert_with(|| rows.clone());
+            relation.opening_rows = Some(rows);
+        }
+    }
+
+    pub(super) fn count_statements(&mut self, totals: Vec<StatementCount>) {
+        if self.statements.len() == KEPT_STATEMENTS {
+            self.statements.remove(1);
+            if self.statements_at_s.len() > 1 {
+                self.statements_at_s.remove(1);
+            }
+        }
+        self.statements.push(totals);
     }
 
     pub(super) fn count_jobs(&mut self, at_s: f64, calls: BTreeMap<String, f64>) {

@@ -48,6 +48,7 @@ SELECT jsonb_build_object('server', jsonb_build_object(
   'name', nullif(current_setting('cluster_name'), ''),
   'at_s', extract(epoch FROM statement_timestamp()),
   'started_at_s', extract(epoch FROM pg_postmaster_start_time()),
+  'time_zone', current_setting('TimeZone'),
   'utc_offset_s', extract(timezone FROM statement_timestamp()),
   'version', current_setting('server_version_num')::int,
   'standby', pg_is_in_recovery(),

@@ -11,6 +11,7 @@ mod query;
 mod record;
 mod recurrence;
 mod statements;
+mod until;
 mod upgrade;
 
 use std::collections::BTreeMap;
@@ -104,13 +105,13 @@ impl Statistics {
         }
         let database = self.databases.entry(self.current.clone()).or_default();
         match record {
-            Record::Server(server) => database.view = Some(server),
-            Record::Table(table) => drop(database.relation(table.oid).definition.insert(table)),
+            Record::Server(server) => (database.view, database.is_in_window) = (Some(server), false),
+            Record::Table(table) => database.define(table),
             Record::Residence { oid, hits } => {
                 database.relation(oid).in_buffers = hits.windows(2).map(|pair| pair[1] > pair[0]).collect();
             }
             Record::Host(host) => self.host = Some(host),
-            Record::Profile { oid, columns } => database.relation(oid).profile = columns,
+            Record::Profile { oid, columns } => database.profile(oid, columns),
             Record::Usage { at_s, relations } => {
                 relations.into_iter().for_each(|(oid, usage)| database.relation(oid).usage.push((at_s, usage)));
             }
@@ -121,12 +122,9 @@ impl Statistics {
             Record::Jobs { at_s, calls } => database.count_jobs(at_s, calls),
             Record::Pending(list) => drop(database.relation(list.oid).pending.insert(list)),
             Record::Map(map) => drop(database.relation(map.oid).map.insert(map)),
-            Record::Rows(rows) => drop(database.relation(rows.oid).rows.insert(rows)),
+            Record::Rows(rows) => database.sample_rows(rows),
             Record::Sizes(sizes) => database.resize(sizes),
-            Record::Statements(totals) => {
-                database.statements.truncate(1);
-                database.statements.push(totals);
-            }
+            Record::Statements(totals) => database.count_statements(totals),
             Record::Sample(sample) => self.pulses.extend(database.sample(sample)),
         }
         Ok(())

@@ -46,14 +46,23 @@ impl Query {
     /// The text of one of those for the window that began with this row of
     /// [`Query::Opening`]. The statements of that row's database can then be read from any other.
     pub fn given(self, opening: &str, sample_pages: u32) -> String {
-        let opening = literal(opening);
-        format!("WITH given AS (SELECT {opening}::jsonb AS opening, {sample_pages} AS sample_pages){}", self.sql())
+        preamble(opening, sample_pages) + self.sql()
+    }
+
+    /// [`Query::Rows`] for the start of that window, at which the most written tables are those since the last reset.
+    pub fn opening_rows(opening: &str, sample_pages: u32) -> String {
+        let given = "WITH given AS (SELECT opening - 'tables' AS opening, sample_pages FROM given)";
+        format!("{}, queries AS ({given}{}) SELECT * FROM queries", preamble(opening, sample_pages), Self::Rows.sql())
     }
 
     /// Statements to send in one string with a query, which make it read-only and limit its waits.
     pub fn guard() -> &'static str {
         section("guard")
     }
+}
+
+fn preamble(opening: &str, sample_pages: u32) -> String {
+    format!("WITH given AS (SELECT {}::jsonb AS opening, {sample_pages} AS sample_pages)", literal(opening))
 }
 
 fn section(name: &str) -> &'static str {

@@ -12,7 +12,7 @@ pub struct Options {
     pub longest: Duration,
     /// Every database that the role may connect to, and not only the one named.
     pub all_databases: bool,
-    /// Also read about this many pages of each of the most written tables, once.
+    /// Also read about this many pages of each of the most written tables, at both ends of the window.
     pub sample_pages: Option<u32>,
     /// Also read what only a forecast needs: statements, visibility maps, and sizes during the window.
     pub workload: bool,

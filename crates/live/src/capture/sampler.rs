@@ -81,10 +81,18 @@ impl<'a> Sampler<'a> {
         let options = self.options;
         self.open().await?;
         let start = Instant::now();
-        let (mut missed, mut taken) = (0, 0);
+        let (mut missed, mut taken, mut middle) = (0, 0, options.workload.then(|| start + options.window / 2));
         loop {
             let began = Instant::now();
             taken += 1;
+            // The first half of the window can then be inferred from by itself.
+            if middle.take_if(|middle| *middle <= began).is_some() {
+                for database in self.databases.clone() {
+                    if let Err(error) = self.statements(&database).await {
+                        self.statistics.note(format!("A sample was missed: {error}."));
+                    }
+                }
+            }
             match self.sample(options.workload && taken % SIZED_SAMPLES == 0).await {
                 Ok(()) => missed = 0,
                 Err(error) if !self.statistics.is_sampled() || missed + 1 == MISSED_SAMPLES => return Err(error),
@@ -130,6 +138,10 @@ impl<'a> Sampler<'a> {
         if self.options.workload {
             self.find_statements(&others).await;
             for (at, database) in self.databases.clone().iter().enumerate() {
+                if let Some((opening, pages)) = database.opening.as_ref().zip(self.options.sample_pages) {
+                    self.try_written(&database.name, "a sample of rows", &Query::opening_rows(opening, pages)).await?;
+                    self.leave(&database.name);
+                }
                 self.statements(database).await?;
                 self.databases[at].jobs = self.written(database, Query::Jobs).await?.pop();
             }

@@ -46,3 +46,5 @@ pub const STATES: usize = 64;
 pub const BATCH_INTERVAL: vacsim_pg::SimTime = vacsim_pg::SimTime::from_millis(10);
 /// Temporary tables that one transaction creates.
 pub const TEMP_TABLES: u32 = 100;
+/// `fits` of a table's `doubt`. Each is a run.
+pub const FITS: usize = 64;

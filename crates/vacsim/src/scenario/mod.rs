@@ -33,7 +33,7 @@ use vacsim_pg::{Date, Major, ParameterError, Settings, SimTime, Value, Zone};
 
 pub use apply::Assignment;
 pub use column::{Column, ColumnType, Growth, Values};
-pub use doubt::Doubt;
+pub use doubt::{Doubt, Errors, Figure, Fit};
 pub use error::ScenarioError;
 pub use growth::{GrowthRate, ParseGrowthError};
 pub use index::{Index, IndexMethod, Predicate};

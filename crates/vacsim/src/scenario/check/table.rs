@@ -9,7 +9,8 @@ use vacsim_pg::{Major, SimTime, TableOption, TableOptions};
 use super::{Check, at_most, each, name, options, out_of_place, positive_time, require, share, within};
 use crate::scenario::error::Within;
 use crate::scenario::{
-    Column, ColumnType, Doubt, Index, IndexMethod, Partitions, Predicate, Scenario, ScenarioError, Start, Table, limits,
+    Column, ColumnType, Doubt, Figure, Index, IndexMethod, Partitions, Predicate, Scenario, ScenarioError, Start,
+    Table, limits,
 };
 
 const MAX_TUPLE_BYTES: u64 = 8160;
@@ -94,7 +95,11 @@ fn doubt(doubt: &Doubt) -> Check {
         within(key, least, allowed.clone()).and(within(key, greatest, allowed))?;
         require!(least <= greatest, at key, "give the lesser figure first");
     }
-    Ok(())
+    at_most("fits", doubt.fits.len(), limits::FITS)?;
+    each("fits", &doubt.fits, |fit| {
+        fit.factors().into_iter().try_for_each(|(key, factor)| within(key, factor, 1e-12..=1e12))
+    })?;
+    Figure::ALL.into_iter().try_for_each(|figure| within(figure.key(), doubt.errors[figure], 0.0..=10.0)).at("errors")
 }
 
 fn column(column: &Column) -> Check {
