@@ -92,7 +92,7 @@ impl Shop {
 
     fn await_samples(&self, more: u32) {
         let samples = "(SELECT coalesce(sum(calls), 0) FROM pg_stat_statements \
-                       WHERE userid = 'monitor'::regrole AND query LIKE '%pg_snapshot_xmax%')";
+                       WHERE userid = 'monitor'::regrole AND query LIKE '%pg_blocking_pids%')";
         let before = self.sql(&format!("SELECT {samples}"));
         wait_until("samples are taken", || self.is(&format!("{samples} >= {before} + {more}")));
     }
