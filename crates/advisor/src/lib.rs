@@ -14,6 +14,7 @@ mod ranges;
 mod run;
 mod runner;
 mod sweep;
+pub mod tolerance;
 mod tune;
 
 pub use baseline::Baseline;

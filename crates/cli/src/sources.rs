@@ -50,13 +50,28 @@ struct Deferred {
 }
 
 impl<'a> Sources<'a> {
-    /// A table that a file does not name is called `table`, or else after the file. `server` chooses among those of an
-    /// export of monitoring.
+    /// A table that a file does not name is called `table`, or else after the file. `server` chooses among those of a
+    /// store or an export of monitoring.
     pub(crate) fn read(
         paths: &[PathBuf],
         flags: &'a ServerArgs,
         table: Option<&str>,
         server: Option<&str>,
+    ) -> Result<Self> {
+        Self::gather(paths, flags, table, server, Stored::read_all)
+    }
+
+    /// The same for a diagnosis, which takes of a store only the last day, and what has changed.
+    pub(crate) fn read_present(paths: &[PathBuf], flags: &'a ServerArgs, server: Option<&str>) -> Result<Self> {
+        Self::gather(paths, flags, None, server, Stored::review)
+    }
+
+    fn gather(
+        paths: &[PathBuf],
+        flags: &'a ServerArgs,
+        table: Option<&str>,
+        server: Option<&str>,
+        of_store: fn(&Stored, &mut Evidence) -> Result<()>,
     ) -> Result<Self> {
         let mut sources = Self {
             evidence: Evidence::default(),
@@ -101,6 +116,7 @@ impl<'a> Sources<'a> {
             return Err(Failure::new(format_args!("{}: {UNKNOWN}", path.display())));
         }
         sources.choose(server)?;
+        sources.stored.iter().try_for_each(|stored| of_store(stored, &mut sources.evidence))?;
         sources.finish(deferred)?;
         Ok(sources)
     }
@@ -155,14 +171,18 @@ impl<'a> Sources<'a> {
         }
     }
 
-    /// Moves on to the next server of an export of monitoring, if there is one.
-    pub(crate) fn next_server(&mut self) -> bool {
+    /// Moves on to the next server of a store or an export of monitoring, if there is one.
+    pub(crate) fn next_server(&mut self) -> Result<bool> {
+        if let Some(stored) = self.stored.as_mut().filter(|stored| stored.servers.len() > 1) {
+            stored.servers.remove(0);
+            return stored.review(&mut self.evidence).map(|()| true);
+        }
         let mut others = std::mem::take(&mut self.evidence.observations.other_servers);
-        let Some((_, next)) = others.pop_first() else { return false };
+        let Some((_, next)) = others.pop_first() else { return Ok(false) };
         self.evidence.observations = next;
         self.evidence.observations.other_servers = others;
         self.read_monitored_settings();
-        true
+        Ok(true)
     }
 
     /// Whether anything in the file was recognised.
@@ -227,9 +247,6 @@ impl<'a> Sources<'a> {
     }
 
     fn finish(&mut self, deferred: Deferred) -> Result<()> {
-        if let Some(stored) = self.stored.as_ref().filter(|_| self.fleet().is_none()) {
-            self.evidence.statistics = Some(stored.statistics()?);
-        }
         if let Some((path, _)) = deferred.exports.first() {
             if self.stored.is_some() {
                 return Err(Failure::new("an export and a store were both named; give one of them"));

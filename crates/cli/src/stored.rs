@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use vacsim_ingest::statistics::Statistics;
+use vacsim_diagnose::Evidence;
 use vacsim_watch::{Entry, Span, Store};
 
 use crate::failure::{About, Failure, Result};
@@ -34,8 +34,16 @@ impl Stored {
         self.servers.iter().map(|server| server.name.as_str()).collect::<Vec<_>>().join(", ")
     }
 
-    /// All that was seen of the first server.
-    pub(crate) fn statistics(&self) -> Result<Statistics> {
-        self.store.statistics(&self.servers[0], Span::ALL).about(self.store.folder().display())
+    /// Puts all that was seen of the server into the evidence, unless several are meant.
+    pub(crate) fn read_all(&self, evidence: &mut Evidence) -> Result<()> {
+        if let [server] = &self.servers[..] {
+            evidence.statistics = Some(self.store.statistics(server, Span::ALL).about(self.store.folder().display())?);
+        }
+        Ok(())
+    }
+
+    /// Puts the present of the first server into the evidence.
+    pub(crate) fn review(&self, evidence: &mut Evidence) -> Result<()> {
+        vacsim_watch::review(&self.store, &self.servers[0], evidence).about(self.store.folder().display())
     }
 }

@@ -2,9 +2,11 @@
 
 use serde::Serialize;
 use vacsim_findings::facts::{Database, Holder};
-use vacsim_findings::{Finding, RunbookStep};
+use vacsim_findings::{Finding, RunbookStep, Severity};
 use vacsim_ingest::unread::Unread;
 use vacsim_pg::Major;
+
+use crate::watched::Watched;
 
 /// A server's present state, and what is wrong with it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -42,9 +44,33 @@ pub struct Diagnosis {
     pub notes: Vec<String>,
     /// The one query whose result would tell most.
     pub next_query: Option<NextQuery>,
-    /// The other servers of an export of monitoring, none of which is worse off than this one.
+    /// What a watch has seen and expects, if the input was its store.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watched: Option<Watched>,
+    /// The other servers of a store or an export of monitoring, none of which is worse off than this one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub other_servers: Vec<Diagnosis>,
+}
+
+impl Diagnosis {
+    /// That of its worst finding.
+    pub fn severity(&self) -> Option<Severity> {
+        self.findings.iter().map(|finding| finding.severity).max()
+    }
+
+    /// It is greater for the server that needs attention sooner. One that is not seen may be in any state.
+    pub fn urgency(&self) -> impl Ord + use<> {
+        let (now, watched) = (self.severity(), self.watched.as_ref());
+        let deadline = watched.and_then(|watched| watched.deadlines().first());
+        (
+            now == Some(Severity::Critical),
+            watched.is_some_and(|watched| !watched.is_up()),
+            now.max(deadline.map(|deadline| deadline.severity)),
+            now,
+            deadline.map(|deadline| (deadline.days * -86_400.0) as i64),
+            watched.map(|watched| (watched.changes.len(), self.findings.len())),
+        )
+    }
 }
 
 /// Why a table is as it is, in sentences.

@@ -16,6 +16,7 @@ use crate::case::Case;
 use crate::diagnosis::Diagnosis;
 use crate::sketch::{self, Sketch};
 use crate::state::{ServerState, TableFinder, TableState, table_of};
+use crate::watched::Watched;
 use crate::{assess, captured, explanation, pasted};
 
 /// Whatever there is about one server.
@@ -24,6 +25,8 @@ use crate::{assess, captured, explanation, pasted};
 pub struct Evidence {
     /// A look at the server, live or through the export script.
     pub statistics: Option<Statistics>,
+    /// What else a watch knows.
+    pub watched: Option<Watched>,
     /// Snapshots, histories and the exports of monitoring.
     pub observations: Observations,
     /// Its log.
@@ -99,6 +102,13 @@ impl<'a> Present<'a> {
         diagnosis.unread = unread.iter().cloned().chain(log.iter().flat_map(Summary::all_unread)).collect();
         diagnosis.server = diagnosis.server.or(observations.server.clone());
         diagnosis.explanation = only.map(|position| explanation::of(&case, position, statistics.as_ref()));
+        if let Some(watched) = &self.evidence.watched {
+            if statistics.is_none() {
+                diagnosis = Diagnosis::default();
+            }
+            diagnosis.unseen.splice(..0, watched.unseen());
+            (diagnosis.server, diagnosis.watched) = (Some(watched.server.clone()), Some(watched.clone()));
+        }
         Ok(diagnosis)
     }
 

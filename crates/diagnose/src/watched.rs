@@ -2,10 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 use vacsim_findings::Severity;
+use vacsim_pg::human::date;
 
 /// A server's past, and its last forecast.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Watched {
+    /// Its name in the store.
+    #[serde(skip)]
+    pub server: String,
     /// The time of the first sample, in seconds since 1970.
     pub since: Option<f64>,
     /// When the last sample was stored, by the watcher's clock.
@@ -93,7 +97,7 @@ pub struct Prospect {
     pub at: f64,
     /// How far it looks.
     pub length_s: f64,
-    /// What it expects to go wrong, the soonest first.
+    /// What it expects to go wrong, the worst first, and then the soonest.
     pub deadlines: Vec<Deadline>,
     /// Why there is no forecast from that time.
     pub error: Option<String>,
@@ -142,4 +146,33 @@ pub struct Miss {
     pub observed: f64,
     /// What was changed meanwhile, which no forecast could know.
     pub after: Option<String>,
+}
+
+impl Watched {
+    /// Whether samples are coming in.
+    pub fn is_up(&self) -> bool {
+        self.error.is_none() && !self.is_stale
+    }
+
+    /// Those of the last forecast.
+    pub fn deadlines(&self) -> &[Deadline] {
+        self.forecast.as_ref().map_or(&[], |forecast| &forecast.deadlines)
+    }
+
+    /// Why the server may not be as it is shown.
+    pub(crate) fn unseen(&self) -> Option<String> {
+        let last = match self.sampled_at {
+            Some(at) => format!("Nothing has been seen of the server since {}", date(at, 0)),
+            None => "The server has not been sampled yet".to_owned(),
+        };
+        let reason = self.error.as_deref().unwrap_or("`vacsim watch` is not running, or cannot write its store");
+        (!self.is_up()).then(|| format!("{last}: {reason}."))
+    }
+}
+
+impl Score {
+    /// The share of the figures that were in tolerance.
+    pub fn share(&self) -> f64 {
+        self.in_tolerance as f64 / self.figures as f64
+    }
 }

@@ -1,13 +1,25 @@
 //! Samples servers into a store, and scores forecasts against what they then did.
+//!
+//! Three jobs run side by side, and meet only in the [`Store`]: [`sample`] writes what the servers show, the
+//! [`Forecaster`] makes and scores forecasts, and [`serve`] answers Prometheus. Other processes read the store meanwhile,
+//! through [`Store::statistics`] and [`review`].
 
+mod changes;
 mod error;
 mod events;
+mod forecast;
 mod lineage;
+mod metrics;
+mod review;
 mod sampler;
 mod schedule;
 mod store;
+mod totals;
 
 pub use error::StoreError;
+pub use forecast::{Forecaster, catch_up};
+pub use metrics::serve;
+pub use review::review;
 pub use sampler::{Observer, Outcome, Source, sample};
 pub use schedule::Schedule;
 pub use store::{Entry, Lock, Span, Store};

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use vacsim_ingest::statistics::{Database, Oid, Relation, Statistics};
+use vacsim_ingest::statistics::{Database, Definition, Oid, Relation, Statistics};
 
 /// Says that the counters of a database may not go on from where they were before a time.
 pub(crate) fn mark_break(statistics: &mut Statistics, database: &str, at_s: f64) {
@@ -20,7 +20,7 @@ pub(crate) fn mark_break(statistics: &mut Statistics, database: &str, at_s: f64)
 /// Gives each table the past of its dropped namesakes, and of the one in the cluster before.
 pub(crate) fn join(statistics: &mut Statistics, mut earlier: Option<Statistics>) {
     for (name, database) in &mut statistics.databases {
-        let heirs = present(database);
+        let heirs = by_name(database);
         let mut dropped: Vec<_> = database
             .tables()
             .filter_map(|(table, relation)| {
@@ -33,17 +33,19 @@ pub(crate) fn join(statistics: &mut Statistics, mut earlier: Option<Statistics>)
             inherit(database.relations.remove(&oid), database.relations.get_mut(&heir));
         }
         let Some(before) = earlier.as_mut().and_then(|earlier| earlier.databases.get_mut(name)) else { continue };
-        for (table, oid) in present(before) {
+        for (table, oid) in by_name(before) {
             inherit(before.relations.remove(&oid), heirs.get(&table).and_then(|heir| database.relations.get_mut(heir)));
         }
     }
 }
 
-/// The tables of the last sample, by schema and name.
-pub(crate) fn present(database: &Database) -> HashMap<(String, String), Oid> {
-    let is_there = |relation: &Relation| relation.readings.last().map(|last| last.at_s) >= database.sampled_at_s;
-    let tables = database.tables().filter(|(_, relation)| is_there(relation));
-    tables.map(|(table, _)| ((table.schema.clone(), table.name.clone()), table.oid)).collect()
+/// The tables of the last sample.
+pub(crate) fn present(database: &Database) -> impl Iterator<Item = (&Definition, &Relation)> {
+    database.tables().filter(|(_, relation)| relation.readings.last().map(|last| last.at_s) >= database.sampled_at_s)
+}
+
+fn by_name(database: &Database) -> HashMap<(String, String), Oid> {
+    present(database).map(|(table, _)| ((table.schema.clone(), table.name.clone()), table.oid)).collect()
 }
 
 /// While both existed, the application wrote to the old one, and the new one was being filled.

@@ -12,7 +12,7 @@ const SIZED_S: f64 = 290.0;
 const SHORTEST_WINDOW_S: f64 = 60.0;
 const LONGEST_WINDOW_S: f64 = 6.0 * 3600.0;
 /// A sample that is meant for a time reaches the server's clock a little before or after it.
-const JITTER_S: f64 = 1.0;
+pub(crate) const JITTER_S: f64 = 1.0;
 
 /// When a watch samples and forecasts.
 #[derive(Clone, Copy, Debug)]

@@ -1,59 +1,7 @@
-//! The figures that are forecast, and how each is judged.
+//! A figure that was forecast, beside the real one.
 
 use vacsim::report::Range;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Figure {
-    Autovacuums,
-    DeadTuples,
-    HotShare,
-    HeapGrowth,
-    IndexGrowth,
-    BufferAccesses,
-}
-
-/// A forecast may be off by this share of the real figure, plus this amount.
-pub(super) struct Allowance {
-    pub(super) share: f64,
-    pub(super) amount: f64,
-}
-
-impl Figure {
-    pub(super) const ALL: [Self; 6] = [
-        Self::Autovacuums,
-        Self::DeadTuples,
-        Self::HotShare,
-        Self::HeapGrowth,
-        Self::IndexGrowth,
-        Self::BufferAccesses,
-    ];
-
-    pub(super) fn label(self) -> &'static str {
-        match self {
-            Self::Autovacuums => "Autovacuums",
-            Self::DeadTuples => "Mean dead tuples",
-            Self::HotShare => "HOT share",
-            Self::HeapGrowth => "Growth of the heap",
-            Self::IndexGrowth => "Growth of the indexes",
-            Self::BufferAccesses => "Vacuum's buffer accesses",
-        }
-    }
-
-    pub(super) fn allowance(self) -> Allowance {
-        match self {
-            Self::Autovacuums => Allowance { share: 0.15, amount: 1.0 },
-            Self::DeadTuples => Allowance { share: 0.2, amount: 100.0 },
-            Self::HotShare => Allowance { share: 0.0, amount: 0.05 },
-            Self::HeapGrowth | Self::IndexGrowth => Allowance { share: 0.2, amount: 8.0 },
-            Self::BufferAccesses => Allowance { share: 0.25, amount: 2000.0 },
-        }
-    }
-
-    /// What a difference from this value is a share of. The error of the HOT share is in points.
-    fn unit(self, value: f64) -> f64 {
-        if self == Self::HotShare { 1.0 } else { value.abs().max(self.allowance().amount) }
-    }
-}
+pub(super) use vacsim_advisor::tolerance::{Allowance, Figure};
 
 /// One figure of one table.
 pub(super) struct Forecast {
@@ -66,12 +14,11 @@ pub(super) struct Forecast {
 
 impl Forecast {
     pub(super) fn is_sizeable(&self) -> bool {
-        self.predicted.abs().max(self.real.abs()) > self.figure.allowance().amount
+        self.figure.is_sizeable(self.predicted, self.real)
     }
 
     pub(super) fn is_in_tolerance(&self) -> bool {
-        let Allowance { share, amount } = self.figure.allowance();
-        (self.predicted - self.real).abs() <= share * self.real.abs() + amount
+        self.figure.is_in_tolerance(self.predicted, self.real)
     }
 
     pub(super) fn is_inside_range(&self) -> bool {
@@ -79,11 +26,16 @@ impl Forecast {
     }
 
     pub(super) fn error(&self) -> f64 {
-        (self.predicted - self.real).abs() / self.figure.unit(self.real)
+        (self.predicted - self.real).abs() / self.unit(self.real)
     }
 
     /// Half the width of its range, as a share of the forecast.
     pub(super) fn half_width(&self) -> Option<f64> {
-        self.range.map(|range| (range.high - range.low) / 2.0 / self.figure.unit(self.predicted))
+        self.range.map(|range| (range.high - range.low) / 2.0 / self.unit(self.predicted))
+    }
+
+    /// What a difference from this value is a share of. The error of the HOT share is in points.
+    fn unit(&self, value: f64) -> f64 {
+        if self.figure == Figure::HotShare { 1.0 } else { value.abs().max(self.figure.allowance().amount) }
     }
 }

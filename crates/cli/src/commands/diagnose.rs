@@ -40,7 +40,8 @@ enum Format {
     disable_help_flag = true,
     after_help = "\
 Without a file it looks at a server. It connects as psql does and only reads; a role with pg_monitor sees most.
-Files may be any mix of pasted statistics, logs, settings, exports of monitoring and the export script's output.
+Files may be any mix of pasted statistics, logs, settings, exports of monitoring and the export script's output,
+or the folder of `vacsim watch`.
 
 Examples:
   vacsim diagnose -d shop
@@ -59,7 +60,7 @@ pub(crate) struct Args {
     window: Option<SimTime>,
     #[command(flatten)]
     databases: DatabaseArgs,
-    /// One of the servers in an export of monitoring
+    /// One of the servers in a store or an export of monitoring
     #[arg(long = "server", value_name = "NAME")]
     server_name: Option<String>,
     #[command(flatten)]
@@ -88,19 +89,25 @@ fn is_conninfo(path: &Path) -> bool {
 
 pub(super) fn run(args: &Args) -> Result<Status> {
     let (servers, files): (Vec<_>, Vec<_>) = args.files.iter().cloned().partition(|path| is_conninfo(path));
-    let mut sources = Sources::read(&files, &args.server, None, args.server_name.as_deref())?;
+    let mut sources = Sources::read_present(&files, &args.server, args.server_name.as_deref())?;
     args.pages.check(&sources.inputs())?;
     let is_live = files.is_empty() || !servers.is_empty() || args.connection.names_a_server();
     let evidence = &sources.evidence;
-    if is_live || evidence.statistics.is_some() || evidence.log.is_some() || evidence.observations.has_unlabelled {
+    let is_stored = sources.stored.is_some();
+    let has_other_input = match is_stored {
+        true => files.len() > 1,
+        false => evidence.statistics.is_some() || evidence.log.is_some() || evidence.observations.has_unlabelled,
+    };
+    let is_of_one = args.format == Format::Html || args.format == Format::Prometheus && !is_stored;
+    if is_live || has_other_input {
         sources.expect_one_server("the other input does not say which it is about")?;
-    } else if args.pages.is_wanted() || args.table.is_some() || matches!(args.format, Format::Html | Format::Prometheus)
-    {
+    } else if is_of_one || args.pages.is_wanted() || args.table.is_some() {
         sources.expect_one_server("this output is of one")?;
     }
     if is_live {
-        if sources.evidence.statistics.is_some() {
-            return Err(Failure::new("an export and a server were both named; give one of them"));
+        if is_stored || sources.evidence.statistics.is_some() {
+            let other = if is_stored { "a store" } else { "an export" };
+            return Err(Failure::new(format_args!("{other} and a server were both named; give one of them")));
         }
         let mut options = Options::new(args.window.map_or(LOOK, |window| Duration::from_nanos(window.as_nanos())));
         (options.all_databases, options.workload) = (args.databases.are_all(), args.table.is_some());
@@ -111,10 +118,10 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         sources.evidence.statistics = Some(statistics);
     }
     let mut all = vec![diagnose(&sources, args.table.as_deref())?];
-    while sources.next_server() {
+    while sources.next_server()? {
         all.push(diagnose(&sources, args.table.as_deref())?);
     }
-    all.sort_by_key(|diagnosis| Reverse(diagnosis.findings.iter().map(|finding| finding.severity).max()));
+    all.sort_by_key(|diagnosis| Reverse(diagnosis.urgency()));
     let mut diagnosis = all.remove(0);
     diagnosis.other_servers = all;
     match args.format {
@@ -124,7 +131,8 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         Format::Prometheus => output::print(&prometheus::diagnosis(&diagnosis))?,
     }
     args.pages.write(&sources.inputs(), || html::diagnosis(&diagnosis))?;
-    Ok(args.fail_on.status(&diagnosis.findings))
+    let servers = [&diagnosis].into_iter().chain(&diagnosis.other_servers);
+    Ok(args.fail_on.status(&servers.flat_map(|server| server.findings.clone()).collect::<Vec<_>>()))
 }
 
 fn diagnose(sources: &Sources<'_>, table: Option<&str>) -> Result<Diagnosis> {

@@ -1,12 +1,14 @@
 //! `vacsim watch`.
 
+use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, ValueHint};
 use vacsim::SimTime;
 use vacsim_live::capture::Options;
-use vacsim_watch::{Observer, Outcome, Schedule, Source, Store};
+use vacsim_render::prometheus;
+use vacsim_watch::{Forecaster, Observer, Outcome, Schedule, Source, Store};
 
 use crate::args::span;
 use crate::connection::{ConnectionArgs, DatabaseArgs};
@@ -52,6 +54,9 @@ pub(crate) struct Args {
     /// Take one sample, and make the forecasts that are due; for cron
     #[arg(long, conflicts_with = "length")]
     once: bool,
+    /// Serve Prometheus's metrics at PORT on loopback, or at HOST:PORT; port 0 takes a free one
+    #[arg(long, value_name = "ADDRESS", conflicts_with = "once")]
+    listen: Option<String>,
     /// The time between forecasts. They look 1, 7 and 30 times as far ahead
     #[arg(long, value_name = "DURATION", value_parser = interval, default_value = "1d")]
     forecast_every: Duration,
@@ -74,10 +79,19 @@ fn interval(text: &str) -> std::result::Result<Duration, String> {
 pub(super) fn run(args: &Args) -> Result<Status> {
     let sources = sources(args)?;
     let (folder, every) = (args.state.display(), args.every.unwrap_or(EVERY));
-    let (store, _lock) = Store::create(&args.state).about(&folder)?;
+    let (store, lock) = Store::create(&args.state).about(&folder)?;
+    let listener = args.listen.as_deref().map(listen).transpose()?;
     // Only cron knows how often it runs.
     let known_every = if args.once { args.every } else { Some(every) };
     store.list(sources.iter().map(|source| source.name.as_str()), known_every).about(&folder)?;
+    if let Some(listener) = listener {
+        let address = listener.local_addr()?;
+        vacsim_watch::serve(listener, &args.state, prometheus::servers).about(&folder)?;
+        output::print(&format!("http://{address}/metrics\n"))?;
+        if !address.ip().is_loopback() {
+            output::note(format_args!("whoever reaches {address} can read the names and sizes of the tables"));
+        }
+    }
 
     let length = args.length.map(|length| Duration::from_nanos(length.as_nanos()));
     let length = length.or(args.once.then_some(Duration::ZERO));
@@ -85,8 +99,22 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let mut options = Options::new(every);
     (options.all_databases, options.sample_pages) =
         (args.databases.are_all(), Some(args.sample_pages).filter(|pages| *pages > 0));
-    let observer = Terminal { interrupt: Interrupt::catch()?, is_once: args.once };
-    status(&vacsim_watch::sample(store, sources, options, schedule, observer).about(&folder)?, args.once)
+    let interrupt = Interrupt::catch()?;
+    let forecaster = Forecaster::start(&args.state, schedule, |error| output::note(error));
+    let observer = Terminal { interrupt: interrupt.clone(), is_once: args.once };
+    let outcomes = vacsim_watch::sample(store, sources, options, schedule, observer).about(&folder)?;
+    // A forecast may take longer than cron waits for the next sample.
+    drop(lock);
+    forecaster.finish(|| interrupt.is_requested());
+    status(&outcomes, args.once)
+}
+
+fn listen(address: &str) -> Result<TcpListener> {
+    let listener = match address.strip_prefix(':').unwrap_or(address).parse() {
+        Ok(port) => TcpListener::bind((Ipv4Addr::LOCALHOST, port)),
+        Err(_) => TcpListener::bind(address),
+    };
+    listener.about(format_args!("--listen {address} takes a free PORT or HOST:PORT"))
 }
 
 fn sources(args: &Args) -> Result<Vec<Source>> {

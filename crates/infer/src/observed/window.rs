@@ -66,11 +66,7 @@ pub(crate) fn last_rows(relation: &Relation) -> f64 {
 pub(crate) fn intervals(readings: &[Reading]) -> impl Iterator<Item = Interval<'_>> {
     readings.windows(2).filter_map(|pair| {
         let (from, to) = (&pair[0], &pair[1]);
-        let counts = to.state.counters.combine(&from.state.counters, |to, from| (to - from).max(0.0));
-        // A count that was reset may have overtaken its old value since, unless that was far higher.
-        let may_be_reset = to.after_reset && counts.writes() * 10.0 > from.state.counters.writes();
-        let is_whole = !may_be_reset && !to.state.counters.fell_from(&from.state.counters);
-        is_whole.then_some(Interval { from, to, counts })
+        Some(Interval { from, to, counts: to.since(from)? })
     })
 }
 

@@ -100,6 +100,17 @@ pub struct CatalogChurn {
     pub relations_dropped: f64,
 }
 
+impl Reading {
+    /// What was counted since the reading before, unless a reset may have come between.
+    pub fn since(&self, before: &Self) -> Option<Counters> {
+        let (now, then) = (&self.state.counters, &before.state.counters);
+        let counts = now.combine(then, |now, then| (now - then).max(0.0));
+        // A count that was reset may have overtaken its old value since, unless that was far higher.
+        let may_be_reset = self.after_reset && counts.writes() * 10.0 > then.writes();
+        (!may_be_reset && !now.fell_from(then)).then_some(counts)
+    }
+}
+
 impl Counters {
     /// Applies an operation to each pair of figures.
     pub fn combine(&self, other: &Self, operation: impl Fn(f64, f64) -> f64) -> Self {

@@ -5,7 +5,7 @@ use vacsim_diagnose::Diagnosis;
 
 use super::document::Document;
 use super::page::Page;
-use crate::summary::present;
+use crate::summary::{present, watched};
 
 /// The findings, the runbook, the state, and what could not be seen.
 pub fn diagnosis(diagnosis: &Diagnosis) -> Page {
@@ -32,6 +32,10 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> Page {
     if let Some(why) = &diagnosis.explanation {
         page.section("Why this table");
         page.facts(&present::explanation(why));
+    }
+    for (title, list) in diagnosis.watched.iter().flat_map(watched::lists).filter(|(_, list)| !list.is_empty()) {
+        page.section(title);
+        page.list(&list);
     }
     let tables = present::tables(&diagnosis.tables);
     let key = present::table_key(&tables);

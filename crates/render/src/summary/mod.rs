@@ -5,6 +5,7 @@ pub(crate) mod present;
 mod server;
 mod tables;
 mod view;
+pub(crate) mod watched;
 mod words;
 
 pub(crate) use server::{dates, headline, notes, server_facts, stall_table, verdict};

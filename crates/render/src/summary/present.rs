@@ -23,6 +23,11 @@ pub(crate) fn verdict(diagnosis: &Diagnosis) -> Option<(Tone, &'static str, Stri
             "No finding",
             "Not everything could be seen, so trouble is not ruled out. See \"Not seen\".".to_owned(),
         ),
+        _ if diagnosis.watched.as_ref().is_some_and(|it| !it.changes.is_empty() || !it.deadlines().is_empty()) => (
+            Tone::Warn,
+            "No finding now",
+            "A table has changed, or the forecast expects trouble. See below.".to_owned(),
+        ),
         _ => (Tone::Good, "All clear", "Nothing is wrong now.".to_owned()),
     })
 }
@@ -36,7 +41,11 @@ pub(crate) fn unread(diagnosis: &Diagnosis) -> Vec<String> {
 pub(crate) fn headline(diagnosis: &Diagnosis) -> String {
     let parts = [
         diagnosis.server.clone(),
-        Some(format!("PostgreSQL {}", diagnosis.postgres)),
+        diagnosis
+            .watched
+            .as_ref()
+            .is_none_or(|it| it.since.is_some())
+            .then(|| format!("PostgreSQL {}", diagnosis.postgres)),
         (!diagnosis.tables.is_empty()).then(|| counted(diagnosis.tables.len() as u64, "table")),
         // Syslog's times have no year, and count as those of 1970.
         diagnosis.at.filter(|at_s| *at_s > 1e8).map(|at_s| format!("as of {}", date(at_s, 0))),
@@ -52,7 +61,8 @@ pub(crate) fn facts(diagnosis: &Diagnosis) -> Vec<Fact> {
         seconds => format!("if vacuum froze nothing more, writes would stop in {}", duration(seconds)),
     });
     let text = rate.into_iter().chain(stop).collect::<Vec<_>>().join("; ");
-    (!text.is_empty()).then_some(("Wraparound", text)).into_iter().collect()
+    let watched = diagnosis.watched.iter().flat_map(super::watched::facts);
+    (!text.is_empty()).then_some(("Wraparound", text)).into_iter().chain(watched).collect()
 }
 
 /// Why one table is as it is.

@@ -4,18 +4,27 @@ use vacsim_advisor::FindingKind;
 use vacsim_diagnose::Diagnosis;
 
 use super::page::Page;
-use crate::summary::present;
+use crate::summary::{present, watched};
 use crate::terminal::{TextOptions, Tone};
 
 const LISTED_TABLES: usize = 10;
 const LISTED_DATABASES: usize = 5;
 const LISTED_HOLDERS: usize = 5;
 
-/// The findings, the state, and what could not be seen; of each server in turn, if there are several.
+/// The findings, the state, and what could not be seen. Several servers are ranked first.
 pub fn diagnosis(diagnosis: &Diagnosis, options: TextOptions) -> String {
-    let servers = [diagnosis].into_iter().chain(&diagnosis.other_servers);
-    let pages = servers.map(|server| of_server(server, !diagnosis.other_servers.is_empty(), options));
-    pages.collect::<Vec<_>>().join("\n")
+    if diagnosis.other_servers.is_empty() {
+        return of_server(diagnosis, false, options);
+    }
+    let servers: Vec<_> = [diagnosis].into_iter().chain(&diagnosis.other_servers).collect();
+    let mut ranking = Page::new(options);
+    ranking.table("Servers", ", the most urgent first", &watched::ranking(&servers));
+    let shown = if diagnosis.watched.is_some() { ranking.most(1) } else { usize::MAX };
+    if shown < servers.len() {
+        ranking.paragraph(Tone::Faint, "  ", "The first follows. --server NAME shows another, and --all every one.");
+    }
+    let pages = servers.into_iter().take(shown).map(|server| of_server(server, true, options));
+    [ranking.finish()].into_iter().chain(pages).collect::<Vec<_>>().join("\n")
 }
 
 fn of_server(diagnosis: &Diagnosis, is_one_of_several: bool, options: TextOptions) -> String {
@@ -43,6 +52,9 @@ fn of_server(diagnosis: &Diagnosis, is_one_of_several: bool, options: TextOption
     if let Some(why) = &diagnosis.explanation {
         page.heading(&why.table, "");
         page.facts(&present::explanation(why));
+    }
+    for (title, list) in diagnosis.watched.iter().flat_map(watched::lists) {
+        page.list(title, &list);
     }
     page.heading(&present::headline(diagnosis), "");
     page.facts(&present::facts(diagnosis));
