@@ -20,11 +20,9 @@ mod case;
 mod diagnosis;
 mod explanation;
 mod facts;
-mod join;
 mod outlook;
 mod pasted;
 mod present;
-mod rhythm;
 mod running;
 mod simulated;
 mod sketch;
@@ -33,6 +31,5 @@ mod state;
 pub mod watched;
 
 pub use diagnosis::{Diagnosis, Explanation, IndexStatus, NextQuery, RunningVacuum, TableStatus};
-pub use join::{Join, add_rhythm};
 pub use present::{Evidence, Present};
 pub use sketch::Sketch;

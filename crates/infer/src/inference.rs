@@ -18,6 +18,7 @@ use crate::math::whole_millis;
 use crate::observed::holds::{self, Hold};
 use crate::observed::partitions::{self, Rotation};
 use crate::observed::{self, Observed};
+use crate::rhythm::{self, History, Start};
 
 /// How long a scenario made from a server's present state runs.
 const FORECAST: SimTime = SimTime::from_secs(86_400);
@@ -43,6 +44,8 @@ pub struct Inference<'a> {
     rotations: Vec<Rotation>,
     xid_rate: Option<f64>,
     holds: Vec<Hold<'a>>,
+    /// What monitoring has of the same server.
+    monitored: Option<History>,
 }
 
 #[derive(Debug)]
@@ -80,7 +83,13 @@ impl<'a> Inference<'a> {
             rotations,
             xid_rate,
             holds,
+            monitored: None,
         })
+    }
+
+    /// Takes the rates and their rhythm from a longer history of the same server.
+    pub fn follow(&mut self, history: History) {
+        self.monitored = Some(history).filter(|history| history.ends_s().is_some());
     }
 
     /// Takes the version, settings, machine and storage parameters of a changed [`draft`](Self::draft) as those of
@@ -155,6 +164,11 @@ impl<'a> Inference<'a> {
             draft.add_hold(step, sentence);
         }
         draft.scenario.inferred.extend(guesses.sentences(self.statistics).chain(self.notes.iter().cloned()));
+        let (history, start) = match &self.monitored {
+            Some(history) => (history, Start::Apart),
+            None => (&History::of_statistics(self.statistics), if is_history { Start::Replay } else { Start::End }),
+        };
+        rhythm::impose(&mut draft.scenario, &mut draft.comments, history, start, start_s);
         draft
     }
 

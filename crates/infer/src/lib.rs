@@ -29,6 +29,7 @@ mod fit;
 mod inference;
 mod math;
 mod observed;
+pub mod rhythm;
 
 pub use build::origin::describe as origin;
 pub use draft::{Draft, Seen};

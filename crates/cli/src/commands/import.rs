@@ -6,8 +6,9 @@ use clap::ValueHint;
 use serde_json::json;
 use vacsim::Scenario;
 use vacsim_change::shell_quote;
-use vacsim_diagnose::{Join, Present, add_rhythm};
+use vacsim_diagnose::Present;
 use vacsim_infer::Inference;
+use vacsim_infer::rhythm::History;
 use vacsim_ingest::statistics::{EXPORT_SCRIPT, Statistics};
 
 use crate::args::{ChangeArgs, Format};
@@ -79,13 +80,10 @@ fn infer(args: &Args, sources: &Sources<'_>, statistics: &Statistics) -> Result<
     changed.validate().about(&name)?;
     if statistics.is_history() {
         inference.assume(&changed);
+    } else {
+        inference.follow(History::of_monitoring(&sources.evidence.observations));
     }
-    let join =
-        statistics.pulses.iter().map(|pulse| pulse.at_s).reduce(f64::max).map_or(Join::AfterReplay, Join::Capture);
-    args.draft.deliver(inference, &sources.inputs(), &Interrupt::catch()?, |scenario| {
-        copy_changes(&changed, scenario);
-        add_rhythm(scenario, &sources.evidence.observations, join);
-    })
+    args.draft.deliver(inference, &sources.inputs(), &Interrupt::catch()?, |scenario| copy_changes(&changed, scenario))
 }
 
 /// A snapshot or a log is too little to infer from.

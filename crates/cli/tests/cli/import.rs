@@ -101,7 +101,7 @@ fn weeks_of_history_give_curves_and_a_nightly_job_also_to_a_capture() {
     for capture in [&[][..], &[export.as_str()]] {
         let text = sandbox.vacsim(&[&["import", "2.json", "0.json", "1.json"], capture].concat()).done();
         let scenario = Scenario::from_toml(&text).unwrap();
-        assert!(text.contains("A daily job deletes 86.4k rows of orders at about 02:00 UTC"), "{text}");
+        assert!(text.contains("A job deletes 86.4k rows of orders every day at 02:23 UTC (±30 min)"), "{text}");
         // The next Monday on which the rates are no longer a replay.
         let start_s = scenario.origin.at_s.unwrap() as u64;
         let monday_s = 5 * 604_800 - (start_s - MONDAY_S) % 604_800;

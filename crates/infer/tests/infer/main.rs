@@ -3,6 +3,7 @@
 mod import;
 mod lifelike;
 mod made_up;
+mod rhythm;
 mod samples;
 mod server;
 mod start;

@@ -1,0 +1,106 @@
+//! The stretches in which a counter rises far faster than it does around them.
+
+use std::ops::Range;
+
+use vacsim_ingest::statistics::MIN_BATCH_ROWS;
+
+use super::{HOUR_S, Span, median};
+
+/// The ordinary rate is the median of this long to either side. So a longer burst is the working day, and no job.
+const REACH_S: f64 = 4.0 * HOUR_S;
+/// The median is taken so many times within that reach.
+const MEDIANS_PER_REACH: f64 = 8.0;
+/// A burst exceeds the ordinary rows by as many again, and by so many deviations of a count.
+const DEVIATIONS: f64 = 6.0;
+/// It goes on to either side while the excess is this share of that.
+const TAIL: f64 = 0.4;
+
+#[derive(Clone, Debug)]
+pub(super) struct Burst {
+    /// The positions of its spans.
+    pub(super) spans: Range<usize>,
+    pub(super) from_s: f64,
+    pub(super) to_s: f64,
+    /// The mean time of its rows.
+    pub(super) middle_s: f64,
+    /// Those above the ordinary traffic.
+    pub(super) rows: f64,
+}
+
+impl Burst {
+    /// The time between its readings, to which its times are known.
+    pub(super) fn step_s(&self) -> f64 {
+        (self.to_s - self.from_s) / self.spans.len() as f64
+    }
+
+    /// On average a job touches one span more than it fills.
+    pub(super) fn length_s(&self) -> f64 {
+        self.to_s - self.from_s - self.step_s()
+    }
+}
+
+/// The ordinary rows a second during each span.
+pub(super) fn baselines(spans: &[Span]) -> Vec<f64> {
+    let (first_s, last_s) = (spans[0].from_s, spans[spans.len() - 1].to_s);
+    let reach_s = REACH_S.min((last_s - first_s) / 4.0);
+    let grid_s = reach_s / MEDIANS_PER_REACH;
+    let around = |at_s: f64, own: usize| {
+        // Where readings are far apart, a few of them are needed all the same.
+        let from = spans.partition_point(|span| span.to_s <= at_s - reach_s).min(own.saturating_sub(2));
+        let to = spans.partition_point(|span| span.from_s < at_s + reach_s).max(own + 3).min(spans.len());
+        median_rate(&spans[from..to], reach_s)
+    };
+    let mut known = (f64::NAN, 0.0);
+    let baseline = |(at, span): (usize, &Span)| {
+        let cell = ((span.middle_s() - first_s) / grid_s).floor();
+        if cell != known.0 {
+            // With the higher of two, the edge of a working day is no burst.
+            known = (cell, around(first_s + cell * grid_s, at).max(around(first_s + (cell + 1.0) * grid_s, at)));
+        }
+        known.1
+    };
+    spans.iter().enumerate().map(baseline).collect()
+}
+
+/// By time, since of a stretch without writes only the ends may have been kept.
+fn median_rate(spans: &[Span], most_s: f64) -> f64 {
+    let mut rates: Vec<_> = spans.iter().map(|span| (span.rows / span.seconds(), span.seconds().min(most_s))).collect();
+    rates.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut left_s = rates.iter().map(|(_, seconds)| seconds).sum::<f64>() / 2.0;
+    let middle = rates.iter().find(|(_, seconds)| {
+        left_s -= seconds;
+        left_s < 0.0
+    });
+    middle.map_or(0.0, |(rate, _)| *rate)
+}
+
+/// In the order of time.
+pub(super) fn find(spans: &[Span], baselines: &[f64]) -> Vec<Burst> {
+    let excess = |at: usize| spans[at].rows - baselines[at] * spans[at].seconds();
+    let strength = |at: usize| {
+        let ordinary = baselines[at] * spans[at].seconds();
+        excess(at) / ordinary.max(DEVIATIONS * ordinary.sqrt()).max(MIN_BATCH_ROWS)
+    };
+    // Across a gap in the readings, nothing is known of when the rows came.
+    let longest_s = REACH_S.max(3.0 * median(spans.iter().map(Span::seconds)));
+    let raised: Vec<_> = (0..spans.len()).filter(|at| strength(*at) > TAIL && spans[*at].seconds() <= longest_s).collect();
+    let mut stretches = Vec::<Range<usize>>::new();
+    for run in raised.chunk_by(|a, b| spans[*a].to_s == spans[*b].from_s) {
+        let run = run[0]..run[run.len() - 1] + 1;
+        let seconds = |range: &Range<usize>| spans[range.end - 1].to_s - spans[range.start].from_s;
+        match stretches.last_mut() {
+            _ if !run.clone().any(|at| strength(at) > 1.0) => {}
+            // A long job may pause.
+            Some(last) if 4.0 * (spans[run.start].from_s - spans[last.end - 1].to_s) < seconds(last).min(seconds(&run)) => {
+                last.end = run.end;
+            }
+            _ => stretches.push(run),
+        }
+    }
+    let burst = |range: Range<usize>| {
+        let rows: f64 = range.clone().map(|at| excess(at).max(0.0)).sum();
+        let middle_s = range.clone().map(|at| excess(at).max(0.0) / rows * spans[at].middle_s()).sum();
+        Burst { from_s: spans[range.start].from_s, to_s: spans[range.end - 1].to_s, middle_s, rows, spans: range }
+    };
+    stretches.into_iter().map(burst).collect()
+}
