@@ -47,6 +47,8 @@ pub(super) fn tuning(tuner: &Tuner<'_>, before: &Verdict) -> Tuning {
     let Scripts { target, sql, undo, settings, settings_undo, deployment, .. } =
         Scripts::of(scenario, edits, &purpose, search.goals.target.unwrap_or_default());
     let is_cured_without_holder = || search.verdict(tuner.unheld, edits).is_some_and(|unheld| unheld.is_met());
+    let mut tuned = edited(scenario, edits);
+    tuned.tuned = Some(super::promises::of(scenario, edits, &goals, [before, &after]));
     Tuning {
         met: blockers.is_empty(),
         changes: advice(&before.simulated.run(), edits, &tuner.reasons),
@@ -65,7 +67,7 @@ pub(super) fn tuning(tuner: &Tuner<'_>, before: &Verdict) -> Tuning {
         notes,
         runs: search.runs,
         interrupted: search.stopped,
-        scenario: Some(edited(scenario, edits)),
+        scenario: Some(tuned),
     }
 }
 

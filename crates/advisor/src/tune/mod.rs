@@ -12,6 +12,7 @@ mod case;
 mod explain;
 mod goals;
 mod moves;
+mod promises;
 mod reading;
 mod result;
 mod search;

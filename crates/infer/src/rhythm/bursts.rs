@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use vacsim_ingest::statistics::MIN_BATCH_ROWS;
 
-use super::{HOUR_S, Span, median};
+use super::{Estimate, HOUR_S, Span, median};
 
 /// The ordinary rate is the median of this long to either side. So a longer burst is the working day, and no job.
 const REACH_S: f64 = 4.0 * HOUR_S;
@@ -25,6 +25,8 @@ pub(super) struct Burst {
     pub(super) middle_s: f64,
     /// Those above the ordinary traffic.
     pub(super) rows: f64,
+    /// The rows a second of that, as the spans beside it have them.
+    pub(super) ordinary_s: f64,
 }
 
 impl Burst {
@@ -40,7 +42,7 @@ impl Burst {
 }
 
 /// The ordinary rows a second during each span.
-pub(super) fn baselines(spans: &[Span]) -> Vec<f64> {
+fn baselines(spans: &[Span]) -> Vec<f64> {
     let (first_s, last_s) = (spans[0].from_s, spans[spans.len() - 1].to_s);
     let reach_s = REACH_S.min((last_s - first_s) / 4.0);
     let grid_s = reach_s / MEDIANS_PER_REACH;
@@ -75,7 +77,8 @@ fn median_rate(spans: &[Span], most_s: f64) -> f64 {
 }
 
 /// In the order of time.
-pub(super) fn find(spans: &[Span], baselines: &[f64]) -> Vec<Burst> {
+pub(super) fn find(spans: &[Span]) -> Vec<Burst> {
+    let baselines = baselines(spans);
     let excess = |at: usize| spans[at].rows - baselines[at] * spans[at].seconds();
     let strength = |at: usize| {
         let ordinary = baselines[at] * spans[at].seconds();
@@ -98,9 +101,15 @@ pub(super) fn find(spans: &[Span], baselines: &[f64]) -> Vec<Burst> {
         }
     }
     let burst = |range: Range<usize>| {
-        let rows: f64 = range.clone().map(|at| excess(at).max(0.0)).sum();
-        let middle_s = range.clone().map(|at| excess(at).max(0.0) / rows * spans[at].middle_s()).sum();
-        Burst { from_s: spans[range.start].from_s, to_s: spans[range.end - 1].to_s, middle_s, rows, spans: range }
+        let beside = [range.start.wrapping_sub(1), range.end].into_iter().filter_map(|at| spans.get(at));
+        let beside = Estimate::mean(&beside.map(|span| span.rows / span.seconds()).collect::<Vec<_>>());
+        let ordinary_s = beside.value.min((1.0 + TAIL) * baselines[range.start]);
+        let excess = |span: &Span| (span.rows - ordinary_s * span.seconds()).max(0.0);
+        let own = &spans[range.clone()];
+        let rows = own.iter().map(excess).sum::<f64>().max(1.0);
+        let from_s = own[0].from_s;
+        let middle_s = from_s + own.iter().map(|span| excess(span) / rows * (span.middle_s() - from_s)).sum::<f64>();
+        Burst { from_s, to_s: own[own.len() - 1].to_s, middle_s, rows, ordinary_s, spans: range }
     };
     stretches.into_iter().map(burst).collect()
 }

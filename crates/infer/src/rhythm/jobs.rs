@@ -1,10 +1,11 @@
 //! The bursts that keep a period.
 //!
-//! A large burst is a seed. The distance to each of its neighbours is tried as a period, by walking from the seed to
-//! both ends of the history. The walk that meets the most bursts and misses the fewest is a job, if chance does not
-//! explain it. Its bursts are taken away, and the next seed is tried. So a weekly job is not taken for a nightly one.
+//! A few bursts of each size are seeds. The distance to each neighbour of a seed is tried as a period, by walking from
+//! the seed to both ends of the history. The walk that meets the most bursts and misses the fewest is a job, if chance
+//! does not explain it. Its bursts are taken away, and the search starts again. So frequent jobs go first, and lend no
+//! runs to the rare ones.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use super::bursts::Burst;
 use super::{Calendar, DAY_S, Estimate, HOUR_S, Span, WEEK_S, median, trend};
@@ -13,12 +14,16 @@ use super::{Calendar, DAY_S, Estimate, HOUR_S, Span, WEEK_S, median, trend};
 const SMALLEST_RUN: f64 = 0.1;
 /// A run with so many times the usual rows may have another job in it.
 const CROWDED_RUN: f64 = 2.5;
-/// A run may be early or late by this share of the period.
+/// A run may be early or late by this share of the period, and up to a week by no more than summer time moves it.
+/// A monthly job needs more, since months differ.
 const LATENESS: f64 = 0.05;
+const MAX_LATENESS_S: f64 = 1.2 * HOUR_S;
+const USUAL_PERIODS_S: [f64; 3] = [HOUR_S, DAY_S, WEEK_S];
 /// Neighbours to either side whose distance is tried.
 const NEIGHBOURS: usize = 6;
-/// Seeds of about one size that are tried in vain, before that size is given up.
-const SEEDS_PER_SIZE: u32 = 4;
+/// Of the bursts whose sizes are within a factor of two, so many are seeds. They are spread over the history.
+const SEEDS_PER_SIZE: usize = 5;
+const MAX_JOBS: usize = 12;
 /// One miss outweighs so many runs.
 const MISS_WEIGHT: usize = 3;
 /// So many misses in a row end a walk. A job of `ESTABLISHED_RUNS` then began or ended there.
@@ -80,7 +85,6 @@ struct Free {
     burst: Burst,
     /// It is what a run of this job had beyond the usual.
     left_by: Option<usize>,
-    was_seed: bool,
 }
 
 struct Search<'a> {
@@ -99,26 +103,19 @@ struct Walk {
     missed_at_s: Vec<f64>,
     rest_days: Vec<usize>,
     has_ended: bool,
+    tried_s: f64,
     tolerance_s: f64,
 }
 
 pub(super) fn find(bursts: Vec<Burst>, spans: &[Span], calendar: Calendar) -> Found {
-    let free = bursts.into_iter().map(|burst| Free { burst, left_by: None, was_seed: false }).collect();
+    let free = bursts.into_iter().map(|burst| Free { burst, left_by: None }).collect();
     let mut search = Search { free, claimed: Vec::new(), spans, calendar };
-    let (mut jobs, mut failures) = (Vec::<Job>::new(), HashMap::<i32, u32>::new());
-    let size = |free: &Free| free.burst.rows.log2() as i32;
-    loop {
-        let is_open = |free: &Free| !free.was_seed && failures.get(&size(free)).is_none_or(|n| *n < SEEDS_PER_SIZE);
-        let open = search.free.iter().enumerate().filter(|(_, free)| is_open(free));
-        let Some((seed, _)) = open.max_by(|a, b| a.1.burst.rows.total_cmp(&b.1.burst.rows)) else { break };
-        search.free[seed].was_seed = true;
-        match search.best_walk(seed) {
-            Some(walk) => jobs.push(search.claim(walk, jobs.len())),
-            None => *failures.entry(size(&search.free[seed])).or_default() += 1,
-        }
+    let mut jobs = Vec::<Job>::new();
+    while let Some(walk) = search.best_walk().filter(|_| jobs.len() < MAX_JOBS) {
+        jobs.push(search.claim(walk, jobs.len()));
     }
     let mut unexplained = Vec::new();
-    for Free { burst, left_by, .. } in search.free {
+    for Free { burst, left_by } in search.free {
         match left_by.map(|job| &mut jobs[job]) {
             Some(job) => {
                 let more = burst.rows / job.runs.len() as f64;
@@ -136,15 +133,23 @@ impl Search<'_> {
         &self.free[at].burst
     }
 
-    fn best_walk(&self, seed: usize) -> Option<Walk> {
+    fn best_walk(&self) -> Option<Walk> {
+        let mut by_size = BTreeMap::<i32, Vec<usize>>::new();
+        for (at, free) in self.free.iter().enumerate() {
+            by_size.entry(free.burst.rows.log2() as i32).or_default().push(at);
+        }
+        let seeds = by_size.values().flat_map(|all| all.iter().rev().step_by(all.len().div_ceil(SEEDS_PER_SIZE)));
+        seeds.flat_map(|seed| self.jobs_through(*seed)).max_by_key(|walk| walk.runs.len() - MISS_WEIGHT * walk.missed_at_s.len())
+    }
+
+    fn jobs_through(&self, seed: usize) -> Vec<Walk> {
         let own = self.burst(seed);
         let alike: Vec<_> = (0..self.free.len()).filter(|at| self.burst(*at).rows >= SMALLEST_RUN * own.rows).collect();
         let place = alike.partition_point(|at| *at < seed);
         let neighbours = &alike[place.saturating_sub(NEIGHBOURS)..alike.len().min(place + NEIGHBOURS + 1)];
         let distances = neighbours.iter().map(|at| (self.burst(*at).middle_s - own.middle_s).abs());
-        let periods = distances.chain([HOUR_S, DAY_S, WEEK_S]).filter(|period_s| *period_s > own.to_s - own.from_s + own.step_s());
-        let walks = periods.map(|period_s| self.walk(seed, period_s, &alike));
-        walks.filter(|walk| self.is_job(walk, &alike)).max_by_key(|walk| walk.runs.len() - MISS_WEIGHT * walk.missed_at_s.len())
+        let periods = distances.chain(USUAL_PERIODS_S).filter(|period_s| *period_s > own.to_s - own.from_s + own.step_s());
+        periods.map(|period_s| self.walk(seed, period_s, &alike)).filter(|walk| self.is_job(walk, &alike)).collect()
     }
 
     fn walk(&self, seed: usize, tried_s: f64, alike: &[usize]) -> Walk {
@@ -152,8 +157,9 @@ impl Search<'_> {
         // Old readings may have been thinned beyond this period.
         let first_s = self.spans.iter().find(|span| span.seconds() < tried_s).map_or(own.from_s, |span| span.from_s);
         let last_s = self.spans[self.spans.len() - 1].to_s;
-        let tolerance_s = (LATENESS * tried_s + own.step_s().max(own.length_s() / 2.0)).min(tried_s / 3.0);
-        let mut walk = Walk { runs: vec![(0, seed)], tolerance_s, ..Walk::default() };
+        let late_s = (LATENESS * tried_s).min(if tried_s > 2.0 * WEEK_S { f64::MAX } else { MAX_LATENESS_S });
+        let tolerance_s = (late_s + own.step_s().max(own.length_s() / 2.0)).min(tried_s / 3.0);
+        let mut walk = Walk { runs: vec![(0, seed)], tried_s, tolerance_s, ..Walk::default() };
         let (mut period_s, mut ends) = (tried_s, Vec::new());
         for direction in [1, -1] {
             // Each step is from the last run, since a job that sleeps between its runs drifts.
@@ -163,7 +169,7 @@ impl Search<'_> {
                 if !(first_s - tolerance_s..last_s + tolerance_s).contains(&at_s) {
                     break;
                 }
-                match self.largest_near(at_s, tolerance_s, alike) {
+                match self.likest_near(own, at_s, tolerance_s, alike) {
                     Some(run) => {
                         at_s = self.burst(run).middle_s;
                         walk.runs.push((number, run));
@@ -190,10 +196,11 @@ impl Search<'_> {
         walk
     }
 
-    fn largest_near(&self, at_s: f64, tolerance_s: f64, alike: &[usize]) -> Option<usize> {
+    fn likest_near(&self, seed: &Burst, at_s: f64, tolerance_s: f64, alike: &[usize]) -> Option<usize> {
         let from = alike.partition_point(|at| self.burst(*at).middle_s < at_s - tolerance_s);
         let near = alike[from..].iter().take_while(|at| self.burst(**at).middle_s <= at_s + tolerance_s);
-        near.max_by(|a, b| self.burst(**a).rows.total_cmp(&self.burst(**b).rows)).copied()
+        let distance = |at: usize| (self.burst(at).middle_s - at_s).abs() / tolerance_s + (self.burst(at).rows / seed.rows).ln().abs();
+        near.min_by(|a, b| distance(**a).total_cmp(&distance(**b))).copied()
     }
 
     /// Whether a run at that time would have been seen: readings were taken then, and no larger job hid it.
@@ -233,10 +240,11 @@ impl Search<'_> {
         }
         let seconds = self.spans[self.spans.len() - 1].to_s - self.spans[0].from_s;
         let meeting = |bursts: usize| 1.0 - (-2.0 * walk.tolerance_s * bursts as f64 / seconds).exp();
-        // Two runs only set the period. Misses could have been anywhere among the tries.
+        // One run sets the time, and another any period but a usual one. Misses could have been anywhere among the tries.
+        let telling = runs - 2 + usize::from(USUAL_PERIODS_S.contains(&walk.tried_s));
         let orders: f64 = (1..=misses).map(|miss| ((runs + miss) as f64 / miss as f64).ln()).sum();
-        let log_chance = orders + (runs - 2) as f64 * meeting(alike.len() - runs).ln();
-        (runs == alike.len()) || log_chance < CHANCE.ln() && 2.0 * meeting(alike.len() - runs) < 1.0
+        let meeting = meeting(alike.len() - runs);
+        runs == alike.len() || meeting < 0.5 && orders + telling as f64 * meeting.ln() < CHANCE.ln()
     }
 
     /// Takes a walk's bursts from the free ones.
@@ -247,7 +255,7 @@ impl Search<'_> {
             let free = &mut self.free[*at];
             let mut burst = free.burst.clone();
             if burst.rows > CROWDED_RUN * usual {
-                (free.burst.rows, free.left_by, free.was_seed) = (burst.rows - usual, Some(number), false);
+                (free.burst.rows, free.left_by) = (burst.rows - usual, Some(number));
                 burst.rows = usual;
             } else {
                 is_spent[*at] = true;

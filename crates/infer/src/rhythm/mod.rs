@@ -152,11 +152,10 @@ impl Rhythm {
         if spans.iter().all(|span| span.rows <= 0.0) {
             return Self::default();
         }
-        let baselines = bursts::baselines(&spans);
-        let found = jobs::find(bursts::find(&spans, &baselines), &spans, calendar);
+        let found = jobs::find(bursts::find(&spans), &spans, calendar);
         let level = |spans: &mut [Span], burst: &Burst| {
             for at in burst.spans.clone() {
-                spans[at].rows = spans[at].rows.min(baselines[at] * spans[at].seconds());
+                spans[at].rows = spans[at].rows.min(burst.ordinary_s * spans[at].seconds());
             }
         };
         let one_offs = one_offs(found.unexplained, &spans);

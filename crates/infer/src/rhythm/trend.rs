@@ -15,6 +15,8 @@ const MIN_LEVEL_DAYS: usize = 3;
 /// It is the best of many days, so it takes more standard errors than a growth does.
 const SHIFT_ERRORS: f64 = 6.0;
 const GROWTH_ERRORS: f64 = 3.0;
+/// The deviation of the logarithm of a month's growth, among tables in general.
+const USUAL_GROWTH: f64 = 0.25;
 /// Less than these is not worth a word: a factor on the level, and a share a month.
 const MIN_SHIFT: f64 = 1.15;
 const MIN_GROWTH: f64 = 0.005;
@@ -100,7 +102,11 @@ pub(super) fn of_runs(runs: &[(f64, f64)]) -> (Estimate, f64) {
 
 /// The share of growth in 30 days, from the slope of a logarithm over a unit of time.
 fn monthly(slope: Estimate, unit_s: f64) -> Estimate {
-    let (value, margin) = ((slope.value * MONTH_S / unit_s).exp_m1(), (slope.margin * MONTH_S / unit_s).exp_m1());
+    // A steep growth is rare, so noisy days are less likely to mean one than they seem.
+    let (slope, margin) = (slope.value * MONTH_S / unit_s, slope.margin * MONTH_S / unit_s);
+    let trust = 1.0 / (1.0 + (margin / 2.0 / USUAL_GROWTH).powi(2));
+    let slope = Estimate { value: trust * slope, margin: trust.sqrt() * margin };
+    let (value, margin) = (slope.value.exp_m1(), slope.margin.exp_m1());
     match slope.value.abs() > GROWTH_ERRORS / 2.0 * slope.margin && value.abs() >= MIN_GROWTH {
         true => Estimate { value, margin: margin * (1.0 + value) },
         false => Estimate { value: 0.0, margin: margin + value.abs() },

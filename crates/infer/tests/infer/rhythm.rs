@@ -134,7 +134,7 @@ fn random_rhythms_are_read_back_through_noise_gaps_and_resets() {
         });
         if !has_jobs || !has_rates {
             let jobs: Vec<_> = rhythm.jobs.iter().map(|it| (it.every_s.value, it.rows.value, it.runs.len(), it.has_ended)).collect();
-            misses.push(format!("{seed}: {has_jobs} {has_rates}, every {step_s} s, {planted:?} gave {jobs:?}, {growth:?}, {:?}", rhythm.shift));
+            misses.push(format!("{seed}: {has_jobs} {has_rates}, every {step_s} s: {:.0?} and {:.2} gave {jobs:.0?} and {growth:.2?}", planted.jobs, planted.growth));
         }
     }
     println!("{} of {HISTORIES} missed; {held_growths} growths in range\n{}", misses.len(), misses.join("\n"));

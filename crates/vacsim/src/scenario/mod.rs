@@ -23,6 +23,7 @@ mod schema;
 mod start;
 mod step;
 mod table;
+mod tuned;
 mod workload;
 mod write;
 
@@ -44,6 +45,7 @@ pub use origin::{Origin, Provider};
 pub use start::{Start, VacuumProgress};
 pub use step::{Action, Filter, Step};
 pub use table::{Partitions, Table};
+pub use tuned::{Promise, Tuned};
 pub use workload::{Operation, Pick, RateChange, Recurrence, Statement, TempTables, Workload};
 pub use write::Comments;
 
@@ -93,6 +95,9 @@ pub struct Scenario {
     /// The server that it was captured from.
     #[serde(default, skip_serializing_if = "is_default")]
     pub origin: Origin,
+    /// What `vacsim tune` changed and promised, if it wrote this scenario.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tuned: Option<Tuned>,
     /// The hardware.
     #[serde(default, skip_serializing_if = "is_default")]
     pub machine: Machine,
@@ -169,6 +174,7 @@ impl Scenario {
             trigger: TriggerKind::default(),
             inferred: Vec::new(),
             origin: Origin::default(),
+            tuned: None,
             machine: Machine::default(),
             settings: Parameters::new(),
             cluster: Cluster::default(),
