@@ -120,7 +120,8 @@ fn weeks_of_history_give_curves_and_a_nightly_job_also_to_a_capture() {
         for (hour, rate) in [(24 + 12, 30.0), (24 + 5, 10.0), (5 * 24 + 14, 15.0)] {
             assert_near(&rows(Operation::Update, hour..hour + 1), rate * 3600.0, 0.05);
         }
-        let purges = scenario.steps.iter().filter(|step| step.action == vacsim::scenario::Action::Delete).map(|step| step.every);
+        let purges =
+            scenario.steps.iter().filter(|step| step.action == vacsim::scenario::Action::Delete).map(|step| step.every);
         let stages = scenario.tables.iter().filter(|table| table.name == "orders").flat_map(|table| &table.life);
         assert!(purges.chain(stages.map(|stage| stage.every)).any(|every| every == Some(SimTime::DAY)), "{text}");
         assert_eq!(rows(Operation::Delete, 5..24), 0.0);

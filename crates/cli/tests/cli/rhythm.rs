@@ -28,7 +28,8 @@ impl Future {
     /// The inserts, updates and HOT updates between two hours.
     fn writes(&mut self, name: &str, from: u64, to: u64) -> [f64; 3] {
         let (before, after) = (self.table(name, from), self.table(name, to));
-        [after.inserts - before.inserts, after.updates - before.updates, after.hot_updates - before.hot_updates].map(|rows| rows as f64)
+        [after.inserts - before.inserts, after.updates - before.updates, after.hot_updates - before.hot_updates]
+            .map(|rows| rows as f64)
     }
 }
 
@@ -70,7 +71,12 @@ fn history(mut rows: u64, step_s: u64, steps: u64, writes: impl Fn(u64) -> Write
         writeln!(text, "{},{rows},0,{inserts},{updates},{hot},{deletes}", MONDAY_S + step * step_s).unwrap();
         let new = writes(step * step_s);
         rows = if new.is_truncated { 0 } else { rows } + new.inserts - new.deletes;
-        totals = [inserts + new.inserts, updates + new.hot_updates + new.other_updates, hot + new.hot_updates, deletes + new.deletes];
+        totals = [
+            inserts + new.inserts,
+            updates + new.hot_updates + new.other_updates,
+            hot + new.hot_updates,
+            deletes + new.deletes,
+        ];
         if step == steps / 3 + 1 {
             totals = [0; 4];
         }
@@ -108,7 +114,11 @@ fn a_queue_stays_short_though_its_two_rates_differ_by_chance() {
 
 #[test]
 fn a_table_that_is_truncated_nightly_stays_small() {
-    let text = history(0, HOUR_S, 10 * 24, |at_s| Writes { inserts: 10_000, is_truncated: at_s % DAY_S == 4 * HOUR_S, ..Writes::default() });
+    let text = history(0, HOUR_S, 10 * 24, |at_s| Writes {
+        inserts: 10_000,
+        is_truncated: at_s % DAY_S == 4 * HOUR_S,
+        ..Writes::default()
+    });
     assert!(text.contains("A job empties t every day at 04:"), "{text}");
     let mut future = Future::of(&text, 40);
     for day in [9, 39] {

@@ -86,7 +86,8 @@ pub(super) fn find(spans: &[Span]) -> Vec<Burst> {
     };
     // Across a gap in the readings, nothing is known of when the rows came.
     let longest_s = REACH_S.max(3.0 * median(spans.iter().map(Span::seconds)));
-    let raised: Vec<_> = (0..spans.len()).filter(|at| strength(*at) > TAIL && spans[*at].seconds() <= longest_s).collect();
+    let raised: Vec<_> =
+        (0..spans.len()).filter(|at| strength(*at) > TAIL && spans[*at].seconds() <= longest_s).collect();
     let mut stretches = Vec::<Range<usize>>::new();
     for run in raised.chunk_by(|a, b| spans[*a].to_s == spans[*b].from_s) {
         let run = run[0]..run[run.len() - 1] + 1;
@@ -94,7 +95,9 @@ pub(super) fn find(spans: &[Span]) -> Vec<Burst> {
         match stretches.last_mut() {
             _ if !run.clone().any(|at| strength(at) > 1.0) => {}
             // A long job may pause.
-            Some(last) if 4.0 * (spans[run.start].from_s - spans[last.end - 1].to_s) < seconds(last).min(seconds(&run)) => {
+            Some(last)
+                if 4.0 * (spans[run.start].from_s - spans[last.end - 1].to_s) < seconds(last).min(seconds(&run)) =>
+            {
                 last.end = run.end;
             }
             _ => stretches.push(run),

@@ -55,7 +55,8 @@ pub(super) struct Hour {
 pub(super) fn hours(spans: &[Span], calendar: Calendar) -> Vec<Hour> {
     let longest_s = 3.0 * HOUR_S.max(median(spans.iter().map(Span::seconds)));
     // A bad date must not fill the memory with idle hours.
-    let is_known = |span: &&Span| span.seconds() <= if span.rows == 0.0 { 366.0 * DAY_S } else { longest_s.min(7.0 * DAY_S) };
+    let is_known =
+        |span: &&Span| span.seconds() <= if span.rows == 0.0 { 366.0 * DAY_S } else { longest_s.min(7.0 * DAY_S) };
     let mut hours = Vec::<Hour>::new();
     for span in spans.iter().filter(is_known) {
         let [from, to] = [span.from_s, span.to_s].map(|at_s| calendar.since_monday_s(at_s) / HOUR_S);
@@ -115,11 +116,15 @@ pub(super) fn refine(hours: &mut [Hour], parts: usize, hours_each: i64) -> Vec<f
         let (rows, expected) = &mut sums[part(hour)];
         (*rows, *expected) = (*rows + hour.rows, *expected + rate * hour.expected);
     }
-    let factors: Vec<_> = sums.iter().map(|(rows, expected)| if *expected > 0.0 { rows / expected } else { 1.0 }).collect();
-    let refined: Vec<_> = hours.iter().map(|hour| Hour { expected: hour.expected * factors[part(hour)], ..*hour }).collect();
+    let factors: Vec<_> =
+        sums.iter().map(|(rows, expected)| if *expected > 0.0 { rows / expected } else { 1.0 }).collect();
+    let refined: Vec<_> =
+        hours.iter().map(|hour| Hour { expected: hour.expected * factors[part(hour)], ..*hour }).collect();
     let (before, after) = (unexplained(hours), unexplained(&refined));
     let left = after / hours.len().saturating_sub(parts).max(1) as f64;
-    if (before - after) / (parts as f64) < MIN_VARIANCE_RATIO * left || factors.iter().all(|factor| (factor - 1.0).abs() < FLAT) {
+    if (before - after) / (parts as f64) < MIN_VARIANCE_RATIO * left
+        || factors.iter().all(|factor| (factor - 1.0).abs() < FLAT)
+    {
         return Vec::new();
     }
     hours.copy_from_slice(&refined);

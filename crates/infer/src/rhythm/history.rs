@@ -68,8 +68,11 @@ impl Series {
             let spans = pairs.map(|((from_s, from), (to_s, to))| Span::new(from_s, to_s, to - from));
             spans.filter(|span| span.rows >= 0.0).collect()
         };
-        let figures =
-            [(Counter::Inserts, Figure::Inserts), (Counter::Updates, Figure::Updates), (Counter::Deletes, Figure::Deletes)];
+        let figures = [
+            (Counter::Inserts, Figure::Inserts),
+            (Counter::Updates, Figure::Updates),
+            (Counter::Deletes, Figure::Deletes),
+        ];
         Self(figures.map(|(counter, figure)| (counter, spans(figure))).into())
     }
 

@@ -139,7 +139,9 @@ impl Search<'_> {
             by_size.entry(free.burst.rows.log2() as i32).or_default().push(at);
         }
         let seeds = by_size.values().flat_map(|all| all.iter().rev().step_by(all.len().div_ceil(SEEDS_PER_SIZE)));
-        seeds.flat_map(|seed| self.jobs_through(*seed)).max_by_key(|walk| walk.runs.len() - MISS_WEIGHT * walk.missed_at_s.len())
+        seeds
+            .flat_map(|seed| self.jobs_through(*seed))
+            .max_by_key(|walk| walk.runs.len() - MISS_WEIGHT * walk.missed_at_s.len())
     }
 
     fn jobs_through(&self, seed: usize) -> Vec<Walk> {
@@ -148,7 +150,8 @@ impl Search<'_> {
         let place = alike.partition_point(|at| *at < seed);
         let neighbours = &alike[place.saturating_sub(NEIGHBOURS)..alike.len().min(place + NEIGHBOURS + 1)];
         let distances = neighbours.iter().map(|at| (self.burst(*at).middle_s - own.middle_s).abs());
-        let periods = distances.chain(USUAL_PERIODS_S).filter(|period_s| *period_s > own.to_s - own.from_s + own.step_s());
+        let periods =
+            distances.chain(USUAL_PERIODS_S).filter(|period_s| *period_s > own.to_s - own.from_s + own.step_s());
         periods.map(|period_s| self.walk(seed, period_s, &alike)).filter(|walk| self.is_job(walk, &alike)).collect()
     }
 
@@ -189,7 +192,8 @@ impl Search<'_> {
         walk.runs.dedup_by_key(|(_, run)| *run);
         let is_established = walk.runs.len() >= ESTABLISHED_RUNS;
         walk.has_ended = is_established && ends[0].len() == MISSES_IN_A_ROW;
-        walk.missed_at_s.extend(ends.into_iter().filter(|end| !is_established || end.len() < MISSES_IN_A_ROW).flatten());
+        walk.missed_at_s
+            .extend(ends.into_iter().filter(|end| !is_established || end.len() < MISSES_IN_A_ROW).flatten());
         if is_established && (period_s / DAY_S - 1.0).abs() < LATENESS {
             self.excuse_rest_days(&mut walk);
         }
@@ -199,7 +203,9 @@ impl Search<'_> {
     fn likest_near(&self, seed: &Burst, at_s: f64, tolerance_s: f64, alike: &[usize]) -> Option<usize> {
         let from = alike.partition_point(|at| self.burst(*at).middle_s < at_s - tolerance_s);
         let near = alike[from..].iter().take_while(|at| self.burst(**at).middle_s <= at_s + tolerance_s);
-        let distance = |at: usize| (self.burst(at).middle_s - at_s).abs() / tolerance_s + (self.burst(at).rows / seed.rows).ln().abs();
+        let distance = |at: usize| {
+            (self.burst(at).middle_s - at_s).abs() / tolerance_s + (self.burst(at).rows / seed.rows).ln().abs()
+        };
         near.min_by(|a, b| distance(**a).total_cmp(&distance(**b))).copied()
     }
 
@@ -240,11 +246,14 @@ impl Search<'_> {
         }
         let seconds = self.spans[self.spans.len() - 1].to_s - self.spans[0].from_s;
         let meeting = |bursts: usize| 1.0 - (-2.0 * walk.tolerance_s * bursts as f64 / seconds).exp();
-        // One run sets the time, and another any period but a usual one. Misses could have been anywhere among the tries.
-        let telling = runs - 2 + usize::from(USUAL_PERIODS_S.contains(&walk.tried_s));
+        // One run sets the time. Another sets any period but a usual one, and any burst could have done that.
+        let is_usual = USUAL_PERIODS_S.contains(&walk.tried_s);
+        let (telling, choices) = if is_usual { (runs - 1, 1) } else { (runs - 2, alike.len() - runs + 1) };
+        // Misses could have been anywhere among the tries.
         let orders: f64 = (1..=misses).map(|miss| ((runs + miss) as f64 / miss as f64).ln()).sum();
         let meeting = meeting(alike.len() - runs);
-        runs == alike.len() || meeting < 0.5 && orders + telling as f64 * meeting.ln() < CHANCE.ln()
+        runs == alike.len()
+            || meeting < 0.5 && 2.0 * (choices as f64).ln() + orders + telling as f64 * meeting.ln() < CHANCE.ln()
     }
 
     /// Takes a walk's bursts from the free ones.
@@ -278,11 +287,13 @@ fn describe(runs: &[(f64, Burst)], walk: Walk) -> Job {
     let times: Vec<_> = runs.iter().map(|(period, burst)| (*period, burst.middle_s)).collect();
     let every_s = rounded_period(Estimate::slope(&times, deviation_s));
     let (last_period, last) = &runs[runs.len() - 1];
-    let latest = times.iter().rev().take(LATEST_RUNS).map(|(period, at_s)| at_s + (last_period - period) * every_s.value);
+    let latest =
+        times.iter().rev().take(LATEST_RUNS).map(|(period, at_s)| at_s + (last_period - period) * every_s.value);
     let middle_s = Estimate::mean(&latest.collect::<Vec<_>>());
     let lengths_s: Vec<_> = runs.iter().rev().take(2 * LATEST_RUNS).map(|(_, burst)| burst.length_s()).collect();
     let length_s = Estimate::mean(&lengths_s).value.max(step_s / 4.0);
-    let (rows, growth) = trend::of_runs(&runs.iter().map(|(_, burst)| (burst.middle_s - last.middle_s, burst.rows)).collect::<Vec<_>>());
+    let (rows, growth) =
+        trend::of_runs(&runs.iter().map(|(_, burst)| (burst.middle_s - last.middle_s, burst.rows)).collect::<Vec<_>>());
     Job {
         every_s,
         last_at_s: Estimate { value: middle_s.value - length_s / 2.0, margin: middle_s.margin.max(step_s / 2.0) },

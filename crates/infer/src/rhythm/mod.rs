@@ -119,7 +119,8 @@ impl Estimate {
     /// The slope of the straight line through some points, each of which is off by at least `least_deviation`.
     fn slope(points: &[(f64, f64)], least_deviation: f64) -> Self {
         let count = points.len() as f64;
-        let (mean_x, mean_y) = points.iter().fold((0.0, 0.0), |(sum_x, sum_y), (x, y)| (sum_x + x / count, sum_y + y / count));
+        let (mean_x, mean_y) =
+            points.iter().fold((0.0, 0.0), |(sum_x, sum_y), (x, y)| (sum_x + x / count, sum_y + y / count));
         let spread = points.iter().map(|(x, _)| (x - mean_x).powi(2)).sum::<f64>().max(f64::MIN_POSITIVE);
         let value = points.iter().map(|(x, y)| (x - mean_x) * (y - mean_y)).sum::<f64>() / spread;
         let squares: f64 = points.iter().map(|(x, y)| (y - mean_y - value * (x - mean_x)).powi(2)).sum();
@@ -198,9 +199,8 @@ fn one_offs(mut bursts: Vec<Burst>, spans: &[Span]) -> Vec<Burst> {
 /// The mean rate. Its range comes from a few long parts, which also shows a rate that drifts.
 fn plain_rate(spans: &[Span]) -> Estimate {
     const PARTS: usize = 6;
-    let rate = |spans: &[Span]| {
-        spans.iter().map(|span| span.rows).sum::<f64>() / spans.iter().map(Span::seconds).sum::<f64>()
-    };
+    let rate =
+        |spans: &[Span]| spans.iter().map(|span| span.rows).sum::<f64>() / spans.iter().map(Span::seconds).sum::<f64>();
     let parts: Vec<_> = spans.chunks(spans.len().div_ceil(PARTS)).map(rate).collect();
     Estimate { value: rate(spans).max(0.0), ..Estimate::mean(&parts) }
 }

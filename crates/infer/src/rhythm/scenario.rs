@@ -63,7 +63,8 @@ pub(crate) fn impose(scenario: &mut Scenario, comments: &mut Comments, history: 
     let from = if start == Start::Replay { whole_millis((last_s - clock_s).ceil()) } else { SimTime::ZERO };
     let (mut sentences, members) = (Vec::new(), members(scenario, history));
     for (name, series, Members { tables, workloads, steps }) in &members {
-        let (tables, workloads, steps, path) = (tables.clone(), workloads.clone(), steps.clone(), format!("table[{}]", tables[0]));
+        let (tables, workloads, steps, path) =
+            (tables.clone(), workloads.clone(), steps.clone(), format!("table[{}]", tables[0]));
         let own = Family { scenario, tables, workloads, steps, start, clock_s, from, calendar }.follow(name, series);
         own.iter().for_each(|sentence| _ = comments.add(&path, format!("inferred: {}", sentence.text)));
         sentences.extend(own);
@@ -124,7 +125,8 @@ fn members<'a>(scenario: &Scenario, history: &'a History) -> Vec<(&'a str, &'a S
         // Monitoring often labels a table with a name of its own for the database.
         let only = namesakes.keys().next().copied().filter(|_| namesakes.len() == 1);
         let is_alone = || history.tables.keys().filter(|(_, other)| other == name).nth(1).is_none();
-        let database = database.as_deref().filter(|it| namesakes.contains_key(it)).or_else(|| only.filter(|_| is_alone()));
+        let database =
+            database.as_deref().filter(|it| namesakes.contains_key(it)).or_else(|| only.filter(|_| is_alone()));
         found.extend(database.and_then(|database| namesakes.remove(database)).map(|own| (name.as_str(), series, own)));
     }
     found
@@ -133,7 +135,8 @@ fn members<'a>(scenario: &Scenario, history: &'a History) -> Vec<(&'a str, &'a S
 impl Family<'_> {
     fn follow(&mut self, name: &str, series: &Series) -> Vec<Sentence> {
         let calendar = self.calendar;
-        let counters = [Counter::Inserts, Counter::Updates, Counter::Deletes, Counter::Truncated, Counter::ManualVacuums];
+        let counters =
+            [Counter::Inserts, Counter::Updates, Counter::Deletes, Counter::Truncated, Counter::ManualVacuums];
         let rhythms = counters.map(|counter| Rhythm::of(series.get(counter), calendar));
         let words = |(counter, rhythm): (Counter, &Rhythm)| Words { table: name, counter, calendar }.all(rhythm);
         let mut sentences: Vec<_> = counters.into_iter().zip(&rhythms).flat_map(words).collect();

@@ -119,8 +119,11 @@ fn days(hours: &[Hour]) -> Vec<Day> {
     curves::refine(&mut hours, 24, 1);
     let idle_rate = 1e-3 * curves::rate(&hours);
     let days = hours.chunk_by(|a, b| a.number.div_euclid(24) == b.number.div_euclid(24));
-    let covered = days.filter(|day| idle_rate > 0.0 && day.iter().map(|hour| hour.seconds).sum::<f64>() >= COVERED * DAY_S);
-    covered.map(|day| Day { number: day[0].number.div_euclid(24), log_rate: curves::rate(day).max(idle_rate).ln() }).collect()
+    let covered =
+        days.filter(|day| idle_rate > 0.0 && day.iter().map(|hour| hour.seconds).sum::<f64>() >= COVERED * DAY_S);
+    covered
+        .map(|day| Day { number: day[0].number.div_euclid(24), log_rate: curves::rate(day).max(idle_rate).ln() })
+        .collect()
 }
 
 fn best_fit(days: &[Day], has_weeks: bool) -> Fit {
@@ -153,7 +156,11 @@ impl Fit {
             ..1e-9 => Estimate::default(),
             spread => Estimate { value: dot(own, &rates) / spread, margin: 2.0 * deviation / spread.sqrt() },
         };
-        Self { slope: coefficient(&own_times), shift: first_shifted.map(|first| (first, coefficient(&own_steps))), residuals }
+        Self {
+            slope: coefficient(&own_times),
+            shift: first_shifted.map(|first| (first, coefficient(&own_steps))),
+            residuals,
+        }
     }
 
     fn unusual(&self) -> Option<usize> {

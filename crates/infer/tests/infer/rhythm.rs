@@ -59,8 +59,10 @@ impl Planted {
         let span = |ends: &[f64]| {
             let parts = ((ends[1] - ends[0]) / 600.0).ceil();
             let part_s = (ends[1] - ends[0]) / parts;
-            let ordinary: f64 = (0..parts as u32).map(|n| self.rate_at(ends[0] + (f64::from(n) + 0.5) * part_s) * part_s).sum();
-            let jobs: f64 = self.jobs.iter().map(|job| Self::job_rows(job, ends[1]) - Self::job_rows(job, ends[0])).sum();
+            let ordinary: f64 =
+                (0..parts as u32).map(|n| self.rate_at(ends[0] + (f64::from(n) + 0.5) * part_s) * part_s).sum();
+            let jobs: f64 =
+                self.jobs.iter().map(|job| Self::job_rows(job, ends[1]) - Self::job_rows(job, ends[0])).sum();
             let rows = ordinary * chance.factor(self.noise) + jobs * chance.factor(self.noise);
             Span::new(MONDAY_S + ends[0], MONDAY_S + ends[1], rows.round())
         };
@@ -86,7 +88,8 @@ fn is_same(job: &Job, planted: &PlantedJob, step_s: f64) -> bool {
 }
 
 const NIGHTLY: PlantedJob = PlantedJob { every_s: DAY_S, at_s: 2.0 * HOUR_S, length_s: 1500.0, rows: 4e5 };
-const SUNDAYS: PlantedJob = PlantedJob { every_s: WEEK_S, at_s: 6.0 * DAY_S + 4.0 * HOUR_S, length_s: 7200.0, rows: 3e6 };
+const SUNDAYS: PlantedJob =
+    PlantedJob { every_s: WEEK_S, at_s: 6.0 * DAY_S + 4.0 * HOUR_S, length_s: 7200.0, rows: 3e6 };
 const SEVEN_MINUTES: PlantedJob = PlantedJob { every_s: 420.0, at_s: 100.0, length_s: 3.0, rows: 1e4 };
 
 fn office(jobs: Vec<PlantedJob>) -> Planted {
@@ -112,7 +115,12 @@ fn random_rhythms_are_read_back_through_noise_gaps_and_resets() {
         for (every_s, hour) in [(WEEK_S, 14.0), (DAY_S, 1.0), (6.0 * HOUR_S, 4.5)] {
             let at_s = (chance.next() * every_s / DAY_S).floor() * DAY_S + hour * HOUR_S + 600.0 * chance.next();
             let rows = planted.rate * every_s.sqrt() * (150.0 + 300.0 * chance.next());
-            planted.jobs.extend((chance.next() < 0.5).then_some(PlantedJob { every_s, at_s, length_s: 60.0 + 1500.0 * chance.next(), rows }));
+            planted.jobs.extend((chance.next() < 0.5).then_some(PlantedJob {
+                every_s,
+                at_s,
+                length_s: 60.0 + 1500.0 * chance.next(),
+                rows,
+            }));
         }
         let gap_s = length_s * chance.next();
         let mut times_s = every(step_s, 0.0, length_s);
@@ -133,8 +141,12 @@ fn random_rhythms_are_read_back_through_noise_gaps_and_resets() {
             is_near(rhythm.rate.value * rhythm.curves.at(*hour) * grown, planted.rate_at(at_s), 0.15)
         });
         if !has_jobs || !has_rates {
-            let jobs: Vec<_> = rhythm.jobs.iter().map(|it| (it.every_s.value, it.rows.value, it.runs.len(), it.has_ended)).collect();
-            misses.push(format!("{seed}: {has_jobs} {has_rates}, every {step_s} s: {:.0?} and {:.2} gave {jobs:.0?} and {growth:.2?}", planted.jobs, planted.growth));
+            let jobs: Vec<_> =
+                rhythm.jobs.iter().map(|it| (it.every_s.value, it.rows.value, it.runs.len(), it.has_ended)).collect();
+            misses.push(format!(
+                "{seed}: {has_jobs} {has_rates}, every {step_s} s: {:.0?} and {:.2} gave {jobs:.0?} and {growth:.2?}",
+                planted.jobs, planted.growth
+            ));
         }
     }
     println!("{} of {HISTORIES} missed; {held_growths} growths in range\n{}", misses.len(), misses.join("\n"));
@@ -144,7 +156,8 @@ fn random_rhythms_are_read_back_through_noise_gaps_and_resets() {
 #[test]
 fn half_an_hour_shows_a_job_of_every_seven_minutes() {
     for step_s in [1.0, 5.0, 15.0, 60.0] {
-        let rhythm = Planted { rate: 30.0, noise: 0.1, jobs: vec![SEVEN_MINUTES], ..Planted::default() }.read(step_s, 1800.0);
+        let rhythm =
+            Planted { rate: 30.0, noise: 0.1, jobs: vec![SEVEN_MINUTES], ..Planted::default() }.read(step_s, 1800.0);
         assert!(rhythm.jobs.len() == 1 && is_same(&rhythm.jobs[0], &SEVEN_MINUTES, step_s), "{rhythm:?}");
         assert!(is_near(rhythm.rate.value, 30.0, 0.05) && rhythm.growth.is_none() && rhythm.curves.is_flat());
     }
@@ -160,7 +173,8 @@ fn a_weekly_job_in_the_hour_of_a_nightly_one_is_a_job_of_its_own() {
 
 #[test]
 fn a_nightly_job_may_rest_at_weekends() {
-    let weekdays = (0..5).map(|day| PlantedJob { every_s: WEEK_S, at_s: f64::from(day) * DAY_S + NIGHTLY.at_s, ..NIGHTLY });
+    let weekdays =
+        (0..5).map(|day| PlantedJob { every_s: WEEK_S, at_s: f64::from(day) * DAY_S + NIGHTLY.at_s, ..NIGHTLY });
     let rhythm = office(weekdays.collect()).read(600.0, 3.0 * WEEK_S);
     assert!(rhythm.jobs.len() == 1 && is_same(&rhythm.jobs[0], &NIGHTLY, 600.0), "{:?}", rhythm.jobs);
     assert_eq!(rhythm.jobs[0].rest_days, [5, 6]);
@@ -170,7 +184,8 @@ fn a_nightly_job_may_rest_at_weekends() {
 fn a_job_counts_once_where_old_readings_are_thinned() {
     let planted = office(vec![SEVEN_MINUTES, SUNDAYS]);
     let parts = [(HOUR_S, 0.0, 25.0), (600.0, 25.0, 39.0), (60.0, 39.0, 40.0)];
-    let times_s: Vec<_> = parts.iter().flat_map(|(step_s, from, to)| every(*step_s, from * DAY_S, to * DAY_S)).collect();
+    let times_s: Vec<_> =
+        parts.iter().flat_map(|(step_s, from, to)| every(*step_s, from * DAY_S, to * DAY_S)).collect();
     let rhythm = Rhythm::of(&planted.spans(&times_s, &mut Chance(1)), Calendar::default());
     let periods_s: Vec<_> = rhythm.running_jobs().map(|job| job.every_s.value).collect();
     assert_eq!(periods_s, [420.0, WEEK_S]);
@@ -180,7 +195,8 @@ fn a_job_counts_once_where_old_readings_are_thinned() {
 
 #[test]
 fn a_release_that_doubles_the_traffic_is_no_growth() {
-    let mut spans = Planted { growth: 0.0, ..office(Vec::new()) }.spans(&every(600.0, 0.0, 4.0 * WEEK_S), &mut Chance(1));
+    let mut spans =
+        Planted { growth: 0.0, ..office(Vec::new()) }.spans(&every(600.0, 0.0, 4.0 * WEEK_S), &mut Chance(1));
     spans.iter_mut().filter(|span| span.from_s > MONDAY_S + 16.4 * DAY_S).for_each(|span| span.rows *= 2.0);
     let rhythm = Rhythm::of(&spans, Calendar::default());
     assert!(is_near(rhythm.shift.unwrap().factor, 2.0, 0.1) && rhythm.growth.unwrap().value == 0.0, "{rhythm:?}");
@@ -195,7 +211,10 @@ fn a_backfill_and_a_job_that_has_stopped_are_not_repeated() {
     let rhythm = Rhythm::of(&spans, Calendar::default());
     assert!(rhythm.jobs.len() == 1 && rhythm.jobs[0].has_ended, "{:?}", rhythm.jobs);
     assert!(rhythm.one_offs.len() == 1 && is_near(rhythm.one_offs[0].rows, 5e7, 0.1));
-    assert!(is_near(rhythm.growth.unwrap().value, 0.08, 0.25) && is_near(rhythm.mean_rate(), 20.0 * 6.0 / 7.0 * 1.074, 0.03));
+    assert!(
+        is_near(rhythm.growth.unwrap().value, 0.08, 0.25)
+            && is_near(rhythm.mean_rate(), 20.0 * 6.0 / 7.0 * 1.074, 0.03)
+    );
 }
 
 #[test]
@@ -204,7 +223,9 @@ fn bursts_at_random_times_are_traffic_and_no_jobs() {
         let (mut chance, plain) = (Chance(seed), Planted { rate: 5.0, noise: 0.3, ..Planted::default() });
         let mut spans = plain.spans(&every(600.0, 0.0, 3.0 * WEEK_S), &mut chance);
         let share = 0.003 * (1 + seed) as f64;
-        spans.iter_mut().for_each(|span| span.rows += if chance.next() < share { 5e4 * chance.factor(0.4) } else { 0.0 });
+        spans
+            .iter_mut()
+            .for_each(|span| span.rows += if chance.next() < share { 5e4 * chance.factor(0.4) } else { 0.0 });
         let rhythm = Rhythm::of(&spans, Calendar::default());
         let mean_rate = spans.iter().map(|span| span.rows).sum::<f64>() / (3.0 * WEEK_S);
         assert!(rhythm.jobs.is_empty() && is_near(rhythm.rate.value, mean_rate, 0.1), "{seed}: {rhythm:?}");
@@ -214,8 +235,14 @@ fn bursts_at_random_times_are_traffic_and_no_jobs() {
 #[test]
 fn a_working_day_is_a_curve_in_the_servers_own_zone() {
     let rows = |at_s: f64| if (9.0..17.0).contains(&((at_s / HOUR_S + 2.0) % 24.0)) { 60_000.0 } else { 0.0 };
-    let spans: Vec<_> = every(600.0, 0.0, 3.0 * DAY_S).iter().map(|at_s| Span::new(MONDAY_S + at_s, MONDAY_S + at_s + 600.0, rows(*at_s))).collect();
+    let spans: Vec<_> = every(600.0, 0.0, 3.0 * DAY_S)
+        .iter()
+        .map(|at_s| Span::new(MONDAY_S + at_s, MONDAY_S + at_s + 600.0, rows(*at_s)))
+        .collect();
     let rhythm = Rhythm::of(&spans, Calendar { utc_offset_s: 7200 });
     assert!(rhythm.jobs.is_empty());
-    assert_eq!([8, 9, 16, 17].map(|hour| (rhythm.rate.value * rhythm.curves.at(hour)).round()), [0.0, 100.0, 100.0, 0.0]);
+    assert_eq!(
+        [8, 9, 16, 17].map(|hour| (rhythm.rate.value * rhythm.curves.at(hour)).round()),
+        [0.0, 100.0, 100.0, 0.0]
+    );
 }

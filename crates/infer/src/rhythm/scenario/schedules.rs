@@ -22,7 +22,8 @@ fn take_like(jobs: &mut Vec<Job>, every: SimTime, rows: f64) -> Option<Job> {
 impl Family<'_> {
     /// The positions of its steps of one kind that recur.
     fn recurring(&self, action: Action) -> Vec<usize> {
-        let is_such = |at: &usize| self.scenario.steps[*at].action == action && self.scenario.steps[*at].every.is_some();
+        let is_such =
+            |at: &usize| self.scenario.steps[*at].action == action && self.scenario.steps[*at].every.is_some();
         self.steps.iter().copied().filter(is_such).collect()
     }
 

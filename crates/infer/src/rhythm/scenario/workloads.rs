@@ -52,7 +52,8 @@ impl Family<'_> {
     /// Gives the workloads of some operations a rhythm, between them. Each insert then brings a `follower` with it.
     pub(super) fn set_rates(&mut self, operations: &[Operation], mut rhythm: Rhythm, follower: Option<Operation>) {
         // The mean of the whole history is in the scenario already.
-        let is_plain = rhythm.jobs.is_empty() && rhythm.curves.is_flat() && rhythm.shift.is_none() && rhythm.growth.is_none();
+        let is_plain =
+            rhythm.jobs.is_empty() && rhythm.curves.is_flat() && rhythm.shift.is_none() && rhythm.growth.is_none();
         if self.start == Start::End && is_plain && rhythm.rate.value > 0.0 && follower.is_none() {
             return;
         }
@@ -97,7 +98,8 @@ impl Family<'_> {
             _ => alike(workload.clone(), Some(at)),
         };
         let mut forms: Vec<_> = self.doing(operations).map(form).collect();
-        let can_be_written = operations[0] != Operation::Update || self.scenario.tables[self.tables[0]].columns.len() > 1;
+        let can_be_written =
+            operations[0] != Operation::Update || self.scenario.tables[self.tables[0]].columns.len() > 1;
         if forms.is_empty() && can_be_written && self.tables.len() == 1 {
             forms.push(alike(Workload::new(1.0, vec![self.plain_statement(operations[0], &self.reference())]), None));
         }
@@ -107,9 +109,13 @@ impl Family<'_> {
     /// A replay shows what a job is made of. Its updates are often not HOT, where the ordinary ones are.
     fn replayed(&self, position: usize, workload: &Workload, jobs: &[Job]) -> Form {
         let rows = |from_s: f64, to_s: f64| rows_between(workload, from_s - self.clock_s, to_s - self.clock_s);
-        let during = |job: &Job| job.runs.iter().fold((0.0, 0.0), |sum, run| (sum.0 + rows(run.from_s, run.to_s), sum.1 + run.seconds()));
+        let during = |job: &Job| {
+            job.runs.iter().fold((0.0, 0.0), |sum, run| (sum.0 + rows(run.from_s, run.to_s), sum.1 + run.seconds()))
+        };
         let (during, all_s): (Vec<_>, _) = (jobs.iter().map(during).collect(), self.from.as_secs_f64());
-        let others = during.iter().fold((rows_between(workload, 0.0, all_s), all_s), |left, job| (left.0 - job.0, left.1 - job.1));
+        let others = during
+            .iter()
+            .fold((rows_between(workload, 0.0, all_s), all_s), |left, job| (left.0 - job.0, left.1 - job.1));
         // A trace of every form keeps the parts from being 0 in all.
         let trace = 1e-9 * rows_between(workload, 0.0, all_s) / all_s;
         let ordinary = ratio(others.0, others.1).max(trace);
@@ -122,7 +128,9 @@ impl Family<'_> {
         let mut statement = Statement::new(operation, table);
         match operation {
             Operation::Update => {
-                statement.set.extend(self.scenario.tables[self.tables[0]].columns.last().map(|column| column.name.clone()));
+                statement
+                    .set
+                    .extend(self.scenario.tables[self.tables[0]].columns.last().map(|column| column.name.clone()));
                 (statement.pick, statement.retry) = (Pick::Live, true);
             }
             Operation::Delete => statement.pick = Pick::Oldest,
