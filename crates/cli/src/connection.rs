@@ -37,6 +37,14 @@ pub(crate) struct ConnectionArgs {
 }
 
 impl ConnectionArgs {
+    /// These flags again, quoted for a shell. A connection string is left out, since it may hold a password.
+    pub(crate) fn flags(&self) -> impl Iterator<Item = String> {
+        let flags = [("-h", &self.host), ("-p", &self.port), ("-U", &self.username), ("-d", &self.dbname)].into_iter();
+        let given = flags
+            .filter_map(|(flag, value)| Some((flag, value.as_ref().filter(|it| !crate::servers::is_conninfo(it))?)));
+        given.map(|(flag, value)| format!("{flag} {}", vacsim_change::shell_quote(value)))
+    }
+
     pub(crate) fn names_a_server(&self) -> bool {
         [&self.host, &self.port, &self.username, &self.dbname].iter().any(|flag| flag.is_some())
     }

@@ -2,70 +2,14 @@
 
 use std::fs;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::{Args, ValueHint};
-use vacsim_change::shell_quote;
-use vacsim_check::Trace;
 use vacsim_ingest::input;
 use vacsim_ingest::log::{LogReader, LoggedVacuum, Summary, Throttle};
-use vacsim_ingest::time::Time;
 use vacsim_pg::human;
 
-use crate::args::{EngineArgs, ScenarioArgs};
 use crate::failure::{About, Failure, Result};
 use crate::progress::Progress;
-
-/// A scenario, how to run it, and the log of the real thing.
-#[derive(Args)]
-pub(crate) struct TraceArgs {
-    #[command(flatten)]
-    pub(crate) scenario: ScenarioArgs,
-    /// The server's log; a folder stands for the files in it, and - reads standard input
-    #[arg(value_name = "LOG", required = true, value_hint = ValueHint::AnyPath)]
-    logs: Vec<PathBuf>,
-    /// Leave out the log's vacuums before this time, such as '2026-03-01 14:30:00', when the settings changed
-    #[arg(long, value_name = "TIME")]
-    since: Option<String>,
-    #[command(flatten)]
-    pub(crate) engine: EngineArgs,
-}
-
-impl TraceArgs {
-    pub(crate) fn files(&self) -> Result<Vec<PathBuf>> {
-        files(&self.logs)
-    }
-
-    /// The files that no output may replace.
-    pub(crate) fn inputs<'a>(&'a self, files: &'a [PathBuf]) -> Vec<&'a Path> {
-        self.scenario.inputs().into_iter().chain(files.iter().map(PathBuf::as_path)).collect()
-    }
-
-    /// These arguments again, quoted for a shell.
-    pub(crate) fn source(&self) -> String {
-        let logs = self.logs.iter().map(|path| shell_quote(&path.display().to_string()));
-        let since = self.since.iter().map(|time| format!("--since {}", shell_quote(time)));
-        [self.scenario.source()].into_iter().chain(logs).chain(since).collect::<Vec<_>>().join(" ")
-    }
-
-    pub(crate) fn read(&self, files: &[PathBuf]) -> Result<Trace> {
-        let unreadable =
-            || Failure::new("--since takes a date and a time as the log has them, such as '2026-03-01 14:30:00 UTC'");
-        let since =
-            self.since.as_deref().map(|written| Time::iso(written.trim()).ok_or_else(unreadable)).transpose()?;
-        let mut trace = Trace::default();
-        let summary = read(files, None, |vacuum| {
-            if !vacuum.cut_short {
-                trace.add(vacuum);
-            }
-        })?;
-        let since = since.map(|time| summary.place(&time)).transpose().about("--since")?;
-        let trace = trace.finish(summary);
-        let Some(time_s) = since else { return Ok(trace) };
-        let too_late = || Failure::new(format_args!("{}: no message has a time after that of --since", names(files)));
-        trace.since(time_s).ok_or_else(too_late)
-    }
-}
 
 /// The files that some arguments stand for: a folder for the files in it, in name order. Each can be opened.
 pub(crate) fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {

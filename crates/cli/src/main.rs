@@ -6,6 +6,7 @@ mod commands;
 mod connection;
 mod demos;
 mod draft;
+mod evidence;
 mod fail_on;
 mod failure;
 mod files;

@@ -8,7 +8,7 @@ use vacsim::Scenario;
 use vacsim_change::Change;
 use vacsim_diagnose::{Evidence, Present};
 use vacsim_ingest::import::Observations;
-use vacsim_ingest::log::{self, Log, LogReader, Throttle};
+use vacsim_ingest::log::{self, Log, LogReader, LoggedVacuum, Throttle};
 use vacsim_ingest::settings::{self, SettingsFile};
 use vacsim_ingest::unread::Unread;
 use vacsim_ingest::{import, input};
@@ -58,12 +58,23 @@ impl<'a> Sources<'a> {
         table: Option<&str>,
         server: Option<&str>,
     ) -> Result<Self> {
-        Self::gather(paths, flags, table, server, Stored::read_all)
+        Self::read_with(paths, flags, table, server, &mut drop)
+    }
+
+    /// The same, which gives `each` every vacuum of the logs.
+    pub(crate) fn read_with(
+        paths: &[PathBuf],
+        flags: &'a ServerArgs,
+        table: Option<&str>,
+        server: Option<&str>,
+        each: &mut dyn FnMut(LoggedVacuum),
+    ) -> Result<Self> {
+        Self::gather(paths, flags, table, server, Stored::read_all, each)
     }
 
     /// The same for a diagnosis, which takes of a store only the last day, and what has changed.
     pub(crate) fn read_present(paths: &[PathBuf], flags: &'a ServerArgs, server: Option<&str>) -> Result<Self> {
-        Self::gather(paths, flags, None, server, Stored::review)
+        Self::gather(paths, flags, None, server, Stored::review, &mut drop)
     }
 
     fn gather(
@@ -72,6 +83,7 @@ impl<'a> Sources<'a> {
         table: Option<&str>,
         server: Option<&str>,
         of_store: fn(&Stored, &mut Evidence) -> Result<()>,
+        each: &mut dyn FnMut(LoggedVacuum),
     ) -> Result<Self> {
         let mut sources = Self {
             evidence: Evidence::default(),
@@ -117,7 +129,7 @@ impl<'a> Sources<'a> {
         }
         sources.choose(server)?;
         sources.stored.iter().try_for_each(|stored| of_store(stored, &mut sources.evidence))?;
-        sources.finish(deferred)?;
+        sources.finish(deferred, each)?;
         Ok(sources)
     }
 
@@ -246,7 +258,7 @@ impl<'a> Sources<'a> {
         });
     }
 
-    fn finish(&mut self, deferred: Deferred) -> Result<()> {
+    fn finish(&mut self, deferred: Deferred, each: &mut dyn FnMut(LoggedVacuum)) -> Result<()> {
         if let Some((path, _)) = deferred.exports.first() {
             if self.stored.is_some() {
                 return Err(Failure::new("an export and a store were both named; give one of them"));
@@ -263,7 +275,7 @@ impl<'a> Sources<'a> {
         self.configure_server(&mut server)?;
         let is_known = self.evidence.knows_version || !server.settings.is_empty();
         let mut reader =
-            LogReader::new(drop).with_throttle(is_known.then_some(Throttle::of(&server.resolved_settings()?)));
+            LogReader::new(each).with_throttle(is_known.then_some(Throttle::of(&server.resolved_settings()?)));
         for (path, text) in deferred.logs {
             let name = path.display().to_string();
             text.map_or_else(|| input::open(&path), Ok)

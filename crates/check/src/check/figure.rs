@@ -20,7 +20,7 @@ pub struct Tolerance {
 
 macro_rules! figures {
     ($($name:ident $label:literal $tolerance:expr, |$v:ident| $predicted:expr, $real:expr;)*) => {
-        /// Something that both a report and a log entry state.
+        /// Something that both a report and a server state.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
         #[serde(rename_all = "snake_case")]
         #[non_exhaustive]
@@ -90,6 +90,12 @@ figures! {
     CpuS "CPU time" None, |v| v.time.cpu_s, v.cpu_s();
     IoS "waiting for I/O" None, |v| v.time.io_s, waits(v).map(|(_, io_s)| io_s);
     SleepS "asleep" None, |v| v.time.sleep_s, waits(v).map(|(sleep_s, _)| sleep_s);
+    // Samples of the statistics give the rest.
+    DeadTuplesMean "dead tuples, mean" Some([0.25, 100.0, 0.25, 100.0]), |_v| f64::NAN, None::<f64>;
+    HeapPagesAtEnd "heap pages at the end" Some([0.1, 10.0, 0.1, 10.0]), |_v| f64::NAN, None::<f64>;
+    IndexPagesAtEnd "index pages at the end" Some([0.15, 10.0, 0.15, 10.0]), |_v| f64::NAN, None::<f64>;
+    Writes "rows written" None, |_v| f64::NAN, None::<f64>;
+    HotShare "HOT share of updates" None, |_v| f64::NAN, None::<f64>;
 }
 
 fn known(value: usize, is_known: bool) -> f64 {
@@ -111,7 +117,7 @@ fn waits(vacuum: &LoggedVacuum) -> Option<(f64, f64)> {
 
 impl Figure {
     /// How far it may be off on an idle table, or under a workload. `None` for the parts of the time, which belong to
-    /// the machine and are shown but not judged.
+    /// the machine, and for the load. Those are shown but not judged.
     pub fn tolerance(self, is_running: bool) -> Option<Tolerance> {
         let all = self.tolerances()?;
         let at = 2 * usize::from(is_running);

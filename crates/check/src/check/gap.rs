@@ -1,8 +1,8 @@
 //! The inputs that explain the gaps of one table.
 //!
 //! One wrong input moves many figures. So the tests go from the figures that only one input can move, such as the
-//! table's size, to those that everything moves, such as WAL, and the latter are asked only if the former find nothing. A
-//! vacuum's pace is tested apart, as time for each unit of cost, because an error in the amount of work hardly moves that.
+//! table's size, to those that several do, and the latter are asked only if the former find nothing. A vacuum's pace is
+//! tested apart, as time for each unit of cost, because an error in the amount of work hardly moves that.
 
 use vacsim::Scenario;
 use vacsim_pg::human::{duration, number, pages};
@@ -232,26 +232,25 @@ impl<'a> Gap<'a> {
         let met = format!("each meets {} dead tuples in the log and {} predicted", number(real), number(predicted));
         let deaths = real * count.real / (predicted * count.predicted);
         let is_dead_off = self.is_off(LpDeadItems) || (!has_items && self.is_off(TuplesRemoved));
-        Some(if self.is_off(Vacuums) && (count.real == 0.0 || count.predicted == 0.0) {
-            Cause::new("workload.rate", format!("{counts}. Check how fast rows change, and the table's thresholds."))
-        } else if self.is_off(Vacuums)
-            && is_dead_off
-            && !differs(deaths, SAME_RATE * SAME_RATE)
-            && differs(real / predicted, SAME_RATE)
-        {
-            self.trigger(
-                format!("{counts}; {met}. Rows die about as fast, so the trigger or the naptime differs."),
-                real / predicted,
-            )
-        } else if self.is_off(Vacuums) && !deaths.is_normal() {
-            Cause::new("workload.rate", format!("{counts}. Check the rate of inserts, and the insert thresholds."))
-        } else if (self.is_off(Vacuums) || is_dead_off) && deaths.is_normal() {
-            let input = if self.is_running { "workload.rate" } else { "step.where" };
-            let fix = "Check how many rows change, and how many updates are HOT.";
-            Cause::new(input, format!("{counts}; {met}. That is {} times as many in all. {fix}", number(deaths)))
-        } else {
-            return None;
-        })
+        Some(
+            if self.is_off(Vacuums)
+                && is_dead_off
+                && deaths.is_normal()
+                && !differs(deaths, SAME_RATE * SAME_RATE)
+                && differs(real / predicted, SAME_RATE)
+            {
+                self.trigger(
+                    format!("{counts}; {met}. Rows die about as fast, so the trigger or the naptime differs."),
+                    real / predicted,
+                )
+            } else if (self.is_off(Vacuums) || is_dead_off) && deaths.is_normal() {
+                let input = if self.is_running { "workload.rate" } else { "step.where" };
+                let fix = "Check how many rows change, and how many updates are HOT.";
+                Cause::new(input, format!("{counts}; {met}. That is {} times as many in all. {fix}", number(deaths)))
+            } else {
+                return None;
+            },
+        )
     }
 
     /// The cause of waiting for so many times as many dead tuples.
@@ -274,9 +273,9 @@ impl<'a> Gap<'a> {
         if factor > 0.0 && factor <= 100.0 { cause.trying("--set", self.change(name, factor)) } else { cause }
     }
 
-    /// What a vacuum has to do.
+    /// What a vacuum has to do. Only the figures that measure one input are asked: too many move reads and WAL.
     fn work(&self) -> Option<Cause> {
-        let tests: [(&[Figure], &'static str, &str); 7] = [
+        let tests: [(&[Figure], &'static str, &str); 3] = [
             (&[IndexPages], "table.indexes", "Check their columns, or give a bloated index its `pages`."),
             (
                 &[LpDeadPages, PagesScanned, PagesRemoved],
@@ -284,14 +283,6 @@ impl<'a> Gap<'a> {
                 "The changes land on other pages than the scenario says. Check `pick`, `where` and the free space in `start`.",
             ),
             (&[PagesRemain, TuplesRemain], "table.rows", "Check it, the columns' width and start.heap_pages."),
-            (
-                &[TuplesRemoved, TuplesNotRemovable, LpDeadItems, IndexScans],
-                "workload.transaction",
-                "Check which columns change, and what reads the rows and so prunes them.",
-            ),
-            (&[BufferReads, BufferDirtied], "shared_buffers", "Check it, and what is in them when the vacuum starts."),
-            (&[WalFpi, WalBytes], "checkpoint_timeout", "Check it, max_wal_size, data_checksums and wal_compression."),
-            (&[PagesFrozen, WalRecords, BufferAccesses], "vacuum_freeze_min_age", "Check it, and start.all_frozen."),
         ];
         tests.into_iter().find_map(|(figures, input, fix)| {
             let figure = *figures.iter().find(|figure| self.is_off(**figure))?;

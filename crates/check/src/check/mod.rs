@@ -21,7 +21,7 @@ pub(crate) use figure::Sample;
 pub use figure::{Figure, Tolerance};
 pub use pair::Trace;
 use pair::{Pair, Pairing};
-pub use result::{Basis, Cause, Check, Comparison, Point, TableCheck};
+pub use result::{Basis, Cause, Check, Comparison, Point, TableCheck, Verdict};
 use timing::Timing;
 pub(crate) use view::View;
 use view::{Stretch, USUAL_MINIMUMS_S};
@@ -35,6 +35,10 @@ const POINTS: usize = 200;
 pub struct CheckOptions {
     /// The share by which any figure may be off, in the place of each one's own.
     pub tolerance: Option<f64>,
+    /// The runs to predict from; by default 3, or 1 if nothing is left to chance.
+    pub seeds: Option<u64>,
+    /// A run is held against a log for the scenario's duration, and not for the log's.
+    pub keeps_duration: bool,
 }
 
 /// Holds runs of a scenario against a log: one for each seed, and then any at the ends of a capture's range.
@@ -64,6 +68,10 @@ pub fn check(scenario: &Scenario, reports: &[Report], trace: &Trace, options: Ch
         let tables = counted(pairing.unmatched.len() as u64, "table");
         notes.push(format!("The scenario lacks {tables} that the log has, such as {first}."));
     }
+    if pairing.catalog_vacuums > 0 {
+        let vacuums = counted(pairing.catalog_vacuums as u64, "vacuum");
+        notes.push(format!("The log also has {vacuums} of catalogs, which the scenario lacks."));
+    }
     if let Some(example) = trace.summary.unread_examples.first() {
         notes.push(format!("Of the log's entries, {} could not be read. {example}.", trace.summary.unread));
     }
@@ -71,7 +79,10 @@ pub fn check(scenario: &Scenario, reports: &[Report], trace: &Trace, options: Ch
     let mut seen = HashSet::new();
     let seeds = reports.iter().map(|report| report.seed).filter(|seed| seen.insert(*seed)).collect();
     let tables = checked.into_iter().map(|(table, ..)| table).collect();
-    Check { agrees, causes, tables, seeds, run_s: judge.run_s, log_s, notes }
+    let (run_s, catalog_vacuums) = (judge.run_s, pairing.catalog_vacuums);
+    let check = Check { causes, tables, seeds, run_s, log_s, catalog_vacuums, notes, ..Check::default() };
+    let verdict = check.verdict_of_figures();
+    Check { agrees: verdict == Verdict::Agrees, verdict, ..check }
 }
 
 /// Each table's vacuums on both sides, as far as they can be compared.
@@ -163,19 +174,13 @@ impl<'a> Judge<'a> {
                 Basis::Last => samples.last().copied(),
                 _ => samples.first().copied(),
             };
-            // Each seed's figures, and the same without the vacuum that clears what had piled up at the capture.
-            let both = |seed: &Vec<Sample>| {
-                let all = take(seed, view.real.len())?;
-                let later = seed.get(1..).filter(|_| self.timing.may_miss_the_first_vacuum());
-                Some([all, later.and_then(|later| take(later, view.real.len())).unwrap_or(all)])
-            };
-            let predicted: Vec<_> = view.predicted.iter().filter_map(both).collect();
+            let predicted: Vec<_> = view.predicted.iter().filter_map(|seed| take(seed, view.real.len())).collect();
             let most = view.predicted.iter().map(Vec::len).max().unwrap_or(0);
             let Some(real) = take(&view.real, most) else { continue };
             figures.extend(Figure::ALL[1..].iter().filter_map(|&figure| {
                 let grain = figure.grain(pair.scale);
-                let stated = predicted.iter().map(|both| both.map(|it| it[figure])).filter(|[all, _]| !all.is_nan());
-                let values = stated.map(|[all, later]| [all.min(later) - grain, all, all.max(later) + grain]);
+                let stated = predicted.iter().map(|seed| seed[figure]).filter(|value| !value.is_nan());
+                let values = stated.map(|value| [value - grain, value, value + grain]);
                 self.compare(figure, basis, &values.collect::<Vec<_>>(), real[figure], real[Figure::CpuS])
             }));
         }
@@ -186,7 +191,8 @@ impl<'a> Judge<'a> {
             samples.iter().step_by(samples.len().div_ceil(POINTS).max(1)).map(point).collect()
         };
         let (predicted, real) = (points(&view.predicted[0]), points(&view.real));
-        TableCheck { database: pair.database.clone(), table: pair.name.clone(), figures, predicted, real }
+        let longest_s = view.real.iter().map(|sample| sample[Figure::ElapsedS]).fold(0.0, f64::max);
+        TableCheck { database: pair.database.clone(), table: pair.name.clone(), figures, predicted, real, longest_s }
     }
 
     fn count(&self, view: &View) -> Option<Comparison> {

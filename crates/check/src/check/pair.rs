@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use vacsim::{Report, Scenario, SimTime};
 use vacsim_ingest::log::{LoggedVacuum, Summary};
 use vacsim_pg::Setting;
+use vacsim_pg::page::PAGE_BYTES;
 
 use super::figure::{Figure, Sample};
 
@@ -16,6 +17,8 @@ const TOAST: &str = "TOAST tables";
 const MIN_TIMED_VACUUMS: usize = 3;
 /// A run within this factor of the log's length is long enough, and short enough.
 const SAME_SPAN: f64 = 1.5;
+/// A report has the peak of I/O over this time.
+const PEAK_S: f64 = 10.0;
 const MAX_SPAN_S: f64 = 366.0 * 86_400.0;
 
 /// The vacuums of a log, kept for a check.
@@ -28,13 +31,11 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// Keeps a vacuum, unless its entry was cut short. No report lists one of the catalogs or of an empty TOAST table.
+    /// Keeps a vacuum, unless its entry was cut short. No report lists one of an empty TOAST table.
     pub fn add(&mut self, vacuum: LoggedVacuum) {
         self.versions = vacuum.versions.clone().or(self.versions.take());
-        let toast_of = vacuum.table.strip_prefix("pg_toast.pg_toast_").and_then(|oid| oid.parse::<u64>().ok());
         let is_empty = vacuum.pages_remain.or(vacuum.pages_scanned) == Some(0) && vacuum.pages_removed <= Some(0);
-        let is_catalog = ["pg_catalog.", "information_schema."].iter().any(|schema| vacuum.table.starts_with(schema));
-        if !vacuum.cut_short && !is_catalog && toast_of.is_none_or(|oid| oid >= FIRST_USER_OID && !is_empty) {
+        if !vacuum.cut_short && !(is_empty && vacuum.table.starts_with("pg_toast.")) {
             let sample = Sample::real(&vacuum);
             self.tables.entry((vacuum.database.unwrap_or_default(), vacuum.table)).or_default().push(sample);
         }
@@ -43,6 +44,29 @@ impl Trace {
     /// Adds what the reader found besides.
     pub fn finish(self, summary: Summary) -> Self {
         Self { summary, ..self }
+    }
+
+    /// Moves all its times, as from the clock of its zone to UTC.
+    pub fn shifted(mut self, seconds: f64) -> Self {
+        self.tables.values_mut().flatten().for_each(|sample| *sample = sample.shifted(seconds));
+        [&mut self.summary.first_at, &mut self.summary.last_at].into_iter().flatten().for_each(|at_s| *at_s += seconds);
+        self
+    }
+
+    /// The most bytes a second that vacuums read and dirtied together, if each did so evenly and over ten seconds or more.
+    pub(crate) fn peak_bytes_s(&self) -> Option<f64> {
+        let ends = self.tables.values().flatten().flat_map(|sample| {
+            let seconds = sample[Figure::ElapsedS].max(PEAK_S);
+            let rate = (sample[Figure::BufferReads] + sample[Figure::BufferDirtied]) * f64::from(PAGE_BYTES) / seconds;
+            [(sample.start_s, rate), (sample.start_s + seconds, -rate)]
+        });
+        let mut ends: Vec<_> = ends.filter(|(at_s, rate)| (at_s + rate).is_finite()).collect();
+        ends.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let rates = ends.iter().scan(0.0, |rate, (_, more)| {
+            *rate += more;
+            Some(*rate)
+        });
+        rates.reduce(f64::max)
     }
 
     /// Leaves out the vacuums that started before a time, in seconds since 1970. `None` if the log has nothing that late.
@@ -61,7 +85,7 @@ impl Trace {
     /// Makes a scenario with a workload last about as long as the log. Tables grow and age, so the vacuums of a day are
     /// not those of its first ten minutes.
     pub fn match_duration(&self, scenario: &mut Scenario) {
-        let vacuums = || self.tables.values().flatten();
+        let vacuums = || self.tables.iter().filter(|((_, table), _)| !is_catalog(table)).flat_map(|(_, all)| all);
         let (Some((_, log_s)), Some(duration)) = (self.span(), scenario.duration) else { return };
         let is_about_as_long = (1.0 / SAME_SPAN..=SAME_SPAN).contains(&(duration.as_secs_f64() / log_s));
         if is_about_as_long || scenario.workloads.is_empty() || vacuums().count() < MIN_TIMED_VACUUMS || log_s < 1.0 {
@@ -78,11 +102,18 @@ impl Trace {
     }
 
     /// When the log starts, in seconds since 1970, and how long it lasts.
-    pub(super) fn span(&self) -> Option<(f64, f64)> {
+    pub(crate) fn span(&self) -> Option<(f64, f64)> {
         let starts = self.tables.values().flatten().map(|sample| sample.start_s);
         let start = starts.fold(self.summary.first_at?, f64::min);
         Some((start, self.summary.last_at? - start))
     }
+}
+
+/// Or the TOAST table of one.
+fn is_catalog(table: &str) -> bool {
+    let toast_of = table.strip_prefix("pg_toast.pg_toast_").and_then(|oid| oid.parse::<u64>().ok());
+    ["pg_catalog.", "information_schema."].iter().any(|schema| table.starts_with(schema))
+        || toast_of.is_some_and(|oid| oid < FIRST_USER_OID)
 }
 
 impl From<vacsim_ingest::log::Log> for Trace {
@@ -120,11 +151,14 @@ pub(crate) struct Pairing {
     pub(crate) pairs: Vec<Pair>,
     /// Tables of the log that the scenario lacks.
     pub(super) unmatched: Vec<String>,
+    /// The vacuums of catalogs that it lacks.
+    pub(super) catalog_vacuums: usize,
     pub(super) notes: Vec<String>,
 }
 
 pub(crate) fn pairing(scenario: &Scenario, reports: &[Report], trace: &Trace) -> Pairing {
-    let mut pairing = Pairing { pairs: predicted(scenario, reports), unmatched: Vec::new(), notes: Vec::new() };
+    let mut pairing =
+        Pairing { pairs: predicted(scenario, reports), unmatched: Vec::new(), catalog_vacuums: 0, notes: Vec::new() };
     let mut by_name = HashMap::<String, Vec<usize>>::new();
     for (at, pair) in pairing.pairs.iter().enumerate() {
         by_name.entry(pair.name.clone()).or_default().push(at);
@@ -138,12 +172,14 @@ pub(crate) fn pairing(scenario: &Scenario, reports: &[Report], trace: &Trace) ->
     let (origin, mut taken_from) = (trace.span().map_or(0.0, |(start, _)| start), HashMap::new());
     for ((database, table), samples, candidates) in logged {
         let exact = candidates.iter().find(|at| pairing.pairs[**at].database == *database);
-        let found = exact.or(candidates.first().filter(|_| candidates.len() == 1));
+        // Every database has the catalogs.
+        let found = exact.or(candidates.first().filter(|_| candidates.len() == 1 && !is_catalog(table)));
         match found.filter(|at| database.is_empty() || *taken_from.entry(**at).or_insert(database) == database) {
             Some(at) => {
                 let timed = |sample: &Sample| sample.shifted(-origin);
                 pairing.pairs[*at].real.extend(samples.iter().map(timed));
             }
+            None if is_catalog(table) => pairing.catalog_vacuums += samples.len(),
             None => pairing.unmatched.push(format!("{database}.{table}").trim_start_matches('.').to_owned()),
         }
     }
@@ -186,7 +222,7 @@ fn predicted(scenario: &Scenario, reports: &[Report]) -> Vec<Pair> {
 impl Pairing {
     /// The pairs that a table of the log may belong to: by its name, or as a partition by the longest start of that.
     fn candidates(&self, by_name: &HashMap<String, Vec<usize>>, table: &str) -> Vec<usize> {
-        let name = if table.starts_with("pg_toast.") { TOAST } else { table };
+        let name = if table.starts_with("pg_toast.") && !is_catalog(table) { TOAST } else { table };
         let parent = |(at, _): (usize, &str)| by_name.get(&name[..at]).filter(|found| self.pairs[found[0]].is_pool);
         // A parent holds no rows, so a vacuum of it is not one of its partitions'.
         let itself = by_name.get(name).filter(|found| name == TOAST || !self.pairs[found[0]].is_pool);

@@ -1,31 +1,64 @@
 //! What a check found, as plain data.
 
 use serde::Serialize;
+use vacsim::scenario::Table;
 
 use super::figure::Figure;
+use crate::server::{Goal, SettingCheck, UnobservedGoal};
+
+/// What a check comes to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Every goal that was observed is met; or without goals, every figure is within its tolerance.
+    Agrees,
+    /// One is not, or the log is about other tables.
+    Disagrees,
+    /// The server does not have the scenario's settings.
+    NotInForce,
+    /// The change would not yet show.
+    TooEarly,
+    /// The evidence has no figure that the scenario has too.
+    #[default]
+    NothingCompared,
+}
 
 /// The result of a check.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Check {
-    /// Every figure is within its tolerance, and the log is about these tables.
+    /// Whether the verdict is [`Verdict::Agrees`].
     pub agrees: bool,
+    /// What it comes to.
+    pub verdict: Verdict,
+    /// Each change that tuning made, and each other setting that is known to differ.
+    pub settings: Vec<SettingCheck>,
+    /// The goals of a tuned scenario that the evidence shows.
+    pub goals: Vec<Goal>,
+    /// Its other goals.
+    pub unobserved_goals: Vec<UnobservedGoal>,
+    /// The Unix time at which the simulation made tuning's changes.
+    pub changed_at_s: Option<f64>,
     /// The inputs that most likely explain the gaps, the likeliest first.
     pub causes: Vec<Cause>,
     /// The tables that either side vacuums, those with gaps first.
     pub tables: Vec<TableCheck>,
     /// The seeds of the predictions.
     pub seeds: Vec<u64>,
-    /// Simulated time.
+    /// The simulated time that was compared.
     pub run_s: f64,
     /// From the log's first message to its last.
     pub log_s: Option<f64>,
+    /// From the first sample of the statistics that counts to the last.
+    pub sampled_s: Option<f64>,
+    /// The log's vacuums of catalogs that the scenario lacks.
+    pub catalog_vacuums: usize,
     /// What was allowed for, and what was left out.
     pub notes: Vec<String>,
 }
 
 /// One table's figures.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct TableCheck {
     /// Its database in the scenario.
@@ -40,6 +73,9 @@ pub struct TableCheck {
     /// Some of the log.
     #[serde(skip)]
     pub real: Vec<Point>,
+    /// The longest of the log.
+    #[serde(skip)]
+    pub(crate) longest_s: f64,
 }
 
 /// A vacuum on a chart.
@@ -79,7 +115,7 @@ pub struct Comparison {
     pub basis: Basis,
     /// The median of the seeds.
     pub predicted: f64,
-    /// The log's.
+    /// The server's.
     pub real: f64,
     /// Predicted less real, as a share of real; `None` if that is 0.
     pub error: Option<f64>,
@@ -87,7 +123,30 @@ pub struct Comparison {
     pub agrees: Option<bool>,
 }
 
+impl Check {
+    /// The verdict by the figures alone. A log that is about other tables has a cause that says so.
+    pub(crate) fn verdict_of_figures(&self) -> Verdict {
+        let judged = || self.tables.iter().flat_map(|table| &table.figures).filter_map(|figure| figure.agrees);
+        match judged().min() {
+            _ if self.causes.iter().any(|cause| cause.input == "table.name") => Verdict::Disagrees,
+            None => Verdict::NothingCompared,
+            Some(false) => Verdict::Disagrees,
+            Some(true) => Verdict::Agrees,
+        }
+    }
+
+    pub(crate) fn position_of(&self, table: &Table) -> Option<usize> {
+        let name = table.qualified_name();
+        self.tables.iter().position(|own| own.table == name && own.database == table.database())
+    }
+}
+
 impl TableCheck {
+    /// The first comparison of a figure.
+    pub fn figure(&self, figure: Figure) -> Option<&Comparison> {
+        self.figures.iter().find(|comparison| comparison.figure == figure)
+    }
+
     /// The figures that are off.
     pub fn gaps(&self) -> impl Iterator<Item = &Comparison> {
         self.figures.iter().filter(|figure| figure.agrees == Some(false))
@@ -109,11 +168,11 @@ pub struct Cause {
 }
 
 impl Cause {
-    pub(super) fn new(input: &'static str, explanation: impl Into<String>) -> Self {
+    pub(crate) fn new(input: &'static str, explanation: impl Into<String>) -> Self {
         Self { input, table: None, explanation: explanation.into(), arguments: Vec::new() }
     }
 
-    pub(super) fn trying(self, flag: &str, value: String) -> Self {
+    pub(crate) fn trying(self, flag: &str, value: String) -> Self {
         Self { arguments: vec![flag.to_owned(), value], ..self }
     }
 }

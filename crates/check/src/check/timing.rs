@@ -16,8 +16,8 @@ pub(super) struct Timing {
     /// The time that [`MIN_CHECKPOINTS`] take, if the log or the run is shorter. A run starts just after a checkpoint,
     /// and no statistic says how far the server was from its next one.
     needed_s: Option<f64>,
-    /// By how much the log starts after the capture, or before it, if that is more than a naptime.
-    after_capture_s: Option<f64>,
+    /// By how much the log starts before the capture, if that is more than a naptime.
+    before_capture_s: Option<f64>,
 }
 
 impl Timing {
@@ -29,10 +29,10 @@ impl Timing {
         // A run that writes much WAL has them sooner than the timeout.
         let interval_s = settings.get(Setting::CheckpointTimeout).min(report.duration_s / checkpoints);
         let needed_s = MIN_CHECKPOINTS * interval_s;
-        let after_capture_s = trace.span().zip(scenario.origin.at_s).map(|((start, _), at_s)| start - at_s as f64);
+        let before_capture_s = trace.span().zip(scenario.origin.at_s).map(|((start, _), at_s)| at_s as f64 - start);
         Self {
             needed_s: (log_s.min(report.duration_s) < needed_s).then_some(needed_s),
-            after_capture_s: after_capture_s.filter(|gap_s| gap_s.abs() > settings.get(Setting::AutovacuumNaptime)),
+            before_capture_s: before_capture_s.filter(|gap_s| *gap_s > settings.get(Setting::AutovacuumNaptime)),
         }
     }
 
@@ -44,15 +44,11 @@ impl Timing {
         self.needed_s.is_none() || !follows_checkpoints
     }
 
-    pub(super) fn may_miss_the_first_vacuum(self) -> bool {
-        self.after_capture_s.is_some_and(|gap_s| gap_s > 0.0)
-    }
-
     pub(super) fn notes(self) -> Vec<String> {
-        let early = self.after_capture_s.filter(|gap_s| *gap_s < 0.0).map(|gap_s| {
+        let early = self.before_capture_s.map(|gap_s| {
             format!(
                 "The log starts {} before the capture. If the settings have changed since, give that time with --since.",
-                duration(-gap_s)
+                duration(gap_s)
             )
         });
         let short = self.needed_s.map(|needed_s| {

@@ -219,6 +219,9 @@ fn calibration_finds_the_machine_that_wrote_the_log() {
     {
         assert!(slow.fits && (fitted / real - 1.0).abs() < 0.03, "{slow:#?}");
     }
+    // Without timings, the same wait could be sleep.
+    let untimed = fit("system usage: CPU: user: 1.00 s, system: 0.49 s, elapsed: 13.10 s").unwrap();
+    assert!(!untimed.fits && untimed.machine.read_latency_us == case.scenario.machine.read_latency_us, "{untimed:#?}");
     // No machine sleeps less than it is asked to.
     assert!(!fit("system usage: CPU: user: 0.31 s, system: 0.21 s, elapsed: 2.00 s").unwrap().fits);
     assert!(matches!(fit(""), Err(CalibrationError::NothingInCommon)));

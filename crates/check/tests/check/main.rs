@@ -1,4 +1,5 @@
 //! Checks and calibrations against real logs.
 
 mod check;
+mod sampled;
 mod samples;

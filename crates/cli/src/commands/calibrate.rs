@@ -3,25 +3,26 @@
 use std::path::PathBuf;
 
 use clap::ValueHint;
-use vacsim_check::calibrate::calibrate;
+use vacsim_check::calibrate::{calibrate, calibrate_by_samples};
 
 use crate::args::Format;
-use crate::failure::{Result, Status};
-use crate::logs::TraceArgs;
+use crate::evidence::EvidenceArgs;
+use crate::failure::{Failure, Result, Status};
 use crate::rewrite::rewritten;
 use crate::runs::predict;
 use crate::{files, output};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-Exit status 1 means that no machine explains the log's times.
+Exit status 1 means that no machine explains the real times. A log shows more than a store or an export does.
 
 Examples:
   vacsim calibrate shop.toml postgresql.log
-  vacsim calibrate shop.toml postgresql.log -o shop-fitted.toml")]
+  vacsim calibrate shop.toml postgresql.log -o shop-fitted.toml
+  vacsim calibrate shop.toml /var/lib/vacsim")]
 pub(crate) struct Args {
     #[command(flatten)]
-    input: TraceArgs,
+    input: EvidenceArgs,
     /// Write the scenario with the fitted machine
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     output: Option<PathBuf>,
@@ -34,15 +35,27 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let ((mut scenario, original), logs) = (args.input.scenario.load_with_text()?, args.input.files()?);
-    let inputs = args.input.inputs(&logs);
+    let (mut scenario, original) = args.input.scenario.load_with_text()?;
+    let seen = args.input.read(&scenario, |name| name.contains("vacuum_cost"))?;
+    let inputs = args.input.inputs(&seen);
+    let inputs: Vec<_> = inputs.iter().map(PathBuf::as_path).collect();
     args.output.iter().try_for_each(|path| files::check_scenario_output(path, &inputs, args.force))?;
-    let (trace, options) = (args.input.read(&logs)?, args.input.engine.options());
-    let mut as_long_as_the_log = scenario.clone();
-    if args.input.scenario.changes.duration.is_none() {
-        trace.match_duration(&mut as_long_as_the_log);
-    }
-    let calibration = calibrate(&as_long_as_the_log, &trace, |tried| predict(tried, options))?;
+    let run = |tried: &_| predict(tried, args.input.engine.options());
+    let calibration = match (&seen.log, seen.statistics.as_ref().filter(|statistics| !statistics.is_history())) {
+        (Some(trace), _) => {
+            let mut as_long_as_the_log = scenario.clone();
+            if args.input.scenario.changes.duration.is_none() {
+                trace.match_duration(&mut as_long_as_the_log);
+            }
+            calibrate(&as_long_as_the_log, trace, run)?
+        }
+        (None, Some(statistics)) => calibrate_by_samples(&scenario, statistics, seen.changed_at_s, run)?,
+        (None, None) => {
+            return Err(Failure::new(
+                "a fit takes the times of vacuums; give a log, an export or the store of vacsim watch",
+            ));
+        }
+    };
     match &args.output {
         Some(path) if calibration.fits => {
             scenario.machine = calibration.machine.clone();

@@ -1,26 +1,41 @@
 //! `vacsim check`.
 
-use vacsim::scenario::Filter;
-use vacsim_check::{CheckOptions, check};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::ArgAction;
+use vacsim_check::{CheckOptions, changed_names, verify};
 
 use crate::args::{self, Format};
-use crate::failure::{Result, Status};
-use crate::logs::TraceArgs;
+use crate::connection::ConnectionArgs;
+use crate::evidence::EvidenceArgs;
+use crate::failure::{Failure, Result, Status};
 use crate::output;
 use crate::pages::PageArgs;
-use crate::runs::predict;
+use crate::progress::Progress;
+
+/// How long a server is sampled, unless --for says otherwise.
+const LOOK: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
-#[command(after_help = "\
-Exit status 1 means that they disagree. LOG may be in any form that `vacsim log` reads.
+#[command(
+    disable_help_flag = true,
+    after_help = "\
+It says whether the scenario's settings are in force, and whether each goal of `vacsim tune -o` is met. A scenario that was
+not tuned is judged by its figures. A live server is only read, for a minute or as long as --for says.
+Exit status 1 means that they disagree, or that there was too little to tell.
 
 Examples:
-  vacsim check shop.toml postgresql.log
+  vacsim check tuned.toml -d shop --for 10min
+  vacsim check tuned.toml /var/lib/vacsim
   vacsim check tuned.toml postgresql.log --since '2026-03-01 14:30:00 UTC'
-  vacsim check shop.toml /var/log/postgresql --set log_autovacuum_min_duration=1s --html check.html")]
+  vacsim check shop.toml /var/log/postgresql --set log_autovacuum_min_duration=1s --html check.html"
+)]
 pub(crate) struct Args {
     #[command(flatten)]
-    input: TraceArgs,
+    input: EvidenceArgs,
+    #[command(flatten)]
+    connection: ConnectionArgs,
     /// Runs to predict from, with seeds from --seed up [default: 3, or 1 if nothing is left to chance]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=100))]
     seeds: Option<u64>,
@@ -35,29 +50,42 @@ pub(crate) struct Args {
     /// Text or JSON
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
+    /// Print help
+    #[arg(long, action = ArgAction::Help)]
+    help: Option<bool>,
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let (mut scenario, files) = (args.input.scenario.load()?, args.input.files()?);
-    let inputs = args.input.inputs(&files);
-    args.pages.check(&inputs)?;
-    let (trace, options) = (args.input.read(&files)?, args.input.engine.options());
-    if args.input.scenario.changes.duration.is_none() {
-        trace.match_duration(&mut scenario);
+    let (input, length) = (&args.input, args.input.scenario.changes.duration);
+    let is_live = input.names_a_server() || args.connection.names_a_server();
+    if !is_live && !input.has_sources() {
+        return Err(Failure::new("name a server with -d or -h, or give a log, an export, a history or a store"));
     }
-    let has_chance = !scenario.workloads.is_empty()
-        || scenario.steps.iter().any(|step| matches!(step.filter, Some(Filter::Random(_))));
-    let seeds = (0..args.seeds.unwrap_or(if has_chance { 3 } else { 1 })).map(|more| options.seed.wrapping_add(more));
-    // The ends of a capture's range come last, and widen what the seeds span.
-    let alternatives = scenario.alternatives();
-    let ends = alternatives.iter().map(|(_, end)| end).filter(|end| end.validate().is_ok());
-    let runs = seeds.map(|seed| (&scenario, seed)).chain(ends.map(|end| (end, options.seed)));
-    let reports = runs.map(|(scenario, seed)| predict(scenario, options.with_seed(seed)));
-    let reports = reports.collect::<std::result::Result<Vec<_>, _>>()?;
+    let scenario = input.scenario.load()?;
+    let changed = changed_names(&scenario);
+    let mut seen = input.read(&scenario, |name| {
+        changed.iter().any(|it| it.trim_start_matches("toast.") == name.trim_start_matches("toast."))
+    })?;
+    let inputs = input.inputs(&seen);
+    let inputs: Vec<_> = inputs.iter().map(PathBuf::as_path).collect();
+    args.pages.check(&inputs)?;
+    if is_live {
+        input.look(
+            &mut seen,
+            &args.connection,
+            length.map_or(LOOK, |length| Duration::from_nanos(length.as_nanos())),
+        )?;
+    }
 
     let mut how = CheckOptions::default();
-    how.tolerance = args.tolerance;
-    let (check, source) = (check(&scenario, &reports, &trace, how), args.input.source());
+    (how.tolerance, how.seeds, how.keeps_duration) = (args.tolerance, args.seeds, length.is_some() && !is_live);
+    let progress = Progress::new("Simulating");
+    let check = verify(&scenario, &seen.evidence(), input.engine.options(), how, &mut |done| {
+        progress.update(Some(done), String::new)
+    })?;
+    drop(progress);
+
+    let source = [input.source()].into_iter().chain(args.connection.flags()).collect::<Vec<_>>().join(" ");
     args.pages.write(&inputs, || vacsim_render::html::check(&check, &source))?;
     match args.format {
         Format::Json => output::json(&check)?,

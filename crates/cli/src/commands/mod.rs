@@ -37,9 +37,9 @@ pub(crate) enum Command {
     Demo(demo::Args),
     /// Write a commented scenario from a few figures
     Init(init::Args),
-    /// Hold a prediction against a real log, figure by figure
+    /// Say whether a change worked: hold a scenario against its server
     Check(check::Args),
-    /// Fit a scenario's machine to a real log
+    /// Fit a scenario's machine to a real server
     Calibrate(calibrate::Args),
     /// Run a scenario beside variants of it, and show what they change
     Compare(compare::Args),

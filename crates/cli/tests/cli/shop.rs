@@ -1,7 +1,7 @@
 //! A real server to plant problems on.
 
 use std::io::Write;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 use vacsim_live::cluster::{Binaries, Cluster, ClusterOptions};
@@ -13,6 +13,12 @@ pub(crate) struct Server(pub(crate) Cluster);
 
 /// A program that is stopped when it is dropped.
 pub(crate) struct Background(Child);
+
+impl Background {
+    pub(crate) fn of(mut command: Command) -> Self {
+        Self(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+    }
+}
 
 impl Drop for Background {
     fn drop(&mut self) {
@@ -56,7 +62,7 @@ impl Server {
     pub(crate) fn background(&self, statements: &[&str]) -> Background {
         let mut command = self.0.command("psql");
         command.args(["-X", "-d", "shop"]).args(statements.iter().flat_map(|statement| ["-c", statement]));
-        Background(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        Background::of(command)
     }
 
     pub(crate) fn diagnose(&self, role: &str, flags: &[&str]) -> Ran {
@@ -141,7 +147,7 @@ impl Server {
         std::fs::write(&settings, text).unwrap();
         // Like the server, it does not run as root.
         let owner = folder.metadata().unwrap();
-        let mut command = std::process::Command::new("pgbouncer");
+        let mut command = Command::new("pgbouncer");
         command.arg(settings).uid(owner.uid()).gid(owner.gid()).stderr(Stdio::null());
         let pooler = Background(command.spawn().expect("pgbouncer is installed; scripts/test does that"));
         wait_until("the pooler listens", || folder.join(format!(".s.PGSQL.{port}")).exists());
