@@ -26,8 +26,9 @@ pub(crate) fn read(path: &Path, resolve: impl Fn(&str) -> Result<Target>) -> Res
                  `orders host=db1 dbname=shop`"
             )));
         }
+        let name = name.map(self::name).transpose().about(&place)?;
         let target = resolve(conninfo).about(&place)?;
-        let name = name.map_or_else(|| target.label(), str::to_owned);
+        let name = name.unwrap_or_else(|| target.label());
         if let Some((first, _)) = sources.iter().find(|(_, source)| source.name == name) {
             return Err(Failure::new(format_args!(
                 "{place}: line {first} is called {name} too. One line reads every database of a server; for two \
@@ -40,6 +41,12 @@ pub(crate) fn read(path: &Path, resolve: impl Fn(&str) -> Result<Target>) -> Res
         return Err(Failure::new(format_args!("{}: it names no server; write one to a line", path.display())));
     }
     Ok(sources.into_iter().map(|(_, source)| source).collect())
+}
+
+/// Reads a server's name. It is stored and shown, so a piece of a URL must not pass for one.
+pub(crate) fn name(text: &str) -> std::result::Result<String, &'static str> {
+    let is_fine = !text.is_empty() && text.chars().all(|it| it.is_alphanumeric() || "._-/:".contains(it));
+    is_fine.then(|| text.to_owned()).ok_or("a name has only letters, digits and . _ - / :")
 }
 
 /// Whether a text is a URL or `key=value` pairs.

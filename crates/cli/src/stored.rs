@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use vacsim_diagnose::Evidence;
-use vacsim_watch::{Entry, Span, Store};
+use vacsim_watch::{Entry, Span, Store, StoreError};
 
 use crate::failure::{About, Failure, Result};
 
@@ -21,6 +21,12 @@ impl Stored {
         let mut stored = Self { store, servers };
         let (known, is_meant) = (stored.names(), |it: &Entry| name.map_or(it.is_listed, |name| it.name == name));
         stored.servers.retain(is_meant);
+        if let [only] = &stored.servers[..]
+            && only.span_s().is_none()
+        {
+            let error = StoreError::NoSample { server: only.name.clone(), reason: only.error.clone() };
+            return Err(error).about(folder.display());
+        }
         match name {
             _ if !stored.servers.is_empty() => Ok(stored),
             Some(name) if !known.is_empty() => {

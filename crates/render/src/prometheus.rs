@@ -56,6 +56,7 @@ fn name(name: &Option<String>) -> &str {
 impl Gauges {
     fn of_health(&mut self, watched: &Watched, diagnosed_at: Option<f64>) {
         self.one("up", "1 if the last try gave a sample, and none is overdue.", Some(watched.is_up().into()));
+        self.one("first_sample_timestamp_seconds", "When the watch began.", watched.since);
         self.one("last_sample_timestamp_seconds", "When the last sample was stored.", watched.sampled_at);
         self.one("diagnosis_timestamp_seconds", "The time of the sample that the findings are about.", diagnosed_at);
     }

@@ -90,10 +90,8 @@ fn step_at_any_time(totals: &Totals, figure: Figure) -> Option<Step> {
     let (at_s, _) = totals.times_s().map(|at_s| (at_s, explained(&at_s))).max_by(|a, b| a.1.total_cmp(&b.1))?;
     let (before_s, after_s) = (at_s - first_s, last_s - at_s);
     let (has_lasted, length_s) = match figure {
-        Figure::HotShare => {
-            let samples = totals.times_s().filter(|time_s| *time_s > at_s).count();
-            (samples >= 6 && after_s >= (before_s / 10.0).min(DAY_S), before_s.min(after_s) / 3.0)
-        }
+        // Less than a day, on either side, may be one run of a job.
+        Figure::HotShare => (before_s >= DAY_S && after_s >= DAY_S, DAY_S / 3.0),
         // A rate is known only once each day of the week has been seen.
         _ => (before_s >= 7.0 * DAY_S && after_s >= 2.0 * DAY_S, DAY_S),
     };

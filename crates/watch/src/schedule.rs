@@ -71,7 +71,8 @@ impl Progress {
         let is_ripe = has_passed(self.closed_at_s, window_s)
             && has_passed(self.opened_at_s, SHORTEST_WINDOW_S)
             && left_s >= window_s / 2.0;
-        if is_ripe || left_s <= 0.0 || periods > self.periods(self.closed_at_s, period) {
+        let is_set_back = at_s < self.last_at_s;
+        if is_ripe || is_set_back || left_s <= 0.0 || periods > self.periods(self.closed_at_s, period) {
             Depth::Everything
         } else if self.samples_since_sizes + 1 >= SIZED_SAMPLES || has_passed(self.sized_at_s, SIZED_S) {
             Depth::Sizes

@@ -40,7 +40,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     connection: ConnectionArgs,
     /// The server's name in the store [default: its service, or its host and port]
-    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_parser = servers::name)]
     name: Option<String>,
     /// Watch many servers: each line is a connection string, with or without a name before it
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with_all = ["conninfo", "name", "password"])]

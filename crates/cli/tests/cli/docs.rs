@@ -115,7 +115,7 @@ fn run_vacsim(words: &[String]) -> Result<(), String> {
         has_input |= !before.starts_with('-') && !word.contains("://") && example(word, name).is_some();
     }
     let names_server = words.iter().any(|word| CONNECTION_WORDS.iter().any(|start| word.starts_with(start)));
-    if name == "capture" || (["diagnose", "check"].contains(&name) && (names_server || !has_input)) {
+    if ["capture", "watch"].contains(&name) || (["diagnose", "check"].contains(&name) && (names_server || !has_input)) {
         // Every flag before it is read first.
         command.arg("--help");
     } else if name == "explore" {

@@ -26,13 +26,14 @@ impl Store {
     }
 
     pub(crate) fn last_forecast_at_s(&self, server: &Entry) -> Result<Option<f64>> {
-        let sql = "SELECT max(at_s) FROM forecast WHERE server = ?1";
-        Ok(self.connection.query_row(sql, [server.id], |row| row.get(0))?)
+        let sql = "SELECT max(at_s) FROM forecast WHERE server = ?1 AND at_s <= ?2";
+        Ok(self.connection.query_row(sql, params![server.id, server.last_at_s()], |row| row.get(0))?)
     }
 
     /// The longest of those that were made last.
     pub(crate) fn last_forecast(&self, server: &Entry) -> Result<Option<Forecast>> {
-        Ok(self.forecasts("ORDER BY at_s DESC, length_s DESC LIMIT 1", params![server.id])?.pop())
+        let clause = "AND at_s <= ?2 ORDER BY at_s DESC, length_s DESC LIMIT 1";
+        Ok(self.forecasts(clause, params![server.id, server.last_at_s()])?.pop())
     }
 
     /// Those without a score whose time had passed by `now_s`.

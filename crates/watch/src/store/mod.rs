@@ -62,6 +62,10 @@ impl Entry {
     pub fn span_s(&self) -> Option<(f64, f64)> {
         self.progress.map(|progress| (progress.first_at_s, progress.last_at_s))
     }
+
+    fn last_at_s(&self) -> f64 {
+        self.progress.map_or(f64::MIN, |progress| progress.last_at_s)
+    }
 }
 
 impl Store {
@@ -138,9 +142,11 @@ impl Store {
 
     /// What has happened to a server since a time, the oldest first.
     pub fn events(&self, server: &Entry, from_s: f64) -> Result<Vec<Event>> {
-        let sql = "SELECT json FROM event WHERE server = ?1 AND at_s >= ?2 ORDER BY at_s, rowid";
+        let sql = "SELECT json FROM event WHERE server = ?1 AND at_s BETWEEN ?2 AND ?3 ORDER BY at_s, rowid";
         let mut statement = self.connection.prepare_cached(sql)?;
-        statement.query_and_then(params![server.id, from_s], |row| from_json(&row.get::<_, String>(0)?))?.collect()
+        statement
+            .query_and_then(params![server.id, from_s, server.last_at_s()], |row| from_json(&row.get::<_, String>(0)?))?
+            .collect()
     }
 }
 

@@ -27,7 +27,8 @@ impl Store {
     pub fn statistics(&self, server: &Entry, span: Span) -> Result<Statistics> {
         // One snapshot, whatever the writer adds and drops meanwhile.
         let _snapshot = self.connection.unchecked_transaction()?;
-        let Span { from_s, until_s, .. } = span;
+        // Samples lie beyond the last if the server's clock was set back.
+        let (from_s, until_s) = (span.from_s, span.until_s.min(server.last_at_s()));
         let replaced = self.events(server, from_s)?.into_iter().filter(|it| it.kind == EventKind::Replaced);
         let starts: Vec<_> = [from_s].into_iter().chain(replaced.map(|it| it.at).filter(|at| *at <= until_s)).collect();
         let ends = starts[1..].iter().map(|start_s| start_s.next_down()).chain([until_s]);
@@ -42,32 +43,17 @@ impl Store {
     }
 
     fn of_one_cluster(&self, server: &Entry, span: Span) -> Result<Option<Statistics>> {
-        let (from_s, (sizes, counters)) = (span.from_s, self.samples(server, span)?);
-        let Some(until_s) = counters.last().map(|last| last.at_s) else { return Ok(None) };
+        let timeline = self.timeline(server, span)?;
+        let Some(until_s) = timeline.last().map(|last| last.at_s) else { return Ok(None) };
         let so_far = |part| self.rows(server, part, f64::MIN, until_s);
         let mut statistics = self.catalogs(&so_far(Part::Server)?)?;
-        let databases: BTreeSet<_> = statistics.databases.keys().cloned().collect();
-
         let (tables, closings) = (so_far(Part::Tables)?, last_of_each(so_far(Part::Closing)?));
         let closed_at_s = closings.iter().map(|row| row.at_s).reduce(f64::max);
         let openings = self.rows(server, Part::Opening, f64::MIN, closed_at_s.map_or(until_s, f64::next_down))?;
-        // Totals from before a restart or a reset may have been lost.
-        let whole_since_s = counters.iter().rfind(|row| row.edge > 0).map_or(from_s, |row| row.at_s);
-        let statements = so_far(Part::Statements)?;
-        let first_statements = statements.iter().rev().filter(|row| row.at_s >= whole_since_s).cloned().collect();
-        let mut rows = [
-            last_of_each(tables.clone()),
-            last_of_each(openings),
-            closings,
-            last_of_each(first_statements),
-            last_of_each(statements),
-            sizes,
-            counters,
-        ]
-        .concat();
-        rows.retain(|row| databases.contains(&row.database));
-        rows.sort_by(|a, b| a.at_s.total_cmp(&b.at_s).then(a.id.cmp(&b.id)));
-        rows.dedup_by_key(|row| row.id);
+
+        // In the order of a capture, whose opening and closing are those of the last window.
+        let mut rows = [last_of_each(tables.clone()), last_of_each(openings), timeline, closings].concat();
+        rows.retain(|row| statistics.databases.contains_key(&row.database));
         for row in &rows {
             self.replay(row, &mut statistics)?;
         }
@@ -75,22 +61,34 @@ impl Store {
             lineage::mark_break(&mut statistics, &row.database, row.at_s);
         }
         self.define_dropped_tables(&tables, &mut statistics)?;
-        for row in self.rows(server, Part::Notes, closed_at_s.unwrap_or(from_s), until_s)?.iter().rev() {
+        for row in self.rows(server, Part::Notes, closed_at_s.unwrap_or(span.from_s), until_s)?.iter().rev() {
             self.lines(row)?.lines().for_each(|note| statistics.note(note));
         }
         statistics.host = self.place(server)?.and_then(|place| place.host);
         Ok(statistics.is_sampled().then_some(statistics))
     }
 
-    /// The rows of sizes and of counters that are read. Sizes get their time from the counters that came with them.
-    fn samples(&self, server: &Entry, span: Span) -> Result<(Vec<Row>, Vec<Row>)> {
+    /// The counters that are read, and the sizes and statements, which get their time from the counters that follow.
+    fn timeline(&self, server: &Entry, span: Span) -> Result<Vec<Row>> {
         let rows = |part| self.rows(server, part, span.from_s, span.until_s);
-        let (mut sizes, mut counters) = (rows(Part::Sizes)?, rows(Part::Counters)?);
+        let (mut sizes, mut counters, mut totals) =
+            (rows(Part::Sizes)?, rows(Part::Counters)?, rows(Part::Statements)?);
+        // Totals from before a restart or a reset may have been lost.
+        let whole_since_s = counters.iter().rfind(|row| row.edge > 0).map_or(f64::MIN, |row| row.at_s);
+        totals.retain(|row| row.at_s >= whole_since_s);
+        let ends = totals.first().zip(totals.last()).map(|(first, last)| (first.at_s, last.at_s));
+        let middle = ends.and_then(|(first_s, last_s)| totals.iter().rfind(|row| 2.0 * row.at_s <= first_s + last_s));
+        let middle_s = middle.map(|row| row.at_s);
+        totals.retain(|row| [ends.map(|it| it.0), middle_s, ends.map(|it| it.1)].contains(&Some(row.at_s)));
+
         let choose = |rows: &[Row], most| span::choose(rows.iter().map(|row| row.at_s).collect(), most);
-        let (sized, counted) = (choose(&sizes, span.samples / 4), choose(&counters, span.samples));
-        sizes.retain(|row| sized.contains(&row.at_s.to_bits()));
-        counters.retain(|row| row.edge != 0 || [&sized, &counted].iter().any(|it| it.contains(&row.at_s.to_bits())));
-        Ok((sizes, counters))
+        let mut times = choose(&sizes, span.samples / 4);
+        sizes.retain(|row| times.contains(&row.at_s.to_bits()));
+        times.extend(choose(&counters, span.samples).into_iter().chain(totals.iter().map(|row| row.at_s.to_bits())));
+        counters.retain(|row| row.edge != 0 || times.contains(&row.at_s.to_bits()));
+        let mut rows = [totals, sizes, counters].concat();
+        rows.sort_by(|a, b| a.at_s.total_cmp(&b.at_s));
+        Ok(rows)
     }
 
     /// The server as it was last seen from each database that still exists.

@@ -74,8 +74,8 @@ impl Store {
             .execute(params![server.id, now_s(), to_json(&progress)])?;
         if server.progress.is_some_and(|before| (before.last_at_s / THINNING_S).floor() != (at_s / THINNING_S).floor())
         {
-            // A clock that leaps ahead for one sample must not age all the others.
-            thin::thin(&transaction, server.id, progress.last_at_s - progress.pause_s.max(0.0))?;
+            // A clock that leaps ahead must not age all the samples.
+            thin::thin(&transaction, server.id, (at_s - progress.pause_s.max(0.0)).min(now_s()))?;
         }
         Ok(transaction.commit()?)
     }
