@@ -2,7 +2,6 @@
 //!
 //! Samples that thinning is sure to drop are mostly not taken: each stretch gets at least as many as it will keep.
 
-#[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/watch/made_up.rs"]
 mod made_up;
 

@@ -139,9 +139,9 @@ impl Sampler {
         let server = self.store.server(&source.name).map_err(unstored)?;
         let place = self.store.place(&server).map_err(unstored)?;
         let (began, mut depth) = (Instant::now(), Depth::Everything);
-        let due = |at_s| {
+        let due = |arrival| {
             let left_s = left.map_or(f64::MAX, |left| left.as_secs_f64());
-            depth = server.progress.map_or(depth, |it| it.due(at_s, self.schedule.forecast_every, left_s));
+            depth = server.progress.map_or(depth, |it| it.due(arrival, self.schedule.forecast_every, left_s));
             depth
         };
         let visit = capture::visit(&source.target, &self.options, place.as_ref(), due).await;

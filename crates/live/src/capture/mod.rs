@@ -19,7 +19,7 @@ pub use self::error::CaptureError;
 use self::error::Result;
 pub use self::options::Options;
 use self::sampler::Sampler;
-pub use self::sampler::visit::{Depth, Line, Place, Stage, Visit, visit};
+pub use self::sampler::visit::{Arrival, Depth, Line, Place, Stage, Visit, visit};
 use crate::connect::Target;
 
 /// The time that the closing queries get after an interruption.

@@ -27,9 +27,9 @@ pub(crate) fn watched(server: &Server) -> Watched {
 }
 
 fn watch(server: &mut Server, hours: u32, rates: impl Fn(f64) -> Rates) -> Vec<BehaviorChange> {
-    for _ in 0..hours {
+    for hour in 0..hours {
         server.pass(HOUR, |_, now_s| rates(now_s));
-        server.sample(Depth::Everything);
+        server.sample(if hour == 0 { Depth::Everything } else { Depth::Counters });
     }
     watched(server).changes
 }

@@ -36,7 +36,8 @@ fn watch(server: &mut Server, samples: u32, every_s: f64, depth: Depth) {
 fn old_samples_are_thinned_and_the_oldest_dropped_and_the_rate_stays() {
     let folder = tempdir().unwrap();
     let mut server = Server::new(folder.path(), 1);
-    watch(&mut server, 450 * 2, DAY / 2.0, Depth::Everything);
+    watch(&mut server, 410 * 2, DAY / 2.0, Depth::Counters);
+    watch(&mut server, 1, DAY / 2.0, Depth::Everything);
     watch(&mut server, 3 * 360, 10.0, Depth::Counters);
     let statistics = read(&server, Span::ALL);
     let ages: Vec<_> = statistics.pulses.iter().map(|pulse| START_S + server.now_s - pulse.at_s).collect();

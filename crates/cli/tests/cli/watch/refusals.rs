@@ -1,14 +1,15 @@
 //! Bad input, servers that do not answer, passwords and a full disk.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use vacsim_live::cluster::ClusterOptions;
 
 use super::{Watch, conninfo};
+use crate::browser::Running;
 use crate::shop::Server;
-use crate::support::Ran;
 
 const PASSWORD: &str = "hunter2-of-the-test";
 
@@ -73,12 +74,13 @@ fn a_full_disk_loses_no_stored_sample() {
     let watch = Watch::of(&format!("a {}", conninfo(&server)));
     watch.once();
     // A limit on the size of files makes a write fail part-way, as a full disk does.
-    let script =
-        "trap '' XFSZ; ulimit -f 200; exec \"$0\" watch --state state --servers servers.txt --every 100ms --for 3s";
+    let script = "trap '' XFSZ; ulimit -f 200; exec \"$0\" watch --state state --servers servers.txt --every 100ms";
     let mut command = Command::new("sh");
     command.args(["-c", script, env!("CARGO_BIN_EXE_vacsim")]).current_dir(watch.0.path(""));
-    let ran = Ran::from(command.output().unwrap());
-    assert!(ran.stderr.contains("a: cannot store its sample in state"), "{ran:?}");
+    let mut daemon = Running(command.stderr(Stdio::piped()).spawn().unwrap());
+    let note = BufReader::new(daemon.0.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+    assert!(note.contains("a: cannot store its sample in state") && daemon.0.try_wait().unwrap().is_none(), "{note}");
+    drop(daemon);
     let stored = watch.samples("a");
     assert!(stored.len() > 1);
     watch.once();

@@ -22,6 +22,7 @@ SELECT json_build_object(
   'loaded_at_s', extract(epoch FROM pg_conf_load_time()),
   'databases', (SELECT sum(hashtext(oid || datname)) FROM pg_database),
   'reset_at_s', pg_stat_get_db_stat_reset_time((SELECT oid FROM pg_database WHERE datname = current_database()))::text,
+  'relations', (SELECT reltuples FROM pg_class WHERE oid = 'pg_class'::regclass),
   'schema', (
     SELECT coalesce(sum(hashtext(concat(oid, relname, relnamespace, relnatts, relispartition, reloptions))), 0)
     FROM pg_class WHERE oid >= 16384 AND relpersistence <> 't')
@@ -80,10 +81,12 @@ pub struct Place {
     stamps: BTreeMap<String, Stamp>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Stamp {
     #[serde(default, skip_serializing)]
     at_s: f64,
+    #[serde(default, skip_serializing)]
+    relations: f64,
     standby: bool,
     started_at_s: f64,
     loaded_at_s: f64,
@@ -107,12 +110,21 @@ pub struct Visit {
     pub after_break: bool,
 }
 
-/// Reads a server once. `depth` is given the server's clock, and says what is due by it.
+/// What is known of a server as a visit begins.
+#[derive(Clone, Copy, Debug)]
+pub struct Arrival {
+    /// Its clock, in Unix seconds.
+    pub at_s: f64,
+    /// About how many tables, indexes and views its databases have.
+    pub relations: f64,
+}
+
+/// Reads a server once. `depth` says what is due.
 pub async fn visit(
     target: &Target,
     options: &Options,
     before: Option<&Place>,
-    depth: impl FnOnce(f64) -> Depth,
+    depth: impl FnOnce(Arrival) -> Depth,
 ) -> Result<Visit> {
     let mut sampler = Sampler::new(target, options);
     sampler.journal = Some(Vec::new());
@@ -145,7 +157,7 @@ pub async fn visit(
     continued = continued.filter(|_| altered.iter().all(is_sampled));
 
     let mut system = continued.and_then(|place| place.system.clone());
-    let depth = depth(at_s);
+    let depth = depth(Arrival { at_s, relations: stamps.values().map(|stamp| stamp.relations).sum() });
     if continued.is_some() && depth < Depth::Everything {
         let with_sizes = depth == Depth::Sizes || visit.after_break || is_reloaded || !altered.is_empty();
         sampler.refresh(with_sizes, &altered).await?;
