@@ -58,10 +58,10 @@ impl<'a> Sources<'a> {
         table: Option<&str>,
         server: Option<&str>,
     ) -> Result<Self> {
-        Self::read_with(paths, flags, table, server, &mut drop)
+        Self::gather(paths, flags, table, server, Stored::read_basis, &mut drop)
     }
 
-    /// The same, which gives `each` every vacuum of the logs.
+    /// The same for a check, which takes all of a store, and gives `each` every vacuum of the logs.
     pub(crate) fn read_with(
         paths: &[PathBuf],
         flags: &'a ServerArgs,
@@ -82,7 +82,7 @@ impl<'a> Sources<'a> {
         flags: &'a ServerArgs,
         table: Option<&str>,
         server: Option<&str>,
-        of_store: fn(&Stored, &mut Evidence) -> Result<()>,
+        of_store: fn(&mut Stored, &mut Evidence) -> Result<()>,
         each: &mut dyn FnMut(LoggedVacuum),
     ) -> Result<Self> {
         let mut sources = Self {
@@ -128,7 +128,7 @@ impl<'a> Sources<'a> {
             return Err(Failure::new(format_args!("{}: {UNKNOWN}", path.display())));
         }
         sources.choose(server)?;
-        sources.stored.iter().try_for_each(|stored| of_store(stored, &mut sources.evidence))?;
+        sources.stored.iter_mut().try_for_each(|stored| of_store(stored, &mut sources.evidence))?;
         sources.finish(deferred, each)?;
         Ok(sources)
     }

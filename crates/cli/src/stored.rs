@@ -3,14 +3,20 @@
 use std::path::Path;
 
 use vacsim_diagnose::Evidence;
+use vacsim_infer::rhythm::History;
 use vacsim_watch::{Entry, Span, Store, StoreError};
 
 use crate::failure::{About, Failure, Result};
+
+/// The readings of tables that a scenario is made from, at most. Each takes about 300 bytes.
+const READINGS: usize = 3_000_000;
 
 /// A store, and those of its servers that are meant.
 pub(crate) struct Stored {
     pub(crate) store: Store,
     pub(crate) servers: Vec<Entry>,
+    /// After [`Self::read_basis`], all that was seen, if the evidence has only the end of it.
+    pub(crate) history: Option<History>,
 }
 
 impl Stored {
@@ -18,7 +24,7 @@ impl Stored {
     pub(crate) fn open(folder: &Path, name: Option<&str>) -> Result<Self> {
         let store = Store::open(folder).about(folder.display())?;
         let servers = store.servers().about(folder.display())?;
-        let mut stored = Self { store, servers };
+        let mut stored = Self { store, servers, history: None };
         let (known, is_meant) = (stored.names(), |it: &Entry| name.map_or(it.is_listed, |name| it.name == name));
         stored.servers.retain(is_meant);
         if let [only] = &stored.servers[..]
@@ -41,15 +47,25 @@ impl Stored {
     }
 
     /// Puts all that was seen of the server into the evidence, unless several are meant.
-    pub(crate) fn read_all(&self, evidence: &mut Evidence) -> Result<()> {
+    pub(crate) fn read_all(&mut self, evidence: &mut Evidence) -> Result<()> {
         if let [server] = &self.servers[..] {
             evidence.statistics = Some(self.store.statistics(server, Span::ALL).about(self.store.folder().display())?);
         }
         Ok(())
     }
 
+    /// The same with what a scenario is inferred from.
+    pub(crate) fn read_basis(&mut self, evidence: &mut Evidence) -> Result<()> {
+        if let [server] = &self.servers[..] {
+            let basis =
+                vacsim_watch::basis(&self.store, server, f64::MAX, READINGS).about(self.store.folder().display())?;
+            (evidence.statistics, self.history) = (Some(basis.statistics), basis.history);
+        }
+        Ok(())
+    }
+
     /// Puts the present of the first server into the evidence.
-    pub(crate) fn review(&self, evidence: &mut Evidence) -> Result<()> {
+    pub(crate) fn review(&mut self, evidence: &mut Evidence) -> Result<()> {
         vacsim_watch::review(&self.store, &self.servers[0], evidence).about(self.store.folder().display())
     }
 }

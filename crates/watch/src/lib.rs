@@ -2,8 +2,9 @@
 //!
 //! Three jobs run side by side, and meet only in the [`Store`]: [`sample`] writes what the servers show, the
 //! [`Forecaster`] makes and scores forecasts, and [`serve`] answers Prometheus. Other processes read the store meanwhile,
-//! through [`Store::statistics`] and [`review`].
+//! through [`Store::statistics`], [`basis()`] and [`review()`].
 
+mod basis;
 mod changes;
 mod error;
 mod events;
@@ -16,6 +17,7 @@ mod schedule;
 mod store;
 mod totals;
 
+pub use basis::{Basis, basis};
 pub use error::StoreError;
 pub use forecast::{Forecaster, catch_up};
 pub use metrics::serve;

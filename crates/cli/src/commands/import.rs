@@ -28,10 +28,11 @@ Examples:
   vacsim import shop.jsonl -o shop.toml
   vacsim import orders.csv --postgres 15 --set autovacuum_vacuum_scale_factor=0.1 -o orders.toml
   vacsim import shop.jsonl week1.json week2.json -o shop.toml
+  vacsim import /var/lib/vacsim --server orders -o orders.toml
   vacsim import postgresql.log -o start.toml")]
 pub(crate) struct Args {
-    /// The output of the psql script, a history of counters, exports of Prometheus, Grafana or pgwatch, a snapshot or a
-    /// log; - reads standard input
+    /// The output of the psql script, a history of counters, exports of Prometheus, Grafana or pgwatch, a snapshot, a
+    /// log, or the folder of `vacsim watch`; - reads standard input
     #[arg(value_name = "FILE", value_hint = ValueHint::FilePath, required_unless_present = "script")]
     files: Vec<PathBuf>,
     /// Write the psql script that exports a server's statistics
@@ -40,7 +41,7 @@ pub(crate) struct Args {
     /// The name of a table that its file does not name [default: that of the file]
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
-    /// One of the servers in an export of monitoring
+    /// One of the servers in a store or an export of monitoring
     #[arg(long = "server", value_name = "NAME")]
     server_name: Option<String>,
     #[command(flatten)]
@@ -81,7 +82,10 @@ fn infer(args: &Args, sources: &Sources<'_>, statistics: &Statistics) -> Result<
     if statistics.is_history() {
         inference.assume(&changed);
     } else {
-        inference.follow(History::of_monitoring(&sources.evidence.observations));
+        let observations = &sources.evidence.observations;
+        let stored =
+            sources.stored.as_ref().filter(|_| observations.tables.is_empty()).and_then(|it| it.history.clone());
+        inference.follow(stored.unwrap_or_else(|| History::of_monitoring(observations)));
     }
     args.draft.deliver(inference, &sources.inputs(), &Interrupt::catch()?, |scenario| copy_changes(&changed, scenario))
 }

@@ -84,6 +84,7 @@ fn example(word: &str, command: &str) -> Option<String> {
         // A fit needs some seconds of vacuum.
         (_, "log") if command == "calibrate" => "vacuum/old-throttle/server.log",
         (_, "toml") if command == "calibrate" => "vacuum/old-throttle/scenario.toml",
+        ("/var/lib/vacsim", _) => "watch/store",
         ("-", _) | ("/var/log/postgresql", _) | (_, "log") => "system/orders/server.log",
         (_, "toml") if command == "check" => "system/orders/scenario.toml",
         (_, "toml") => SCENARIO,

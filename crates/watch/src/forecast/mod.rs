@@ -10,14 +10,16 @@ use std::time::Duration;
 
 pub(crate) use self::predict::Forecast;
 pub(crate) use self::score::Scored;
+use crate::basis::basis;
 use crate::error::{Result, StoreError};
 use crate::schedule::Schedule;
 use crate::store::{Entry, Lock, Span, Store};
 
 /// The lengths of the forecasts, in times between two forecasts.
 const LENGTHS: [u32; 3] = [1, 7, 30];
-/// The most samples that are read at once, which bounds the memory.
-const SAMPLES: usize = 1000;
+/// The readings of tables that a forecast has in memory, and the samples that a score has.
+const READINGS: usize = 400_000;
+const SAMPLES: usize = 500;
 const POLL: Duration = Duration::from_millis(50);
 
 /// A thread that keeps the forecasts of a store up to date, beside the sampling.
@@ -72,8 +74,8 @@ fn forecast_due(store: &Store, server: &Entry, period: Duration) -> Result<()> {
     if progress.periods(at_s, period) <= progress.periods(last_s, period) {
         return Ok(());
     }
-    let statistics = store.statistics(server, Span { until_s: at_s, samples: SAMPLES, ..Span::ALL })?;
-    store.add_forecasts(server, &predict::forecasts(&statistics, at_s, &LENGTHS.map(|times| period * times)))
+    let basis = basis(store, server, at_s, READINGS)?;
+    store.add_forecasts(server, &predict::forecasts(basis, at_s, &LENGTHS.map(|times| period * times)))
 }
 
 fn score_due(store: &Store, server: &Entry) -> Result<()> {

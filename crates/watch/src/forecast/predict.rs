@@ -10,6 +10,7 @@ use vacsim::{Report, RunOptions, Scenario, SimTime, simulate};
 use vacsim_infer::Inference;
 use vacsim_ingest::statistics::{Database, Definition, Oid, Statistics};
 
+use crate::basis::Basis;
 use crate::events::qualified;
 use crate::lineage;
 
@@ -72,9 +73,11 @@ impl Pages {
 }
 
 /// One of each length. One that fails is kept with its reason, so that it is not tried again and again.
-pub(super) fn forecasts(statistics: &Statistics, at_s: f64, lengths: &[Duration]) -> Vec<Forecast> {
+pub(super) fn forecasts(basis: Basis, at_s: f64, lengths: &[Duration]) -> Vec<Forecast> {
+    let statistics = &basis.statistics;
     let scenario = guarded(|| {
         let mut inference = Inference::new(statistics).map_err(|error| error.to_string())?;
+        basis.history.into_iter().for_each(|history| inference.follow(history));
         inference.fit(|_| true);
         Ok(inference.draft().scenario)
     });

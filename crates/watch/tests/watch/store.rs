@@ -4,9 +4,10 @@ use std::fs;
 use std::time::UNIX_EPOCH;
 
 use tempfile::tempdir;
+use vacsim_diagnose::Evidence;
 use vacsim_ingest::statistics::Statistics;
 use vacsim_live::capture::Depth;
-use vacsim_watch::{Span, Store, StoreError};
+use vacsim_watch::{Span, Store, StoreError, review};
 
 use crate::made_up::{DAY, HOUR, NAME, Rates, START_S, Server, Table};
 
@@ -122,4 +123,20 @@ fn a_file_that_is_no_store_is_not_touched() {
     assert!(matches!(Store::create(folder.path()), Err(StoreError::Foreign)));
     assert!(matches!(Store::open(folder.path()), Err(StoreError::Foreign)));
     assert_eq!(fs::read_to_string(path).unwrap(), text);
+}
+
+#[test]
+fn a_store_of_the_first_format_is_read_and_can_be_written_on() {
+    let folder = tempdir().unwrap();
+    let recorded = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/watch/store/watch.sqlite");
+    fs::copy(recorded, folder.path().join("watch.sqlite")).unwrap();
+    let read = |store: Store| {
+        let mut evidence = Evidence::default();
+        review(&store, &store.server("orders").unwrap(), &mut evidence).unwrap();
+        let statistics = evidence.statistics.unwrap();
+        let tables = statistics.databases["app"].tables().count();
+        (statistics.pulses.len(), tables, evidence.watched.unwrap().deadlines().len())
+    };
+    assert_eq!(read(Store::open(folder.path()).unwrap()), (8, 4, 3));
+    assert_eq!(read(Store::create(folder.path()).unwrap().0), (8, 4, 3));
 }
