@@ -20,12 +20,12 @@ pub(crate) struct Stored {
 }
 
 impl Stored {
-    /// Without a name, the servers are those that the last watch was asked for.
+    /// Without a name, the servers are those that are still watched.
     pub(crate) fn open(folder: &Path, name: Option<&str>) -> Result<Self> {
         let store = Store::open(folder).about(folder.display())?;
         let servers = store.servers().about(folder.display())?;
         let mut stored = Self { store, servers, history: None };
-        let (known, is_meant) = (stored.names(), |it: &Entry| name.map_or(it.is_listed, |name| it.name == name));
+        let (known, is_meant) = (stored.names(), |it: &Entry| name.map_or(it.is_watched(), |name| it.name == name));
         stored.servers.retain(is_meant);
         if let [only] = &stored.servers[..]
             && only.span_s().is_none()

@@ -7,7 +7,7 @@ use vacsim::scenario::{Provider, Table, limits};
 use vacsim_findings::facts::Holder;
 use vacsim_ingest::import::{Observations, TableName};
 use vacsim_ingest::log::Summary;
-use vacsim_ingest::statistics::Statistics;
+use vacsim_ingest::statistics::{NOTABLE_HOLD_S, Statistics};
 use vacsim_ingest::unread::Unread;
 use vacsim_pg::sql::quoted_name;
 use vacsim_pg::{Major, ParameterError, Setting, TableOption};
@@ -106,6 +106,9 @@ impl<'a> Present<'a> {
             if statistics.is_none() {
                 diagnosis = Diagnosis::default();
             }
+            // A day's samples catch thousands of short transactions.
+            diagnosis.holders.retain(|holder| holder.open || holder.held_s >= Some(NOTABLE_HOLD_S));
+            diagnosis.holders.sort_by_key(|holder| !holder.open);
             diagnosis.unseen.splice(..0, watched.unseen());
             (diagnosis.server, diagnosis.watched) = (Some(watched.server.clone()), Some(watched.clone()));
         }

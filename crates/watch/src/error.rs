@@ -2,6 +2,8 @@
 
 use std::io;
 
+use rusqlite::ErrorCode;
+
 /// Why a store cannot be opened, written or read. The caller names the folder.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -29,14 +31,31 @@ pub enum StoreError {
         reason: Option<String>,
     },
     /// What it holds cannot be understood.
-    #[error("the store is damaged: {0}")]
+    #[error("the store is damaged ({0}); restore a copy, or move the folder away to start anew")]
     Damaged(String),
-    /// SQLite failed, as on a full disk.
+    /// Its files belong to somebody else.
+    #[error("this user may not use the store ({0}); see who owns the folder and the files in it")]
+    Denied(rusqlite::Error),
+    /// SQLite failed otherwise, as on a full disk.
     #[error(transparent)]
-    Sqlite(#[from] rusqlite::Error),
-    /// The folder cannot be used.
+    Sqlite(rusqlite::Error),
+    /// The folder cannot be made.
+    #[error("this is no folder, and cannot be made one: {0}")]
+    Folder(io::Error),
+    /// The system refused something else.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::NotADatabase) => Self::Foreign,
+            Some(ErrorCode::DatabaseCorrupt) => Self::damaged(error),
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => Self::Denied(error),
+            _ => Self::Sqlite(error),
+        }
+    }
 }
 
 impl StoreError {

@@ -90,5 +90,6 @@ fn diagnose(store: &Store, server: &Entry) -> Option<Diagnosis> {
     let mut diagnosis = present.diagnose(&present.server()).ok()?;
     diagnosis.tables.truncate(TABLES);
     diagnosis.tables.shrink_to_fit();
+    diagnosis.watched.iter_mut().for_each(|watched| watched.events = Vec::new());
     Some(diagnosis)
 }

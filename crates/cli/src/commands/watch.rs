@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use clap::{ArgAction, ValueHint};
 use vacsim::SimTime;
+use vacsim_change::shell_quote;
 use vacsim_live::capture::Options;
+use vacsim_pg::human::{counted, duration};
 use vacsim_render::prometheus;
 use vacsim_watch::{Forecaster, Observer, Outcome, Schedule, Source, Store};
 
@@ -100,6 +102,13 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     (options.all_databases, options.sample_pages) =
         (args.databases.are_all(), Some(args.sample_pages).filter(|pages| *pages > 0));
     let interrupt = Interrupt::catch()?;
+    if !args.once {
+        let (servers, every) = (counted(sources.len() as u64, "server"), duration(every.as_secs_f64()));
+        let folder = shell_quote(&folder.to_string());
+        output::note(format_args!(
+            "sampling {servers} every {every}; see what it finds with: vacsim diagnose {folder}"
+        ));
+    }
     let forecaster = Forecaster::start(&args.state, schedule, |error| output::note(error));
     let observer = Terminal { interrupt: interrupt.clone(), is_once: args.once };
     let outcomes = vacsim_watch::sample(store, sources, options, schedule, observer).about(&folder)?;

@@ -44,11 +44,10 @@ pub(super) const STEPS: &[&str] = &["
 /// The format of a file; 0 if it is empty.
 pub(super) fn of(connection: &Connection, steps: &[&str]) -> Result<usize> {
     let sql = "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
-    match connection.query_row(sql, [], |row| <(i32, usize, usize)>::try_from(row)) {
-        Ok((0, 0, 0)) => Ok(0),
-        Ok((APPLICATION_ID, found, _)) if found > steps.len() => Err(StoreError::TooNew { found, known: steps.len() }),
-        Ok((APPLICATION_ID, found, _)) => Ok(found),
-        Err(error) if error.sqlite_error_code() != Some(rusqlite::ErrorCode::NotADatabase) => Err(error.into()),
+    match connection.query_row(sql, [], |row| <(i32, usize, usize)>::try_from(row))? {
+        (0, 0, 0) => Ok(0),
+        (APPLICATION_ID, found, _) if found > steps.len() => Err(StoreError::TooNew { found, known: steps.len() }),
+        (APPLICATION_ID, found, _) => Ok(found),
         _ => Err(StoreError::Foreign),
     }
 }

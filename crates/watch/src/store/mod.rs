@@ -25,10 +25,13 @@ use vacsim_diagnose::watched::Event;
 pub use self::lock::Lock;
 pub use self::span::Span;
 use crate::error::{Result, StoreError};
-use crate::schedule::Progress;
+use crate::schedule::{Progress, now_s};
 
 /// The name of the store's file in its folder.
 pub(crate) const FILE: &str = "watch.sqlite";
+
+/// A server that the last watch was not asked for still counts as watched for so long after its last sample.
+const WATCHED_S: f64 = 7.0 * 86_400.0;
 
 /// An open store.
 #[derive(Debug)]
@@ -46,18 +49,23 @@ pub struct Entry {
     /// Its name.
     pub name: String,
     /// The last watch was asked for it.
-    pub is_listed: bool,
+    pub(crate) is_listed: bool,
     /// Why the last try gave no sample.
     pub error: Option<String>,
     /// When its last sample was stored, by the watcher's clock.
     pub sampled_at_s: Option<f64>,
     /// The time between samples that was asked for.
-    pub every_s: Option<f64>,
+    pub(crate) every_s: Option<f64>,
     /// `None` before the first sample.
     pub(crate) progress: Option<Progress>,
 }
 
 impl Entry {
+    /// Whether it is still watched. Several lines of cron may take turns at one store.
+    pub fn is_watched(&self) -> bool {
+        self.is_listed || self.sampled_at_s.is_some_and(|at_s| now_s() - at_s < WATCHED_S)
+    }
+
     /// The times of its first and its last sample, by the server's clock.
     pub fn span_s(&self) -> Option<(f64, f64)> {
         self.progress.map(|progress| (progress.first_at_s, progress.last_at_s))
@@ -83,7 +91,7 @@ impl Store {
 
     /// Opens a store to sample into it, and makes or upgrades it if need be. Nobody else can while the lock is held.
     pub fn create(folder: &Path) -> Result<(Self, Lock)> {
-        fs::create_dir_all(folder)?;
+        fs::create_dir_all(folder).map_err(StoreError::Folder)?;
         let lock = Lock::take(folder, "sampling")?;
         Ok((Self::open_to_write(folder)?, lock))
     }

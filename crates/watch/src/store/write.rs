@@ -39,7 +39,7 @@ impl Store {
     }
 
     /// Records why a server gave no sample.
-    pub fn fail(&self, server: &Entry, error: &str) -> Result<()> {
+    pub(crate) fn fail(&self, server: &Entry, error: &str) -> Result<()> {
         self.connection.execute("UPDATE server SET error = ?2 WHERE id = ?1", params![server.id, error])?;
         Ok(())
     }

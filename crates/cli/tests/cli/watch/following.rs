@@ -154,3 +154,15 @@ fn a_database_comes_and_goes_while_it_is_watched() {
     server.sql("DROP DATABASE trial");
     crate::support::wait_until("its table is gone", || tables() == 1);
 }
+
+#[test]
+fn two_lines_of_cron_share_a_store_and_a_mistyped_one_leaves_nothing() {
+    let server = quiet_server();
+    let watch = Watch::of("typo host=/none");
+    watch.run(&["--once"]).refused();
+    for name in ["a", "b"] {
+        fs::write(watch.0.path("servers.txt"), format!("{name} {}", conninfo(&server))).unwrap();
+        watch.once();
+    }
+    assert!(watch.0.vacsim(&["import", "state"]).refused().ends_with("--server: a, b\n"));
+}

@@ -78,7 +78,7 @@ fn a_full_disk_loses_no_stored_sample() {
     let mut command = Command::new("sh");
     command.args(["-c", script, env!("CARGO_BIN_EXE_vacsim")]).current_dir(watch.0.path(""));
     let mut daemon = Running(command.stderr(Stdio::piped()).spawn().unwrap());
-    let note = BufReader::new(daemon.0.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+    let note = BufReader::new(daemon.0.stderr.take().unwrap()).lines().nth(1).unwrap().unwrap();
     assert!(note.contains("a: cannot store its sample in state") && daemon.0.try_wait().unwrap().is_none(), "{note}");
     drop(daemon);
     let stored = watch.samples("a");
