@@ -32,7 +32,7 @@ pub(super) fn of(
             if effect == Effect::Absent && check.settings.iter().all(|it| it.in_force != Some(false)) =>
         {
             let text = "The tables behave as they would without the change. The input does not state these settings; a live look or an export does.";
-            return vec![Cause::new("tuned.undo", text)];
+            return vec![Cause::new("settings", text)];
         }
         Verdict::NothingCompared => {
             return check.causes.iter().filter(|cause| cause.table.is_none()).cloned().collect();

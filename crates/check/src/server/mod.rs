@@ -98,7 +98,10 @@ pub fn verify(
     check.verdict = verdict(scenario, &check, effect);
     check.agrees = check.verdict == Verdict::Agrees;
     check.causes = causes::of(scenario, evidence, &measured, &check, effect);
-    check.notes.splice(0..0, timeline.notes(scenario));
+    check.notes.splice(
+        0..0,
+        timeline.notes(scenario, check.settings.iter().all(|it| !it.is_binding || it.in_force != Some(false))),
+    );
     if check.agrees && effect == goals::Effect::TooSmall {
         let seen = duration(timeline.observed().map_or(0.0, Window::seconds));
         check.notes.insert(

@@ -169,7 +169,7 @@ impl Timeline {
         scenario
     }
 
-    pub(super) fn notes(&self, scenario: &Scenario) -> Vec<String> {
+    pub(super) fn notes(&self, scenario: &Scenario, may_be_changed: bool) -> Vec<String> {
         let when = |at_s: f64| date(self.start_s.unwrap_or_default() + at_s, scenario.origin.utc_offset_s);
         let stale = self.has_stale_evidence.then(|| {
             format!(
@@ -177,7 +177,7 @@ impl Timeline {
                 when(self.change_s)
             )
         });
-        let guess = (!self.is_change_known && self.observed().is_some()).then(|| {
+        let guess = (may_be_changed && !self.is_change_known && self.observed().is_some()).then(|| {
             let moment = if self.change_s == 0.0 { "at the scenario's start" } else { "just before what was seen" };
             format!("The change is taken to have been made {moment}. If it was not, give its time with --since.")
         });

@@ -203,4 +203,40 @@ fn a_real_server_disagrees_until_the_script_is_applied() {
     );
     let live = result(on_server(&["check", "tuned.toml", "--for", "8s", "--format", "json"]), "agrees");
     assert!(number(&dead_tuples(&live)["observed"]) < 2000.0, "{live:#}");
+
+    let _report = server.snapshot("report", "shop");
+    server.wait_for("pg_stat_get_dead_tuples('orders'::regclass) > 3000");
+    let held = result(on_server(&["check", "tuned.toml", "--for", "3s", "--format", "json"]), "disagrees");
+    assert_eq!(held["causes"][0]["input"], "hold_snapshot");
+}
+
+#[test]
+fn settings_resets_and_a_fillfactor_are_changed_at_their_time() {
+    let tuned = r#"
+[[step]]
+do = "alter_table"
+table = "orders"
+options = { fillfactor = 80 }
+
+[settings]
+autovacuum_vacuum_scale_factor = 0.02
+autovacuum_max_workers = 5
+
+[tuned]
+undo = ["autovacuum_vacuum_scale_factor=default", "autovacuum_max_workers=default", "orders.autovacuum_enabled=off",
+        "orders.autovacuum_vacuum_scale_factor=0.5", "orders.fillfactor=default"]
+goals = [{ name = "dead tuples, mean", table = "orders", limit = 20_000, promised = 10_000 }]
+"#;
+    let sandbox = Sandbox::new().with("tuned.toml", SHOP.to_owned() + tuned);
+    let change = "[[step]]\nat = '2h'\ndo = 'set'\nsettings = { autovacuum_vacuum_scale_factor = 0.02 }\n";
+    let since = ["--since", "2027-01-15 10:00:00"];
+    let worked = check(&sandbox, history(change, "rate = 20", 3.0, 6.0), &since, "agrees");
+    let goal = dead_tuples(&worked);
+    assert!(number(&goal["promised"]) < 12_000.0 && number(&goal["without_change"]) > 300_000.0, "{goal}");
+    assert_eq!(worked["settings"].as_array().unwrap().len(), 5);
+
+    // A file of settings beside the history states one of them.
+    std::fs::write(sandbox.path("postgresql.conf"), "autovacuum_max_workers = 3\n").unwrap();
+    let stated = check(&sandbox, history(change, "rate = 20", 3.0, 6.0), &["postgresql.conf"], "not_in_force");
+    assert!(stated["settings"].as_array().unwrap().iter().any(|it| it["found"] == "3" && it["wanted"] == "5"));
 }

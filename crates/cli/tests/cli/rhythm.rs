@@ -135,3 +135,19 @@ fn a_purge_that_falls_short_of_the_inserts_leaves_the_table_growing() {
     });
     assert_near(Future::of(&text, 60).table("t", 60 * 24).true_live_tuples as f64, 4_600_000.0, 0.05);
 }
+
+#[test]
+fn a_table_that_keeps_a_week_of_growing_traffic_grows_with_it() {
+    let inserted = |day: f64| 240_000.0 * 30.0 / 1.2f64.ln() * 1.2f64.powf(day / 30.0);
+    let between = |from: f64, to: f64| (inserted(to) - inserted(from)) as u64;
+    let text = history(between(-7.0, 0.0), HOUR_S, 21 * 24, |at_s| {
+        let day = at_s as f64 / DAY_S as f64;
+        let deletes = if at_s % DAY_S == 23 * HOUR_S { between(day.ceil() - 8.0, day.ceil() - 7.0) } else { 0 };
+        Writes { inserts: between(day, day + 1.0 / 24.0), deletes, ..Writes::default() }
+    });
+    assert_near(
+        Future::of(&text, 121).table("t", 120 * 24).true_live_tuples as f64,
+        between(113.0, 120.0) as f64,
+        0.15,
+    );
+}

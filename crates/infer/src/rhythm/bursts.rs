@@ -1,5 +1,6 @@
 //! The stretches in which a counter rises far faster than it does around them.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use vacsim_ingest::statistics::MIN_BATCH_ROWS;
@@ -12,6 +13,8 @@ const REACH_S: f64 = 4.0 * HOUR_S;
 const MEDIANS_PER_REACH: f64 = 8.0;
 /// A burst exceeds the ordinary rows by as many again, and by so many deviations of a count.
 const DEVIATIONS: f64 = 6.0;
+/// Where spans differ much from one to the next, it also exceeds them by so many deviations of their logarithm.
+const SCATTERS: f64 = 3.0;
 /// It goes on to either side while the excess is this share of that.
 const TAIL: f64 = 0.4;
 
@@ -76,13 +79,36 @@ fn median_rate(spans: &[Span], most_s: f64) -> f64 {
     middle.map_or(0.0, |(rate, _)| *rate)
 }
 
+/// Spans whose lengths are within a factor of two are alike in their noise.
+fn length_class(span: &Span) -> i32 {
+    span.seconds().log2() as i32
+}
+
+/// For each length of span, the share of the ordinary rows that noise may add.
+fn noises(spans: &[Span]) -> HashMap<i32, f64> {
+    /// The lower quartile of the difference of two normal values, in their deviation. Jobs may make most of the rest.
+    const QUARTILE: f64 = 0.45;
+    const MIN_PAIRS: usize = 20;
+    let mut changes = HashMap::<i32, Vec<f64>>::new();
+    for pair in spans.windows(2).filter(|pair| pair[0].rows.min(pair[1].rows) > 0.0) {
+        let factor = pair[1].rows / pair[1].seconds() / (pair[0].rows / pair[0].seconds());
+        changes.entry(length_class(&pair[1])).or_default().push(factor.ln().abs());
+    }
+    let noise = |mut changes: Vec<f64>| {
+        let quarter = changes.len() / 4;
+        (SCATTERS * *changes.select_nth_unstable_by(quarter, f64::total_cmp).1 / QUARTILE).exp_m1()
+    };
+    changes.into_iter().filter(|(_, all)| all.len() >= MIN_PAIRS).map(|(class, all)| (class, noise(all))).collect()
+}
+
 /// In the order of time.
 pub(super) fn find(spans: &[Span]) -> Vec<Burst> {
-    let baselines = baselines(spans);
+    let (baselines, noises) = (baselines(spans), noises(spans));
     let excess = |at: usize| spans[at].rows - baselines[at] * spans[at].seconds();
     let strength = |at: usize| {
         let ordinary = baselines[at] * spans[at].seconds();
-        excess(at) / ordinary.max(DEVIATIONS * ordinary.sqrt()).max(MIN_BATCH_ROWS)
+        let noise = noises.get(&length_class(&spans[at])).map_or(1.0, |noise| noise.max(1.0));
+        excess(at) / (noise * ordinary).max(DEVIATIONS * ordinary.sqrt()).max(MIN_BATCH_ROWS)
     };
     // Across a gap in the readings, nothing is known of when the rows came.
     let longest_s = REACH_S.max(3.0 * median(spans.iter().map(Span::seconds)));

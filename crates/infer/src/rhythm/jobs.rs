@@ -26,6 +26,8 @@ const SEEDS_PER_SIZE: usize = 5;
 const MAX_JOBS: usize = 12;
 /// One miss outweighs so many runs.
 const MISS_WEIGHT: usize = 3;
+/// A walk whose misses outweigh its runs by this much is given up.
+const HOPELESS: usize = 10;
 /// So many misses in a row end a walk. A job of `ESTABLISHED_RUNS` then began or ended there.
 const MISSES_IN_A_ROW: usize = 4;
 const ESTABLISHED_RUNS: usize = 5;
@@ -150,9 +152,16 @@ impl Search<'_> {
         let place = alike.partition_point(|at| *at < seed);
         let neighbours = &alike[place.saturating_sub(NEIGHBOURS)..alike.len().min(place + NEIGHBOURS + 1)];
         let distances = neighbours.iter().map(|at| (self.burst(*at).middle_s - own.middle_s).abs());
-        let periods =
-            distances.chain(USUAL_PERIODS_S).filter(|period_s| *period_s > own.to_s - own.from_s + own.step_s());
-        periods.map(|period_s| self.walk(seed, period_s, &alike)).filter(|walk| self.is_job(walk, &alike)).collect()
+        let leaves_a_rest = |period_s: &f64| *period_s > own.to_s - own.from_s + own.step_s();
+        let mut periods_s: Vec<_> = distances.filter(leaves_a_rest).collect();
+        periods_s.sort_by(f64::total_cmp);
+        periods_s.dedup();
+        periods_s.extend(USUAL_PERIODS_S.into_iter().filter(leaves_a_rest));
+        periods_s
+            .into_iter()
+            .map(|period_s| self.walk(seed, period_s, &alike))
+            .filter(|walk| self.is_job(walk, &alike))
+            .collect()
     }
 
     fn walk(&self, seed: usize, tried_s: f64, alike: &[usize]) -> Walk {
@@ -163,11 +172,14 @@ impl Search<'_> {
         let late_s = (LATENESS * tried_s).min(if tried_s > 2.0 * WEEK_S { f64::MAX } else { MAX_LATENESS_S });
         let tolerance_s = (late_s + own.step_s().max(own.length_s() / 2.0)).min(tried_s / 3.0);
         let mut walk = Walk { runs: vec![(0, seed)], tried_s, tolerance_s, ..Walk::default() };
+        let rests = |walk: &Walk| if is_about_daily(tried_s) { walk.runs.len() } else { 0 };
         let (mut period_s, mut ends) = (tried_s, Vec::new());
         for direction in [1, -1] {
             // Each step is from the last run, since a job that sleeps between its runs drifts.
             let (mut number, mut at_s, mut missed_at_s) = (0, own.middle_s, Vec::new());
-            while missed_at_s.len() < MISSES_IN_A_ROW {
+            while missed_at_s.len() < MISSES_IN_A_ROW
+                && MISS_WEIGHT * walk.missed_at_s.len() < walk.runs.len() + HOPELESS + rests(&walk)
+            {
                 (number, at_s) = (number + direction, at_s + direction as f64 * period_s);
                 if !(first_s - tolerance_s..last_s + tolerance_s).contains(&at_s) {
                     break;
@@ -194,7 +206,7 @@ impl Search<'_> {
         walk.has_ended = is_established && ends[0].len() == MISSES_IN_A_ROW;
         walk.missed_at_s
             .extend(ends.into_iter().filter(|end| !is_established || end.len() < MISSES_IN_A_ROW).flatten());
-        if is_established && (period_s / DAY_S - 1.0).abs() < LATENESS {
+        if is_established && is_about_daily(period_s) {
             self.excuse_rest_days(&mut walk);
         }
         walk
@@ -244,14 +256,19 @@ impl Search<'_> {
         if runs == 2 {
             return alike.len() == 2 && rows(0).max(rows(1)) < 2.0 * rows(0).min(rows(1));
         }
+        // Bursts may crowd into a part of the history, as where its readings are closer.
+        let (first, last) = (walk.runs[0].1, walk.runs[runs - 1].1);
+        let others =
+            (alike.partition_point(|at| *at <= last) - alike.partition_point(|at| *at < first)).saturating_sub(runs);
         let seconds = self.spans[self.spans.len() - 1].to_s - self.spans[0].from_s;
-        let meeting = |bursts: usize| 1.0 - (-2.0 * walk.tolerance_s * bursts as f64 / seconds).exp();
+        let others_s = (others as f64 / (self.burst(last).to_s - self.burst(first).from_s))
+            .max((alike.len() - runs) as f64 / seconds);
+        let meeting = 1.0 - (-2.0 * walk.tolerance_s * others_s).exp();
         // One run sets the time. Another sets any period but a usual one, and any burst could have done that.
         let is_usual = USUAL_PERIODS_S.contains(&walk.tried_s);
         let (telling, choices) = if is_usual { (runs - 1, 1) } else { (runs - 2, alike.len() - runs + 1) };
         // Misses could have been anywhere among the tries.
         let orders: f64 = (1..=misses).map(|miss| ((runs + miss) as f64 / miss as f64).ln()).sum();
-        let meeting = meeting(alike.len() - runs);
         runs == alike.len()
             || meeting < 0.5 && 2.0 * (choices as f64).ln() + orders + telling as f64 * meeting.ln() < CHANCE.ln()
     }
@@ -279,6 +296,10 @@ impl Search<'_> {
     }
 }
 
+fn is_about_daily(period_s: f64) -> bool {
+    (period_s / DAY_S - 1.0).abs() < LATENESS
+}
+
 /// Each run comes with the number of its period.
 fn describe(runs: &[(f64, Burst)], walk: Walk) -> Job {
     let step_s = median(runs.iter().rev().take(LATEST_RUNS).map(|(_, burst)| burst.step_s()));
@@ -292,11 +313,14 @@ fn describe(runs: &[(f64, Burst)], walk: Walk) -> Job {
     let middle_s = Estimate::mean(&latest.collect::<Vec<_>>());
     let lengths_s: Vec<_> = runs.iter().rev().take(2 * LATEST_RUNS).map(|(_, burst)| burst.length_s()).collect();
     let length_s = Estimate::mean(&lengths_s).value.max(step_s / 4.0);
+    // A job may do most of its work early.
+    let lead_s = median(runs.iter().map(|(_, burst)| burst.middle_s - burst.from_s - burst.step_s() / 2.0));
+    let lead_s = lead_s.max(step_s / 8.0).min(length_s / 2.0);
     let (rows, growth) =
         trend::of_runs(&runs.iter().map(|(_, burst)| (burst.middle_s - last.middle_s, burst.rows)).collect::<Vec<_>>());
     Job {
         every_s,
-        last_at_s: Estimate { value: middle_s.value - length_s / 2.0, margin: middle_s.margin.max(step_s / 2.0) },
+        last_at_s: Estimate { value: middle_s.value - lead_s, margin: middle_s.margin.max(step_s / 2.0) },
         length_s,
         rows,
         growth,
@@ -309,6 +333,10 @@ fn describe(runs: &[(f64, Burst)], walk: Walk) -> Job {
 /// People schedule in whole units, so the roundest period in the range is the likeliest. A day or a week is also taken
 /// if it is a little outside, since an error there would move a job out of its hour within a month.
 fn rounded_period(period_s: Estimate) -> Estimate {
+    const CALENDAR_MONTH_S: f64 = 365.25 / 12.0 * DAY_S;
+    if (period_s.value - CALENDAR_MONTH_S).abs() <= period_s.margin.min(DAY_S) {
+        return Estimate { value: CALENDAR_MONTH_S, ..period_s };
+    }
     let nearest = |unit_s: f64| (period_s.value / unit_s).round().max(1.0) * unit_s;
     let is_daily = (nearest(DAY_S) - period_s.value).abs() < LATENESS * DAY_S / 2.0;
     let round = [DAY_S, HOUR_S, 300.0, 60.0, 10.0, 1.0].map(nearest).into_iter().find(|round| {

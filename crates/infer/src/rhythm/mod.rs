@@ -80,7 +80,7 @@ pub struct Calendar {
 pub struct Rhythm {
     /// Rows a second without the jobs: the mean of a week, at the level that the history ends with.
     pub rate: Estimate,
-    /// The share by which that grows in 30 days, if the history is long enough to tell. Its value is 0 if chance explains it.
+    /// The share by which that grows in 30 days, if the history is long enough to tell. See [`Self::clear_growth`].
     pub growth: Option<Estimate>,
     /// The factors on it.
     pub curves: Curves,
@@ -173,6 +173,11 @@ impl Rhythm {
         let bursts = one_offs.iter().map(|burst| Span::new(burst.from_s, burst.to_s, burst.rows));
         let one_offs = bursts.chain(trend.unusual_days).collect();
         Self { rate, growth: trend.growth, curves, shift: trend.shift, jobs: found.jobs, one_offs }
+    }
+
+    /// The growth that is taken to go on: none if its range holds none.
+    pub fn clear_growth(&self) -> f64 {
+        self.growth.map_or(0.0, trend::clear)
     }
 
     /// The jobs that still ran at the end.

@@ -17,7 +17,7 @@ use vacsim_pg::human::{duration, number};
 use super::history::{Counter, History, Series};
 use super::turnover::{self, Turnover};
 use super::words::{Sentence, Subject, Words};
-use super::{Calendar, Job, Rhythm};
+use super::{Calendar, Job, MONTH_S, Rhythm};
 use crate::math::whole_millis;
 
 /// In a shorter look, the statements that were seen say more of jobs than the counters do.
@@ -157,7 +157,8 @@ impl Family<'_> {
         }
 
         let turnover = turnover::of((series.get(Counter::Inserts), &inserts), (series.get(Counter::Deletes), &deletes));
-        let is_tied = self.has(Operation::Replace) || self.time_last_stage(&deletes);
+        let deleted_share = (turnover == Turnover::Drifting).then(|| deletes.mean_rate() / inserts.mean_rate());
+        let is_tied = self.has(Operation::Replace) || self.time_last_stage(&deletes, deleted_share);
         let turnover = if is_tied { Turnover::Unrelated } else { turnover };
         if is_known(Counter::Deletes) && !is_tied {
             let (rest, kept) = self.tie(deletes, &inserts, turnover);
@@ -176,7 +177,7 @@ impl Family<'_> {
     fn tie(&mut self, mut deletes: Rhythm, inserts: &Rhythm, turnover: Turnover) -> (Rhythm, Option<String>) {
         if turnover != Turnover::Unrelated {
             deletes.growth = inserts.growth;
-            deletes.jobs.iter_mut().for_each(|job| job.growth = inserts.growth.map_or(0.0, |growth| growth.value));
+            deletes.jobs.iter_mut().for_each(|job| job.growth = inserts.clear_growth());
         }
         let balance = "its deletes make up for its inserts".to_owned();
         match (turnover, turnover::purge(&deletes).cloned()) {
@@ -186,11 +187,14 @@ impl Family<'_> {
                 (deletes, Some(format!("each purge takes it back to {} rows", number(kept))))
             }
             (Turnover::InStep, _) => (Rhythm::default(), Some(balance)),
-            (Turnover::Purged | Turnover::Lagging, _) => {
-                let factor = inserts.mean_rate() / deletes.mean_rate();
+            (Turnover::Purged | Turnover::Lagging | Turnover::Expiring, _) => {
+                // The rows that go now came one lifetime ago, at the rate of that time.
+                let life_s = self.scenario.tables[self.tables[0]].rows as f64 / inserts.mean_rate();
+                let growth = if turnover == Turnover::Expiring { inserts.clear_growth() } else { 0.0 };
+                let factor = inserts.mean_rate() * (1.0 + growth).powf(-life_s / MONTH_S) / deletes.mean_rate();
                 deletes.rate.value *= factor;
                 deletes.jobs.iter_mut().for_each(|job| job.rows.value *= factor);
-                (deletes, Some(balance))
+                (deletes, Some(balance).filter(|_| growth == 0.0))
             }
             _ => (deletes, None),
         }

@@ -8,15 +8,16 @@ use super::{Calendar, DAY_S, Estimate, HOUR_S, MONTH_S, Span, median};
 
 /// Growth can be told from a weekend only where most weekdays have come twice.
 const MIN_DAYS: usize = 13;
+/// Fewer runs of a job do not tell how much they differ by chance.
+const MIN_RUNS: usize = 6;
 /// A day counts if readings cover this share of it.
 const COVERED: f64 = 0.75;
 /// A change of level has so many days to either side, which is more than a weekend.
 const MIN_LEVEL_DAYS: usize = 3;
-/// It is the best of many days, so it takes more standard errors than a growth does.
+/// It is the best of many days, so it takes so many standard errors.
 const SHIFT_ERRORS: f64 = 6.0;
-const GROWTH_ERRORS: f64 = 3.0;
 /// The deviation of the logarithm of a month's growth, among tables in general.
-const USUAL_GROWTH: f64 = 0.25;
+const USUAL_GROWTH: f64 = 0.15;
 /// Less than these is not worth a word: a factor on the level, and a share a month.
 const MIN_SHIFT: f64 = 1.15;
 const MIN_GROWTH: f64 = 0.005;
@@ -85,7 +86,7 @@ pub(super) fn take_out(hours: &mut Vec<Hour>, calendar: Calendar) -> Trend {
     for hour in hours {
         let before = fit.shift.filter(|(first, _)| day_of(hour) < *first).map_or(0.0, |(_, change)| change.value);
         let months = (hour.number - last) as f64 * HOUR_S / MONTH_S;
-        hour.expected *= (1.0 + growth.value).powf(months) * (-before).exp();
+        hour.expected *= (1.0 + clear(growth)).powf(months) * (-before).exp();
     }
     let shift = fit.shift.map(|(first, change)| Shift { at_s: start_s(first), factor: change.value.exp() });
     Trend { growth: has_weeks.then_some(growth), shift, unusual_days }
@@ -93,9 +94,9 @@ pub(super) fn take_out(hours: &mut Vec<Hour>, calendar: Calendar) -> Trend {
 
 /// The rows of a job's last run and their growth, from the seconds between that and each run, and its rows.
 pub(super) fn of_runs(runs: &[(f64, f64)]) -> (Estimate, f64) {
-    let has_weeks = runs.len() >= 4 && -runs[0].0 >= MIN_DAYS as f64 * DAY_S;
+    let has_weeks = runs.len() >= MIN_RUNS && -runs[0].0 >= MIN_DAYS as f64 * DAY_S;
     let logarithms: Vec<_> = runs.iter().map(|(at_s, rows)| (*at_s, rows.ln())).collect();
-    let growth = if has_weeks { monthly(Estimate::slope(&logarithms, 0.0), 1.0).value } else { 0.0 };
+    let growth = if has_weeks { clear(monthly(Estimate::slope(&logarithms, 0.0), 1.0)) } else { 0.0 };
     let rows: Vec<_> = runs.iter().map(|(at_s, rows)| rows * (1.0 + growth).powf(-at_s / MONTH_S)).collect();
     (Estimate::mean(&rows), growth)
 }
@@ -106,11 +107,12 @@ fn monthly(slope: Estimate, unit_s: f64) -> Estimate {
     let (slope, margin) = (slope.value * MONTH_S / unit_s, slope.margin * MONTH_S / unit_s);
     let trust = 1.0 / (1.0 + (margin / 2.0 / USUAL_GROWTH).powi(2));
     let slope = Estimate { value: trust * slope, margin: trust.sqrt() * margin };
-    let (value, margin) = (slope.value.exp_m1(), slope.margin.exp_m1());
-    match slope.value.abs() > GROWTH_ERRORS / 2.0 * slope.margin && value.abs() >= MIN_GROWTH {
-        true => Estimate { value, margin: margin * (1.0 + value) },
-        false => Estimate { value: 0.0, margin: margin + value.abs() },
-    }
+    Estimate { value: slope.value.exp_m1(), margin: slope.margin * slope.value.exp() }
+}
+
+/// A growth, unless chance explains it.
+pub(super) fn clear(growth: Estimate) -> f64 {
+    if growth.admits(0.0) || growth.value.abs() < MIN_GROWTH { 0.0 } else { growth.value }
 }
 
 fn days(hours: &[Hour]) -> Vec<Day> {

@@ -19,6 +19,8 @@ pub(super) enum Turnover {
     Drifting,
     /// Its largest job of deletes takes it back to one size.
     Purged,
+    /// That job takes the rows of some age, so the size goes with the traffic.
+    Expiring,
     /// Deletes follow the inserts within the hour.
     InStep,
     /// They follow over a longer time.
@@ -67,12 +69,14 @@ pub(super) fn of(inserts: (&[Span], &Rhythm), deletes: (&[Span], &Rhythm)) -> Tu
     };
     let gains_s: Vec<_> = marks_s.windows(2).map(|ends| (net(ends[1]) - net(ends[0])) / (ends[1] - ends[0])).collect();
     // A reset may hide a purge, which moves the mean and not the median.
+    let is_to_one_size = median(gains_s.iter().map(|gain_s| gain_s.abs())) <= NEGLIGIBLE * inserts_s;
     if !Estimate::mean(&gains_s).admits(0.0) && median(gains_s.into_iter()).abs() > NEGLIGIBLE * inserts_s {
         return Turnover::Drifting;
     }
     let nets = || deletes.0.iter().map(|span| net(span.to_s));
     let swing = nets().fold(0.0, f64::max) - nets().fold(0.0, f64::min);
     match purge(deletes.1) {
+        Some(_) if inserts.1.clear_growth() != 0.0 && !is_to_one_size => Turnover::Expiring,
         Some(_) => Turnover::Purged,
         None if swing <= inserts_s * HOUR_S => Turnover::InStep,
         None => Turnover::Lagging,

@@ -92,12 +92,13 @@ impl Words<'_> {
 
     fn traffic(&self, rhythm: &Rhythm) -> Option<String> {
         let mut parts = curves(&rhythm.curves);
-        parts.extend(rhythm.growth.map(|growth| match growth.value {
-            0.0 => format!("no trend beyond {} a month", percent(growth.margin)),
-            share => {
-                let [low, high] = [-growth.margin, growth.margin].map(|off| percent((share.abs() + off).max(0.0)));
-                let range = if low == high { String::new() } else { format!(" ({low} to {high})") };
-                format!("the rate {} by {} a month{range}", direction(share), percent(share.abs()))
+        parts.extend(rhythm.growth.map(|growth| {
+            let signed = |share: f64| format!("{:+.0}%", (100.0 * share).round() + 0.0);
+            let [low, high] = [-growth.margin, growth.margin].map(|off| signed(growth.value + off));
+            let range = if low == high { String::new() } else { format!(" ({low} to {high})") };
+            match rhythm.clear_growth() {
+                0.0 => format!("no trend from month to month{range}"),
+                share => format!("the rate {} by {} a month{range}", direction(share), percent(share.abs())),
             }
         }));
         parts.extend(rhythm.shift.map(|shift| {

@@ -137,7 +137,7 @@ fn random_rhythms_are_read_back_through_noise_gaps_and_resets() {
         // Tuesday noon and Sunday night, a month after the end.
         let has_rates = [36, 6 * 24 + 22].iter().all(|hour| {
             let at_s = ((length_s / WEEK_S).ceil() + 4.0) * WEEK_S + (*hour as f64 + 0.5) * HOUR_S;
-            let grown = (1.0 + growth.value).powf((at_s - length_s) / (30.0 * DAY_S));
+            let grown = (1.0 + rhythm.clear_growth()).powf((at_s - length_s) / (30.0 * DAY_S));
             is_near(rhythm.rate.value * rhythm.curves.at(*hour) * grown, planted.rate_at(at_s), 0.15)
         });
         if !has_jobs || !has_rates {
@@ -199,7 +199,7 @@ fn a_release_that_doubles_the_traffic_is_no_growth() {
         Planted { growth: 0.0, ..office(Vec::new()) }.spans(&every(600.0, 0.0, 4.0 * WEEK_S), &mut Chance(1));
     spans.iter_mut().filter(|span| span.from_s > MONDAY_S + 16.4 * DAY_S).for_each(|span| span.rows *= 2.0);
     let rhythm = Rhythm::of(&spans, Calendar::default());
-    assert!(is_near(rhythm.shift.unwrap().factor, 2.0, 0.1) && rhythm.growth.unwrap().value == 0.0, "{rhythm:?}");
+    assert!(is_near(rhythm.shift.unwrap().factor, 2.0, 0.1) && rhythm.clear_growth() == 0.0, "{rhythm:?}");
     assert!(is_near(rhythm.rate.value, 40.0 * 6.0 / 7.0, 0.03));
 }
 
@@ -245,4 +245,23 @@ fn a_working_day_is_a_curve_in_the_servers_own_zone() {
         [8, 9, 16, 17].map(|hour| (rhythm.rate.value * rhythm.curves.at(hour)).round()),
         [0.0, 100.0, 100.0, 0.0]
     );
+}
+
+#[test]
+fn wild_noise_in_thinned_readings_has_no_jobs_and_hides_no_large_one() {
+    let parts = [(HOUR_S, 0.0, 25.0), (600.0, 25.0, 39.0), (60.0, 39.0, 40.0)];
+    let times_s: Vec<_> =
+        parts.iter().flat_map(|(step_s, from, to)| every(*step_s, from * DAY_S, to * DAY_S)).collect();
+    for seed in 0..10 {
+        let mut chance = Chance(seed);
+        let mut spans = office(Vec::new()).spans(&times_s, &mut chance);
+        let job = PlantedJob { rows: 4e6, ..NIGHTLY };
+        for span in &mut spans {
+            let [before, after] = [span.from_s, span.to_s].map(|at_s| Planted::job_rows(&job, at_s - MONDAY_S));
+            span.rows = span.rows * (10.0 * (chance.factor(0.1) - 1.0)).exp() + after - before;
+        }
+        let periods_s: Vec<_> =
+            Rhythm::of(&spans, Calendar::default()).jobs.iter().map(|job| job.every_s.value).collect();
+        assert_eq!(periods_s, [DAY_S], "{seed}");
+    }
 }

@@ -46,7 +46,10 @@ pub(crate) fn verdict(check: &Check) -> (Tone, &'static str, String) {
     let judged = check.tables.iter().flat_map(|table| &table.figures).filter(|figure| figure.agrees.is_some()).count();
     let gaps = check.tables.iter().flat_map(TableCheck::gaps).count();
     let figures = format!("{} of {}", counted(judged as u64, "figure"), counted(check.tables.len() as u64, "table"));
-    let goals = format!("{} observed", counted(goals as u64, "goal"));
+    let goals = match check.unobserved_goals.len() {
+        0 => counted(goals as u64, "goal"),
+        others => format!("the {} that the input shows; it does not show {others} more", counted(goals as u64, "goal")),
+    };
     let has_log_only = check.sampled_s.is_none();
     let (tone, title, sentence) = match check.verdict {
         Verdict::NotInForce if is_tuned => (Tone::Bad, "The change is not in force", String::new()),
@@ -103,6 +106,8 @@ fn in_force(check: &Check) -> String {
     match (with(Some(false)), with(None)) {
         _ if binding.is_empty() => String::new(),
         (0, 0) if binding.len() == 1 => "The setting is in force.".to_owned(),
+        (0, _) if binding.len() == 1 => "The input does not state the setting.".to_owned(),
+        _ if binding.len() == 1 => "The server has another value for the setting.".to_owned(),
         (0, 0) => format!("All {all} are in force."),
         (0, unknown) => format!("The input does not state {unknown} of {all}."),
         (other, _) => format!("The server has another value for {other} of {all}."),

@@ -10,6 +10,8 @@ use crate::rhythm::{DAY_S, Job, Rhythm, WEEK_S, turnover};
 /// A step or a stage is a job of the history if their intervals, or else their rows, are within these factors.
 const SAME_INTERVAL: f64 = 1.25;
 const SAME_ROWS: f64 = 2.0;
+/// A stage deletes all rows, or at most this share.
+const MAX_STAGE_SHARE: f64 = 0.99;
 
 /// Takes the job that is most like a batch of the scenario from the others.
 fn take_like(jobs: &mut Vec<Job>, every: SimTime, rows: f64) -> Option<Job> {
@@ -74,11 +76,16 @@ impl Family<'_> {
         kept
     }
 
-    /// Whether the table's rows have a life that ends with a delete. If so, that keeps the time of the purge.
-    pub(super) fn time_last_stage(&mut self, deletes: &Rhythm) -> bool {
+    /// Whether the table's rows have a life that ends with a delete. If so, that keeps the time of the purge, and
+    /// takes only the share of the rows that the history shows to be deleted.
+    pub(super) fn time_last_stage(&mut self, deletes: &Rhythm, deleted_share: Option<f64>) -> bool {
         let schedule = turnover::purge(deletes).map(|job| (whole_millis(job.every_s.value), self.first_run(job)));
         let life = &mut self.scenario.tables[self.tables[0]].life;
+        let is_only = life.iter().filter(|stage| stage.operation == Operation::Delete).count() == 1;
         let Some(stage) = life.iter_mut().rfind(|stage| stage.operation == Operation::Delete) else { return false };
+        if let Some(share) = deleted_share.filter(|share| is_only && !stage.random && *share < MAX_STAGE_SHARE) {
+            stage.share = Some(rounded(share));
+        }
         if let Some((every, at)) = schedule {
             (stage.every, stage.at) = (Some(every), Some(at.min(every)));
         }

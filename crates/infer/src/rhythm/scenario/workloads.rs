@@ -164,6 +164,6 @@ fn steady(mut workload: Workload, rhythm: &Rhythm, share: f64) -> Workload {
     let most = limits::RATE / 4.0 / peak(&workload.daily) / peak(&workload.weekly);
     let rows_s = if share < 1e-6 { 0.0 } else { (share * rhythm.rate.value).min(most) };
     workload.rate = rounded(rows_s / rows_at_once(&workload));
-    workload.growth = rhythm.growth.and_then(|own| growth(own.value));
+    workload.growth = growth(rhythm.clear_growth());
     workload
 }
