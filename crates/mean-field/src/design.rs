@@ -75,7 +75,9 @@ impl Design {
     pub(crate) fn of_table(description: Description<'_>) -> Self {
         let Description { table, rules, typical_rows, .. } = description;
         let definition = table.definition();
-        let orders: Vec<Order> = table.indexes.iter().map(|index| Order::of(index, definition, typical_rows)).collect();
+        let replaces_rows = description.statements.iter().any(|statement| statement.action == Action::Replace);
+        let orders: Vec<Order> =
+            table.indexes.iter().map(|index| Order::of(index, definition, typical_rows, replaces_rows)).collect();
         let subject = Subject { definition, rules: &rules, orders: &orders, lookup: table.lookup_index() };
         let statements = all_statements(description);
         let sets: Vec<&[usize]> =
@@ -187,6 +189,7 @@ fn all_statements(description: Description<'_>) -> Vec<Statement> {
         retries: true,
         is_scattered: false,
         batch_rows: 1.0,
+        clients: 1.0,
         set: stage.set.clone().unwrap_or_default(),
         shifts: false,
         access: stage.access,

@@ -6,7 +6,7 @@
 use crate::rows::{Pick, Rows};
 
 /// Neighbours are joined if that is a smaller error than this, even if there is room for both.
-const ALIKE: f64 = 1e-4;
+const ALIKE: f64 = 5e-4;
 
 /// What tells an extent from its neighbours.
 #[derive(Clone, Copy, Debug)]
@@ -72,18 +72,23 @@ pub(crate) fn join<E: Extent, const TRAITS: usize>(
     most: usize,
     likeness: impl Fn(&E) -> Likeness<TRAITS>,
 ) {
-    let mut likenesses: Vec<_> = extents.iter().map(likeness).collect();
-    let mut errors: Vec<f64> = likenesses.windows(2).map(|pair| pair[0].joining_error(&pair[1])).collect();
-    while let Some((at, error)) = errors.iter().copied().enumerate().min_by(|a, b| a.1.total_cmp(&b.1)) {
-        if extents.len() <= most && error > ALIKE {
-            return;
+    // An extent is large, so they are moved only once, when all is decided.
+    let mut groups: Vec<(usize, Likeness<TRAITS>)> = extents.iter().map(likeness).enumerate().collect();
+    let mut errors: Vec<f64> = groups.windows(2).map(|pair| pair[0].1.joining_error(&pair[1].1)).collect();
+    while let Some(error) = errors.iter().copied().reduce(f64::min) {
+        if groups.len() <= most && error > ALIKE {
+            break;
         }
-        let (next, next_likeness) = (extents.remove(at + 1), likenesses.remove(at + 1));
-        extents[at].absorb(&next);
-        likenesses[at].absorb(&next_likeness);
+        let at = errors.iter().position(|own| *own == error).unwrap_or(0);
+        let (next, next_likeness) = groups.remove(at + 1);
+        let [own, others] = extents.get_disjoint_mut([groups[at].0, next]).expect("neighbours are two extents");
+        own.absorb(others);
+        groups[at].1.absorb(&next_likeness);
         errors.remove(at);
         for pair in at.saturating_sub(1)..(at + 1).min(errors.len()) {
-            errors[pair] = likenesses[pair].joining_error(&likenesses[pair + 1]);
+            errors[pair] = groups[pair].1.joining_error(&groups[pair + 1].1);
         }
     }
+    let (mut kept, mut positions) = (groups.iter().map(|(at, _)| *at).peekable(), 0..);
+    extents.retain(|_| positions.next().is_some_and(|at| kept.next_if_eq(&at).is_some()));
 }

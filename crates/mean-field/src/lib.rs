@@ -12,7 +12,8 @@
 //! | `population` | Which ids are live, and how often each statement meets them in a step |
 //! | `heap` | Segments of pages: their rows, room, dead tuples, visibility and XIDs |
 //! | `index` | Stretches of leaves: their entries, splits and deletions |
-//! | `recency`, `pool` | Which pages are in shared buffers, dirty, or logged since the checkpoint |
+//! | `recency`, `pool` | Which pages are in shared buffers |
+//! | `last_change` | Which of them are dirty, and which need an image in WAL |
 //! | `vacuum` | The work of one vacuum, as a ledger that the scheduler turns into time |
 //! | `timeline`, `repeats` | How far ahead the state has been worked out, and which cycles need not be again |
 
@@ -23,6 +24,7 @@ mod effect;
 mod extents;
 mod heap;
 mod index;
+mod last_change;
 mod maintenance;
 mod model;
 mod pool;

@@ -8,20 +8,21 @@ use vacsim_relation::{Class, Counts};
 use vacsim_vacuum::rules::{analyze_catalog_hits, estimate_reltuples, sample_rows};
 use vacsim_vacuum::{Ledger, Phase, Request, Server, VacuumReport};
 
+use crate::last_change::Hinting;
 use crate::reading::Reading;
-use crate::recency::Hinting;
 use crate::repeats::{Likeness, Recorded, Repeats, Sizes, wait_class};
-use crate::scan::{Start, Workplace};
+use crate::scan::Workplace;
 use crate::step::without_wal;
 use crate::vacuum::Begun;
 use crate::{MeanField, Surroundings};
 
 /// A vacuum that achieves nothing stands for the next ones until the table has grown by this share.
 const FUTILE_GROWTH: f64 = 0.1;
+/// Removing this share of the dead tuples, or freezing it of the pages, counts as nothing.
+const FUTILE_SHARE: f64 = 0.02;
 
-/// So many vacuums meet the checkpoints where the clock has them. Later ones have drifted too far for that to mean
-/// anything, and meet them anywhere.
-const PLACED_VACUUMS: u32 = 12;
+/// So many vacuums meet the checkpoints where the clock has them. The launcher drifts, so later ones meet them anywhere.
+const PLACED_VACUUMS: u32 = 500;
 /// A vacuum that takes less than this share of the wait before it has its effect as it begins, which saves a step.
 const BRIEF_SHARE: f64 = 0.025;
 
@@ -42,7 +43,10 @@ pub(crate) struct Maintenance {
     hinted_at: SimTime,
     /// That, if it was an ANALYZE.
     hinting: Option<Hinting>,
+    /// The dead tuples that the last vacuum removed beyond those of the flow which stands for batches.
+    removed_ahead: f64,
     placed_vacuums: u32,
+    vacuum_began_at: SimTime,
     dead_as_analyze_began: f64,
     /// Summed over the vacuums since `relfrozenxid` last advanced. It does so again once that is as likely as not.
     advancing_chances: f64,
@@ -150,27 +154,33 @@ impl MeanField {
             (futile.vacuum.clone(), Kind::Futile(reading.dead - futile.sizes.dead))
         } else {
             let cycle = maintenance.cycle.take().map(|sizes| (likeness, wait_s, sizes));
-            let is_placed = maintenance.placed_vacuums < PLACED_VACUUMS;
-            maintenance.placed_vacuums += u32::from(is_placed);
             let hinting = maintenance
                 .hinting
                 .map(|hinting| Hinting { ago_s: (now - maintenance.hinted_at).as_secs_f64(), ..hinting });
-            let start = Start {
-                since_checkpoint_s: is_placed.then(|| (now - server.storage.last_checkpoint()).as_secs_f64()),
-                hinting,
-            };
             self.catch_up(now);
             let around = around();
             self.advance(now, around);
             let begun = self
                 .timeline
-                .change(|state| state.begin_vacuum(request, &self.class, &self.design, &around, workplace, start));
-            (Arc::new(begun), Kind::WorkedOut(cycle.filter(|_| is_usual && !is_placed && around.held_at.is_none())))
+                .change(|state| state.begin_vacuum(request, &self.class, &self.design, &around, workplace, hinting));
+            self.timeline.pause(BRIEF_SHARE * self.timeline.origin().last_wait_s);
+            (Arc::new(begun), Kind::WorkedOut(cycle.filter(|_| is_usual && around.held_at.is_none())))
         };
-        let (ledger, relminmxid) = (vacuum.ledger.clone(), request.multixact_cutoff(server));
+        let (ledger, relminmxid) = (self.place(&vacuum, server, now), request.multixact_cutoff(server));
         self.maintenance.running = Some(Running { vacuum, kind, began_at: now, next_xid, oldest_xmin, relminmxid });
         (self.maintenance.hinted_at, self.maintenance.hinting) = (now, None);
         ledger
+    }
+
+    /// The work of a vacuum that begins now. Frequent ones keep step with the checkpoints, so their place among those counts.
+    fn place(&mut self, vacuum: &Begun, server: &Server, now: SimTime) -> Arc<Ledger> {
+        let (buffers, maintenance) = (&self.traffic.around.buffers, &mut self.maintenance);
+        let cycle = now - std::mem::replace(&mut maintenance.vacuum_began_at, now);
+        if 2.0 * cycle.as_secs_f64() > buffers.checkpoint_s || maintenance.placed_vacuums == PLACED_VACUUMS {
+            return vacuum.ledger.clone();
+        }
+        maintenance.placed_vacuums += 1;
+        Arc::new(vacuum.ledger_at((now - server.storage.last_checkpoint()).as_secs_f64(), buffers))
     }
 
     /// Ends it, writes its log entry but for the times and the buffer counts, and returns for how long it held the
@@ -218,8 +228,16 @@ impl MeanField {
                 .max(0.0);
         let live = if matches!(kind, Kind::Futile(_)) { reading.live } else { live };
         self.update_class(report.pages_remain as f64, live, &reading);
+        if !matches!(kind, Kind::Futile(_)) {
+            self.maintenance.removed_ahead = self.lead_of_batches(began_at);
+        }
         self.statistics.set(
-            Counts { live, dead: report.tuples_not_removable as f64, inserted: 0.0, modified },
+            Counts {
+                live,
+                dead: report.tuples_not_removable as f64 - self.maintenance.removed_ahead,
+                inserted: 0.0,
+                modified,
+            },
             &reading,
             now,
         );
@@ -258,7 +276,11 @@ impl MeanField {
             state.changed_s = state.time_s;
         });
         let (sizes, report) = (self.sizes(), &vacuum.report);
-        let is_futile = report.horizon_age > 0 && report.tuples_removed + report.pages_frozen + report.index_scans == 0;
+        let is_little = |part: u64, whole: u64| part as f64 <= FUTILE_SHARE * whole as f64;
+        let is_futile = report.horizon_age > 0
+            && report.index_scans == 0
+            && is_little(report.tuples_removed, report.tuples_not_removable)
+            && is_little(report.pages_frozen, report.pages_scanned);
         let futile =
             Futile { oldest_xmin, is_aggressive: report.aggressive, sizes: sizes_before, vacuum: vacuum.clone() };
         self.maintenance.futile = is_futile.then_some(futile);
@@ -311,7 +333,7 @@ impl MeanField {
         let (server, columns, conditions) =
             (workplace.server, self.design.relation.column_count() as f64, self.traffic.around);
         let mut scan = state.scan(&conditions, workplace);
-        let unhinted = ((now - hinted_at).as_secs_f64() / scan.since_vacuum_s).min(1.0);
+        let unhinted = ((now - hinted_at).as_secs_f64() / scan.cycle_s).min(1.0);
         state.heap.sample(share, unhinted, &mut scan);
         scan.meter.hits += analyze_catalog_hits(columns);
         scan.meter.tuple_work_ns +=
@@ -349,7 +371,12 @@ impl MeanField {
             // Pruning takes no more off the counter than there is on it.
             dead = dead.max(reading.prunable);
         }
-        let counts = Counts { live: reading.live, dead, modified: 0.0, ..self.counts(&reading) };
+        let counts = Counts {
+            live: reading.live,
+            dead: dead - self.maintenance.removed_ahead,
+            modified: 0.0,
+            ..self.counts(&reading)
+        };
         self.statistics.set(counts, &reading, now);
     }
 }

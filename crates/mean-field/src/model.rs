@@ -7,13 +7,13 @@ use vacsim_relation::{Class, Contents, Counts};
 use crate::chance::{MOST_DEVIATIONS, deviations};
 use crate::design::{Description, Design};
 use crate::maintenance::Maintenance;
-use crate::population::Population;
+use crate::population::{Blurred, Population};
 use crate::reading::{Reading, Totals};
 use crate::rows::Ids;
 use crate::state::{Rewrite, State, Traffic};
 use crate::statistics::Statistics;
 use crate::timeline::Timeline;
-use crate::{Buffers, PageDemand, Surroundings, xid_number};
+use crate::{Action, Buffers, PageDemand, Surroundings, xid_number};
 
 /// Two times differ if the shorter is less than this share of the longer.
 const OUTLIVED_RATIO: f64 = 0.6;
@@ -35,6 +35,8 @@ pub struct MeanField {
     pub(crate) maintenance: Maintenance,
     /// The most pages that its indexes have been seen with. A file never shrinks.
     pub(crate) index_pages_seen: f64,
+    /// The batches that its timeline has as a flow. Its statistics follow them one by one.
+    blurred: Vec<Blurred>,
 }
 
 /// The rows that one statement takes at once.
@@ -78,6 +80,7 @@ impl MeanField {
                 statistics: Statistics::default(),
                 maintenance: Maintenance::default(),
                 index_pages_seen: 0.0,
+                blurred: Vec::new(),
             }
         };
         let mut relations: Vec<Self> = designs.zip(contents).map(of_relation).collect();
@@ -119,6 +122,12 @@ impl MeanField {
     pub fn dead_deviation(&self, reading: &Reading, now: SimTime) -> f64 {
         let naptimes = (now.as_secs_f64() / self.traffic.around.naptime_s + 0.25) as u64;
         deviations(naptimes, reading.prunable_pages.max(reading.dead - reading.prunable)) * reading.dead_variance.sqrt()
+            + self.lead_of_batches(now)
+    }
+
+    /// By how many dead tuples the batches that it takes as a flow have run ahead of that.
+    pub(crate) fn lead_of_batches(&self, now: SimTime) -> f64 {
+        self.blurred.iter().map(|batches| batches.lead(now.as_secs_f64())).sum()
     }
 
     /// Overwrites them.
@@ -135,7 +144,8 @@ impl MeanField {
 
     /// The time before which no counter passes its limit, unless it is changed. The live rows have none.
     pub fn quiet_until(&mut self, limits: Counts, now: SimTime) -> SimTime {
-        let seconds = self.seconds_to(now);
+        let (seconds, most_lead) = (self.seconds_to(now), self.blurred.iter().map(|batches| batches.tuples / 2.0));
+        let limits = Counts { dead: limits.dead - most_lead.sum::<f64>(), ..limits };
         let points = self.timeline.points_from(seconds, &self.design, &self.traffic);
         let known_s = points.last().map(|point| point.seconds).filter(|known_s| *known_s > seconds);
         let until_s = self.statistics.first_above(limits, MOST_DEVIATIONS, points, seconds).or(known_s);
@@ -198,14 +208,16 @@ impl MeanField {
         self.traffic.around.held_at.is_some()
     }
 
-    /// The pages that it uses at present, and its bytes of WAL a second. It is the newest of so many `partitions`.
-    pub fn demand(&mut self, partitions: f64, now: SimTime) -> (PageDemand, f64) {
+    /// The pages that it uses at present, and its bytes of WAL a second. It may have taken over from other partitions.
+    pub fn demand(&mut self, is_partition: bool, now: SimTime) -> (PageDemand, f64) {
+        self.timeline.pause(f64::NEG_INFINITY);
         let points = self.timeline.points_from(self.seconds_to(now), &self.design, &self.traffic);
         let Some(last) = points.last().filter(|_| self.traffic.rates.iter().any(|rate| *rate > 0.0)) else {
             return Default::default();
         };
         let wal_bytes_per_s = last.totals.meter.wal_bytes / last.seconds;
-        (self.timeline.front().demand(partitions), wal_bytes_per_s)
+        let state = self.timeline.front();
+        (state.demand(is_partition.then_some(state.time_s - state.created_s)), wal_bytes_per_s)
     }
 
     /// Whether its rows have a life.
@@ -273,6 +285,10 @@ impl MeanField {
             self.meet(now, around);
             self.traffic.rates.copy_from_slice(rates);
             self.traffic.lives_on = lives_on;
+            let of_inserts =
+                self.design.statements.iter().zip(rates).filter(|(given, _)| given.action == Action::Insert);
+            let inserts_per_s: f64 = of_inserts.map(|(given, rate)| rate * (1.0 - given.rollback)).sum();
+            self.blurred = self.timeline.origin().population.blurred(&self.design, inserts_per_s * f64::from(lives_on));
         }
         is_change
     }

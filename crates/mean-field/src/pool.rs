@@ -1,6 +1,8 @@
 //! For how long shared buffers keep an unused page. This is Che's approximation: it is the time in which all tables
 //! together use as many different pages as there are buffers.
 
+use crate::recency::Recency;
+
 /// The times at which demand is known: the first, and then each twice the one before.
 const FIRST_S: f64 = 0.125;
 const TIMES: usize = 24;
@@ -10,26 +12,25 @@ const TIMES: usize = 24;
 pub struct PageDemand([f64; TIMES]);
 
 impl PageDemand {
-    /// Adds pages each of which is used at random, so many times a second.
-    pub(crate) fn add_random(&mut self, pages: f64, per_s: f64) {
-        let mut unused = (-per_s * FIRST_S).exp();
-        for used in self.0.iter_mut().filter(|_| per_s > 0.0) {
-            *used += pages * (1.0 - unused);
-            unused = if unused > 1e-9 { unused * unused } else { 0.0 };
+    /// Adds so many pages, each of which is visited at random so many times a second. Some have been `used` otherwise.
+    pub(crate) fn add_pages(&mut self, pages: f64, visits_per_s: f64, used: &Recency) {
+        let (mut unvisited, mut within_s, ages) = ((-visits_per_s * FIRST_S).exp(), FIRST_S, used.after(0.0, 0.0));
+        let mut by_age = 0.0;
+        for all in &mut self.0 {
+            if by_age < 0.999 * used.pages {
+                by_age = used.pages * ages.kept_for(within_s);
+            }
+            *all += (pages * (1.0 - unvisited)).max(by_age.min(pages));
+            (unvisited, within_s) = (if unvisited > 1e-9 { unvisited * unvisited } else { 0.0 }, 2.0 * within_s);
         }
     }
 
-    /// Adds so many pages a second that are used once, in a file that comes to `most` pages.
-    pub(crate) fn add_stream(&mut self, pages_per_s: f64, most: f64) {
-        let mut pages = pages_per_s * FIRST_S;
+    /// Adds so many pages a second that were used before some time, and never again.
+    pub(crate) fn add_stream(&mut self, pages_per_s: f64, before_s: f64) {
+        let mut within_s = FIRST_S;
         for used in &mut self.0 {
-            *used = (*used + pages).min(most.max(*used));
-            pages *= 2.0;
+            (*used, within_s) = (*used + pages_per_s * (within_s - before_s).max(0.0), 2.0 * within_s);
         }
-    }
-
-    pub(crate) fn add(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(own, others)| *own += others);
     }
 
     /// Puts one table's `new` demand in the place of its `old` one.

@@ -7,7 +7,7 @@ use vacsim_pg::SimTime;
 use vacsim_relation::{Access, Due, RecentBirths, StageDef};
 
 use crate::chance::{NOTHING, at_least_one, before_first, ratio};
-use crate::design::Design;
+use crate::design::{Batches, Design};
 use crate::rows::{ByHeat, Cohort, EVERYWHERE, HEATS, Ids, Pick, Rows};
 use crate::{Action, Choice, Statement};
 
@@ -46,8 +46,22 @@ struct Stage {
     young_rows: f64,
     /// Infinite if it runs all the time.
     next_batch_s: f64,
-    /// The rows of each batch, if it runs all the time in their place.
-    blurred_rows: f64,
+}
+
+/// Batches that a stage stands for by running all the time.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Blurred {
+    first_s: f64,
+    every_s: f64,
+    /// The dead tuples that each leaves.
+    pub(crate) tuples: f64,
+}
+
+impl Blurred {
+    /// By how many the batches have run ahead of the flow at some time.
+    pub(crate) fn lead(&self, now_s: f64) -> f64 {
+        self.tuples * (0.5 - ((now_s - self.first_s) / self.every_s).rem_euclid(1.0))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -101,6 +115,7 @@ impl Population {
                 popularity: 1.0,
                 pages_each: 1.0,
                 fresh: 0.0,
+                filled_up: 0.0,
                 is_ordered: true,
                 part: EVERYWHERE,
             });
@@ -115,13 +130,7 @@ impl Population {
             let births = if let Due::After(age) = stage.due { Some(RecentBirths::new(age + wait, rate)) } else { None };
             let next_batch_s =
                 if is_felt { first_s + ((now_s - first_s) / every_s).ceil().max(0.0) * every_s } else { first_s };
-            population.stages.push(Stage {
-                passed: high,
-                births,
-                young_rows: last_id - high,
-                next_batch_s,
-                blurred_rows: 2.0 * rate * wait.as_secs_f64(),
-            });
+            population.stages.push(Stage { passed: high, births, young_rows: last_id - high, next_batch_s });
         }
         population
     }
@@ -143,9 +152,16 @@ impl Population {
         self.stages.iter().any(is_waiting)
     }
 
-    /// The variance of the rows that stages have taken between two moments, because they really come in batches.
-    pub(crate) fn batch_variance(&self) -> f64 {
-        self.stages.iter().map(|stage| stage.blurred_rows.powi(2) / 6.0).sum()
+    /// The batches that it takes as a flow, while so many rows a second are inserted.
+    pub(crate) fn blurred(&self, design: &Design, inserts_per_s: f64) -> Vec<Blurred> {
+        let of_stage = |(at, (stage, (given, batches))): (usize, (&Stage, &(StageDef, Option<Batches>)))| {
+            let (batches, effect) =
+                (batches.filter(|_| stage.next_batch_s.is_infinite())?, &design.effects[design.first_stage() + at]);
+            let (first_s, every_s) = (batches.first.as_secs_f64(), batches.every.as_secs_f64());
+            let tuples_each = design.tuples_per_row * effect.reach * given.share;
+            Some(Blurred { first_s, every_s, tuples: inserts_per_s * every_s * tuples_each })
+        };
+        self.stages.iter().zip(&design.stages).enumerate().filter_map(of_stage).collect()
     }
 
     pub(crate) fn next_batch_s(&self) -> f64 {
@@ -400,6 +416,7 @@ pub(crate) fn new_rows(design: &Design, ids: Ids, per_id: f64) -> Cohort {
         popularity: 1.0,
         pages_each: 1.0,
         fresh: 0.0,
+        filled_up: 0.0,
         is_ordered: true,
         part: EVERYWHERE,
     }

@@ -7,10 +7,11 @@ use crate::chance::{NOTHING, ratio};
 /// Popular rows that are scattered over the ids are told apart in so many classes, the hottest first.
 pub(crate) const HEATS: usize = 4;
 /// More cohorts than this in one place are merged.
-const MAX_COHORTS: usize = 4;
+pub(crate) const MAX_COHORTS: usize = 4;
 
-/// Lying on other pages matters so much less to a merge than having other ids.
+/// What lying on other pages matters to a merge, and having come there since the last vacuum, where other ids count 1.
 const PART_WEIGHT: f64 = 0.25;
+const FRESH_WEIGHT: f64 = 2.0;
 
 /// One number for each class of heat.
 pub(crate) type ByHeat = [f64; HEATS];
@@ -109,6 +110,8 @@ pub(crate) struct Cohort {
     pub(crate) pages_each: f64,
     /// The share of them that have come to their heap page since the last vacuum began.
     pub(crate) fresh: f64,
+    /// The share that took the last room there, and has not been written since.
+    pub(crate) filled_up: f64,
     /// They lie in the order of their ids, on whatever holds them.
     pub(crate) is_ordered: bool,
     /// The part of that on which they lie, from 0 to 1.
@@ -126,6 +129,12 @@ impl Cohort {
     pub(crate) fn count(&self) -> f64 {
         let [a, b, c, d] = self.rows;
         (a + c) + (b + d)
+    }
+
+    /// The heap pages that have some of them.
+    #[inline]
+    pub(crate) fn pages(&self) -> f64 {
+        self.count() * self.pages_each
     }
 
     /// The times that a pick meets them, if all of them are among its ids.
@@ -166,13 +175,17 @@ impl Cohort {
     }
 
     /// How many rows merging the two would misplace.
-    fn merging_error(&self, other: &Self) -> f64 {
+    fn merging_error(&self, other: &Self, newest: f64) -> f64 {
         let distance = match self.is_continued_by(other) || other.is_continued_by(self) {
             true => 0.0,
             false => self.ids.distance(other.ids) + PART_WEIGHT * self.part.distance(other.part),
         };
         let unlike = distance + (self.bytes - other.bytes).abs() / self.bytes.max(other.bytes);
-        let unlike = unlike + (self.popularity - other.popularity).abs();
+        let unlike =
+            unlike + (self.popularity - other.popularity).abs() + FRESH_WEIGHT * (self.fresh - other.fresh).abs();
+        // Most statements come to young rows, so the ratio of two ages says more than their difference.
+        let [own, others] = [self, other].map(|cohort| newest - cohort.ids.middle() + 1.0);
+        let unlike = unlike + (own - others).powi(2) / (own * others);
         unlike * self.count().min(other.count())
     }
 
@@ -188,6 +201,7 @@ impl Cohort {
             bytes: mean(self.bytes, other.bytes),
             pages_each: mean(self.pages_each, other.pages_each),
             fresh: mean(self.fresh, other.fresh),
+            filled_up: mean(self.filled_up, other.filled_up),
             popularity: mean(self.popularity, other.popularity),
             is_ordered: mean(self.is_ordered.into(), other.is_ordered.into()) > 0.5,
         }
@@ -291,18 +305,14 @@ impl Rows {
         }
     }
 
-    /// Merges the newest cohort or the lightest one with the other that is most like it.
+    /// Merges the two that are most alike.
     fn merge_two(&mut self) {
-        let weight = |at: &usize| self.0[*at].count() * (1.0 + self.0[*at].popularity);
-        let lightest = (0..self.0.len()).min_by(|a, b| weight(a).total_cmp(&weight(b))).expect("there are several");
+        let newest = self.0.iter().map(|cohort| cohort.ids.high).fold(0.0, f64::max);
         let mut best = (f64::INFINITY, 0, 1);
-        for one in [lightest, self.0.len() - 1] {
-            for other in (0..self.0.len()).filter(|other| *other != one) {
-                let error = self.0[one].merging_error(&self.0[other]);
-                best = if error < best.0 { (error, one.min(other), one.max(other)) } else { best };
-            }
-            if lightest == self.0.len() - 1 {
-                break;
+        for (at, one) in self.0.iter().enumerate() {
+            for (later, other) in self.0.iter().enumerate().skip(at + 1) {
+                let error = one.merging_error(other, newest);
+                best = if error < best.0 { (error, at, later) } else { best };
             }
         }
         let later = self.0.swap_remove(best.2);

@@ -3,10 +3,13 @@
 use vacsim_buffers::{CpuCosts, Meter, PAGES_PER_REQUEST};
 use vacsim_pg::Rules;
 use vacsim_pg::page::PAGE_BYTES;
-use vacsim_vacuum::{Server, Throttle};
+use vacsim_vacuum::{Phase, Server, Throttle};
 
 use crate::Buffers;
-use crate::recency::{Hinting, Moment};
+use crate::chance::{NOTHING, at_least_one, ratio};
+use crate::last_change::{Changes, Hinting, Images, LastChange};
+use crate::recency::{Ages, Recency};
+use crate::step::log_images;
 
 /// What a vacuum or an ANALYZE works under.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +24,15 @@ pub struct Workplace<'a> {
     pub free_workers: u32,
 }
 
+/// The pages of an extent that a pass changes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pages {
+    pub(crate) all: f64,
+    pub(crate) changed: f64,
+    /// Those that it changes because they were written. The others have been written by chance, or not at all.
+    pub(crate) surely_written: f64,
+}
+
 /// One pass under way.
 pub(crate) struct Scan<'a> {
     pub(crate) workplace: Workplace<'a>,
@@ -30,19 +42,14 @@ pub(crate) struct Scan<'a> {
     pub(crate) points: f64,
     /// Seconds from the start of the vacuum to that of the pass.
     pub(crate) began_s: f64,
-    /// Seconds from the end of the last vacuum to the start of this one.
-    pub(crate) since_vacuum_s: f64,
-    pub(crate) start: Start,
-    /// Pages may still be dirty from that.
-    pub(crate) follows_vacuum: bool,
-}
-
-/// What has gone before a vacuum.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Start {
-    /// None if it stands for vacuums at any time between two checkpoints.
-    pub(crate) since_checkpoint_s: Option<f64>,
+    /// Seconds from the start of the last vacuum to that of this one.
+    pub(crate) cycle_s: f64,
+    /// The ANALYZE that has come since, if any.
     pub(crate) hinting: Option<Hinting>,
+    /// The buffers of its ring that it has not used yet.
+    pub(crate) ring_room: f64,
+    /// What the passes so far have logged.
+    pub(crate) images: Vec<Images>,
 }
 
 impl<'a> Scan<'a> {
@@ -73,19 +80,44 @@ impl<'a> Scan<'a> {
         by_wal.max(self.seconds_for(pages, 0.5, 0.5) / self.buffers.checkpoint_s)
     }
 
-    /// The next so many seconds.
-    pub(crate) fn moment(&self, seconds: f64) -> Moment {
-        let window = |since_s: f64| (since_s + self.elapsed_s(), since_s + self.elapsed_s() + seconds.max(1e-3));
-        Moment { since_checkpoint_s: self.start.since_checkpoint_s.map(window), hinting: None }
+    /// The last changes to some pages that it meets after a wait.
+    pub(crate) fn last_change(&self, changes: &Changes, pages: Pages, writes_per_s: f64, wait_s: f64) -> LastChange {
+        let Changes { written, earlier } = *changes;
+        let meanwhile = at_least_one(writes_per_s * wait_s);
+        let of_any = ratio(written.pages, pages.all).min(1.0);
+        let of_changed = ratio(pages.surely_written.min(written.pages), pages.changed).clamp(of_any, 1.0);
+        let written_ages =
+            if written.pages > NOTHING { written.after(wait_s, writes_per_s) } else { Ages::even(wait_s / 2.0) };
+        LastChange {
+            written: of_changed + (1.0 - of_changed) * meanwhile,
+            written_ages: written_ages.at_most(self.longest_age_s(&written) + wait_s),
+            earlier: ratio(earlier.pages, pages.all).min(1.0),
+            earlier_ages: earlier.after(self.cycle_s, 0.0),
+            changes_per_s: writes_per_s + self.cycle_s.recip(),
+            hinting: None,
+        }
     }
 
-    /// The same for pages of the heap that it has not met yet.
-    pub(crate) fn first_moment(&self, seconds: f64) -> Moment {
-        let hinting = self
-            .start
-            .hinting
-            .map(|hinting| Hinting { ago_s: hinting.ago_s + self.elapsed_s() + seconds / 2.0, ..hinting });
-        Moment { hinting, ..self.moment(seconds) }
+    /// No page was written before the last vacuum, unless an explicit checkpoint has made it seem so.
+    fn longest_age_s(&self, written: &Recency) -> f64 {
+        if written.seconds <= self.cycle_s * written.pages { self.cycle_s } else { f64::INFINITY }
+    }
+
+    /// Logs the images that some pages need that it has met in the last `length_s`, and returns the share of them that need one.
+    pub(crate) fn log_pages(
+        &mut self,
+        phase: Phase,
+        pages: f64,
+        content_bytes: f64,
+        last: LastChange,
+        length_s: f64,
+    ) -> f64 {
+        let (unlogged, from_s) = (last.unlogged(self.buffers), (self.elapsed_s() - length_s).max(0.0));
+        log_images(&mut self.meter, pages * unlogged, content_bytes);
+        if pages > NOTHING && self.buffers.logs_images {
+            self.images.push(Images { phase, pages, content_bytes, from_s, length_s, last, unlogged });
+        }
+        unlogged
     }
 
     /// Ends the pass, returns its work and its delay points, and starts on the next.
@@ -102,6 +134,13 @@ impl<'a> Scan<'a> {
         self.meter.reads += missed;
         self.meter.read_requests += missed * (1.0 - follows + follows / PAGES_PER_REQUEST);
         self.points += pages;
+    }
+
+    /// Leaves some of the pages that it has `missed` in its ring, if shared buffers have room for that too.
+    pub(crate) fn keep(&mut self, missed: f64, used: &mut Recency) {
+        let kept = if self.buffers.keeps_s.is_infinite() { missed.min(self.ring_room) } else { 0.0 };
+        self.ring_room -= kept;
+        used.pages += kept;
     }
 
     /// Changes pages of which some shares are resident and dirty. The ring writes those that it has read.

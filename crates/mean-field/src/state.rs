@@ -54,7 +54,10 @@ pub(crate) struct State {
     pub(crate) time_s: f64,
     /// The next XID by then, as far as it can be foreseen.
     pub(crate) xid: f64,
+    pub(crate) created_s: f64,
     pub(crate) changed_s: f64,
+    /// When its last vacuum began, and when that ended.
+    pub(crate) cycle_began_s: f64,
     pub(crate) vacuumed_s: f64,
     /// How long it waited for its last vacuum, if nothing has happened to it since but its traffic.
     pub(crate) last_wait_s: f64,
@@ -87,7 +90,9 @@ impl State {
         let mut state = Self {
             time_s,
             xid,
+            created_s: time_s,
             changed_s: time_s,
+            cycle_began_s: time_s,
             vacuumed_s: time_s,
             last_wait_s: 0.0,
             first_birth: (population.last_id, xid),
@@ -110,8 +115,7 @@ impl State {
             dead: heap.dead_tuples,
             prunable: heap.prunable_tuples,
             prunable_pages: heap.prunable_pages,
-            dead_variance: heap.dead_variance
-                + (self.population.batch_variance() * design.tuples_per_row.powi(2)).min(heap.dead_tuples.powi(2)),
+            dead_variance: heap.dead_variance,
             heap_pages: heap.pages,
             visible_pages: heap.visible_pages,
             frozen_pages: heap.frozen_pages,
@@ -254,6 +258,7 @@ impl State {
             self.release(around.held_at);
         }
         self.read(design);
+        self.totals.visible_seconds -= seconds * ratio(outcome.visible_sag, self.reading.heap_pages);
         meter
     }
 
@@ -284,15 +289,12 @@ impl State {
         }
     }
 
-    /// The pages that its latest step used, if it is the newest of so many `copies` that are filled one after the other.
-    pub(crate) fn demand(&self, copies: f64) -> PageDemand {
-        let mut all = PageDemand::default();
-        self.heap.add_demand(copies, &mut all);
-        for index in &self.indexes {
-            let mut own = PageDemand::default();
-            index.add_demand(&mut own);
-            all.add(&own);
-        }
-        all
+    /// The pages that it uses. Earlier partitions were used like it until so many seconds ago.
+    pub(crate) fn demand(&self, earlier_s: Option<f64>) -> PageDemand {
+        let mut demand = PageDemand::default();
+        let of_heap = self.heap.add_demand(&mut demand);
+        let swept_per_s = of_heap + self.indexes.iter().map(|index| index.add_demand(&mut demand)).sum::<f64>();
+        earlier_s.into_iter().for_each(|before_s| demand.add_stream(swept_per_s, before_s));
+        demand
     }
 }

@@ -27,11 +27,20 @@ pub(crate) struct Timeline {
     front: Option<State>,
     /// Nothing happens after the last point.
     has_ended: bool,
+    /// For so long the origin stands for itself, since another change is about to come.
+    paused_s: f64,
 }
 
 impl Timeline {
     pub(crate) fn new(origin: State) -> Self {
-        let mut timeline = Self { origin, points: Vec::new(), behind: None, front: None, has_ended: false };
+        let mut timeline = Self {
+            origin,
+            points: Vec::new(),
+            behind: None,
+            front: None,
+            has_ended: false,
+            paused_s: f64::NEG_INFINITY,
+        };
         timeline.restart();
         timeline
     }
@@ -57,7 +66,12 @@ impl Timeline {
         (origin.totals, origin.reading.inserted, origin.reading.modified) = (Totals::default(), 0.0, 0.0);
         self.points.clear();
         self.points.push(Point { seconds: 0.0, reading: origin.reading, totals: origin.totals });
-        (self.behind, self.front, self.has_ended) = (None, None, false);
+        (self.behind, self.front, self.has_ended, self.paused_s) = (None, None, false, f64::NEG_INFINITY);
+    }
+
+    /// Works out no step for readings in the next so many seconds.
+    pub(crate) fn pause(&mut self, seconds: f64) {
+        self.paused_s = seconds;
     }
 
     /// Works out one more step.
@@ -84,7 +98,7 @@ impl Timeline {
     /// The points before and after so many seconds since the change, and how far that lies between them.
     #[inline]
     fn around(&mut self, seconds: f64, design: &Design, traffic: &Traffic) -> (usize, usize, f64) {
-        while !self.has_ended && self.points[self.points.len() - 1].seconds < seconds {
+        while !self.has_ended && self.points[self.points.len() - 1].seconds < seconds && seconds > self.paused_s {
             self.extend(design, traffic);
         }
         let before = self.points.iter().rposition(|point| point.seconds <= seconds).unwrap_or(0);
@@ -102,10 +116,14 @@ impl Timeline {
         let (before, after, share) = self.around(seconds, design, traffic);
         let (before, after) = (&self.points[before], &self.points[after]);
         let (now, since_s) = (between(before.reading, after.reading, share), seconds - before.seconds);
+        // Pages lose their all-visible bits fastest at first, so that share sags below a straight line.
+        let straight = (after.seconds - before.seconds) * between(before.reading, after.reading, 0.5).visible_share();
+        let sag = straight - (after.totals.visible_seconds - before.totals.visible_seconds);
         Totals {
             dead_seconds: before.totals.dead_seconds + since_s * (before.reading.dead + now.dead) / 2.0,
             visible_seconds: before.totals.visible_seconds
-                + since_s * between(before.reading, now, 0.5).visible_share(),
+                + since_s * between(before.reading, now, 0.5).visible_share()
+                - sag * share * share * (3.0 - 2.0 * share),
             ..between(before.totals, after.totals, share)
         }
     }
@@ -130,7 +148,7 @@ impl Timeline {
 
     /// The points from the last one that is not after so many seconds on, with at least one after that if any comes.
     pub(crate) fn points_from(&mut self, seconds: f64, design: &Design, traffic: &Traffic) -> &[Point] {
-        while !self.has_ended && self.points[self.points.len() - 1].seconds <= seconds {
+        while !self.has_ended && self.points[self.points.len() - 1].seconds <= seconds && seconds > self.paused_s {
             self.extend(design, traffic);
         }
         &self.points[self.points.iter().rposition(|point| point.seconds <= seconds).unwrap_or(0)..]

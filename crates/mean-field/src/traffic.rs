@@ -17,6 +17,8 @@ pub struct Statement {
     pub is_scattered: bool,
     /// The consecutive rows that it takes at once.
     pub batch_rows: f64,
+    /// The backends that run it, each of which fills a page of its own.
+    pub clients: f64,
     /// The positions of the columns that it sets.
     pub set: Vec<usize>,
     /// It adds to them, and does not draw them anew.

@@ -14,15 +14,18 @@ use vacsim_vacuum::{IndexCleanup, IndexVacuum, Ledger, Phase, Request, Rounds, S
 use crate::chance::{at_least_one, ratio};
 use crate::design::Design;
 use crate::heap::{Births, HeapScan, Orders};
-use crate::scan::{Scan, Start, Workplace};
+use crate::last_change::{Hinting, Images};
+use crate::scan::{Scan, Workplace};
 use crate::state::State;
 use crate::step::{log_records, without_wal};
-use crate::{Surroundings, xid_number};
+use crate::{Buffers, Surroundings, xid_number};
 
 /// A vacuum that has begun.
 #[derive(Clone, Debug)]
 pub(crate) struct Begun {
+    /// Its work, wherever the checkpoints fall.
     pub(crate) ledger: Arc<Ledger>,
+    images: Vec<Images>,
     /// Its log entry, as far as its start decides that.
     pub(crate) report: VacuumReport,
     pub(crate) pages: f64,
@@ -39,6 +42,17 @@ pub(crate) struct Begun {
     frees_items: bool,
 }
 
+impl Begun {
+    /// Its work, if it begins so many seconds after a checkpoint.
+    pub(crate) fn ledger_at(&self, since_checkpoint_s: f64, buffers: &Buffers) -> Ledger {
+        let mut ledger = Ledger::clone(&self.ledger);
+        for images in &self.images {
+            ledger.add(images.phase, images.excess(since_checkpoint_s, buffers), 0.0);
+        }
+        ledger
+    }
+}
+
 impl State {
     /// Works out what a vacuum that begins now will do, and marks that for its end.
     pub(crate) fn begin_vacuum(
@@ -48,7 +62,7 @@ impl State {
         design: &Design,
         around: &Surroundings,
         workplace: Workplace<'_>,
-        start: Start,
+        hinting: Option<Hinting>,
     ) -> Begun {
         let server = workplace.server;
         let (cutoffs, next, failsafe) =
@@ -61,8 +75,8 @@ impl State {
             freeze_limit: xid_number(cutoffs.freeze_limit),
         };
         self.release(Some(orders.oldest_xmin).filter(|_| around.held_at.is_some()));
-        let mut scan = Scan { start, ..self.scan(around, workplace) };
-        self.last_wait_s = self.time_s - self.vacuumed_s;
+        let mut scan = Scan { hinting, ..self.scan(around, workplace) };
+        (self.last_wait_s, self.cycle_began_s) = (self.time_s - self.vacuumed_s, self.time_s);
         let catalog_hits = catalog_hits(&design.relation, &server.rules);
         scan.meter.hits += catalog_hits;
         let (pages, mut counts) =
@@ -149,6 +163,7 @@ impl State {
             empty_tail,
             scanning_share: ratio(scanning_s, work.scan.elapsed_s()),
             frees_items,
+            images: if work.is_unlogged { Vec::new() } else { work.scan.images },
             ledger: Arc::new(work.ledger),
         }
     }
@@ -159,16 +174,16 @@ impl State {
     }
 
     pub(crate) fn scan<'a>(&self, around: &'a Surroundings, workplace: Workplace<'a>) -> Scan<'a> {
-        let since_vacuum_s = (self.time_s - self.vacuumed_s).max(1e-3);
         Scan {
             workplace,
             buffers: &around.buffers,
             meter: Meter::default(),
             points: 0.0,
             began_s: 0.0,
-            since_vacuum_s,
-            start: Start::default(),
-            follows_vacuum: false,
+            cycle_s: (self.time_s - self.cycle_began_s).max(1e-3),
+            hinting: None,
+            ring_room: workplace.server.vacuum_ring_pages(),
+            images: Vec::new(),
         }
     }
 
@@ -221,6 +236,7 @@ impl State {
 
     /// Marks what a vacuum that begins now will remove, if its work is known already.
     pub(crate) fn mark_for_vacuum(&mut self) {
+        self.cycle_began_s = self.time_s;
         self.heap.mark_for_vacuum();
         self.indexes.iter_mut().for_each(|index| index.mark_for_vacuum());
     }
@@ -228,7 +244,7 @@ impl State {
     /// Notes a vacuum that has only set hint bits.
     pub(crate) fn note_futile_vacuum(&mut self) {
         self.heap.forget_writes();
-        self.vacuumed_s = self.time_s;
+        (self.cycle_began_s, self.vacuumed_s) = (self.time_s, self.time_s);
     }
 
     pub(crate) fn cancel_vacuum(&mut self) {

@@ -1,5 +1,6 @@
 //! Where new tuples go: to the pages that the free space map offers, lowest first, and then to new ones at the end.
 
+use super::crowding::Crowding;
 use super::packing::{MAX_POINTERS, Packing, Page};
 use super::segment::{Deaths, Segment};
 use super::{Arrivals, Heap};
@@ -20,6 +21,9 @@ struct Filling {
     slots: f64,
     pointers: f64,
     tuple_bytes: f64,
+    /// They come in so many seconds, which end so long before the step does.
+    seconds: f64,
+    ago_s: f64,
 }
 
 impl Filling {
@@ -32,7 +36,9 @@ impl Filling {
         let (dead, hot) = (take(|all| &mut all.dead), take(|all| &mut all.hot));
         let (slots, pointers) = (take(|all| &mut all.slots), take(|all| &mut all.pointers));
         let rows = if share >= 1.0 { std::mem::take(&mut self.rows) } else { self.rows.take_front(share) };
-        Self { rows, dead, hot, slots, pointers, tuple_bytes: self.tuple_bytes }
+        let seconds = self.seconds * share;
+        self.seconds -= seconds;
+        Self { rows, dead, hot, slots, pointers, seconds, ago_s: self.ago_s + self.seconds, ..*self }
     }
 
     /// The share of them that so many tuples and pointers have room for.
@@ -49,6 +55,7 @@ impl Heap {
         if live + arrivals.dead <= NOTHING {
             return 0.0;
         }
+        self.placed += live;
         // Of the versions that a page gets, the first ones come from elsewhere and the others stay.
         let page = Page::empty(tuple_bytes);
         let arriving = self.packing.filled(page)
@@ -58,19 +65,28 @@ impl Heap {
         let filling = |rows: Rows, dead: f64| {
             let (live, hot) = (rows.count(), hot * ratio(dead, arrivals.dead));
             let slots = live + if arrivals.dead_take_space { dead * if stays { arriving } else { 1.0 } } else { 0.0 };
-            Filling { rows, dead, hot, slots, pointers: live + dead - hot, tuple_bytes }
+            Filling {
+                rows,
+                dead,
+                hot,
+                slots,
+                pointers: live + dead - hot,
+                tuple_bytes,
+                seconds: step.seconds,
+                ago_s: 0.0,
+            }
         };
         // The pages that the rows have passed through hold none of them any more.
         let passed = (arrivals.dead - live).max(0.0);
-        self.fill(filling(Rows::default(), passed), late, step, meter);
-        self.fill(filling(arrivals.rows.clone(), arrivals.dead - passed), late, step, meter);
+        self.fill(filling(Rows::default(), passed), &arrivals.crowding, late, step, meter);
+        self.fill(filling(arrivals.rows.clone(), arrivals.dead - passed), &arrivals.crowding, late, step, meter);
         hot
     }
 
-    fn fill(&mut self, mut filling: Filling, late: f64, step: &Step<'_>, meter: &mut Meter) {
+    fn fill(&mut self, mut filling: Filling, crowding: &Crowding, late: f64, step: &Step<'_>, meter: &mut Meter) {
         let mut at = 0;
         while at < self.segments.len() && filling.slots + filling.pointers > NOTHING {
-            let fitting = self.segments[at].room_for(&filling, late * step.seconds, &self.packing);
+            let fitting = self.segments[at].room_for(&filling, crowding, late * step.seconds, &self.packing);
             if fitting > NOTHING {
                 // With room to spare, only the first of its pages are filled.
                 let is_partly_filled = fitting > 1.0 && !cut(&mut self.segments, at, fitting.recip());
@@ -80,7 +96,8 @@ impl Heap {
             at += 1;
         }
         if filling.slots + filling.pointers > NOTHING {
-            self.extend(filling, step, meter);
+            self.extended += filling.rows.count();
+            self.extend(filling, crowding, step, meter);
             at = self.segments.len();
         }
         if step.seconds > 0.0 && step.activity.born.count() >= 1.0 {
@@ -88,9 +105,9 @@ impl Heap {
         }
     }
 
-    fn extend(&mut self, mut filling: Filling, step: &Step<'_>, meter: &mut Meter) {
+    fn extend(&mut self, mut filling: Filling, crowding: &Crowding, step: &Step<'_>, meter: &mut Meter) {
         let rows_per_page = self.packing.rows_per_page(filling.tuple_bytes);
-        let pages = filling.share_within(rows_per_page, MAX_POINTERS).recip();
+        let pages = filling.share_within(crowding.rows_in(rows_per_page), MAX_POINTERS).recip();
         let (whole, last) = (pages.floor(), pages.fract());
         for (pages, share, used) in [(whole, whole / pages, 1.0), (last.ceil(), 1.0, last)] {
             if pages > 0.0 && used > NOTHING {
@@ -106,7 +123,7 @@ impl Heap {
 
 impl Segment {
     /// The share of a filling that its offered pages take, after a wait. An insert does not prune.
-    fn room_for(&self, filling: &Filling, wait_s: f64, packing: &Packing) -> f64 {
+    fn room_for(&self, filling: &Filling, crowding: &Crowding, wait_s: f64, packing: &Packing) -> f64 {
         let (offered, garbage) = (self.sums.pages.offered, &self.sums.garbage);
         if offered <= NOTHING {
             return 0.0;
@@ -118,7 +135,11 @@ impl Segment {
             * page.tuple_bytes
             / filling.tuple_bytes;
         let pointers = offered * (MAX_POINTERS - tuples - page.bare_pointers);
-        if slots <= NOTHING { 0.0 } else { filling.share_within(slots, pointers.max(0.0)) }
+        if slots <= NOTHING {
+            0.0
+        } else {
+            filling.share_within(offered * crowding.rows_in(slots / offered), pointers.max(0.0))
+        }
     }
 
     /// Takes a filling that uses a share of the room on its offered pages.
@@ -126,23 +147,27 @@ impl Segment {
         let (all, offered) = (self.pages(), self.sums.pages.offered);
         let unpruned = self.unpruned_per_page(packing) * self.offered_density(packing) / self.clump;
         let reached = if all <= 1.0 { offered } else { offered * used };
-        let visits = Visits::in_order(reached, all, step.seconds);
+        let visits = Visits { ago_s: filling.ago_s, ..Visits::in_order(reached, all, filling.seconds) };
         step.charge(&visits, 1.0, &self.sums.used, all, self.content_bytes(), meter);
         // A page with few rows is the more likely to have been left alone so far.
         let density = self.offered_density(packing);
         let among = |pages: f64| (visits.share * (pages / all).max(NOTHING).powf(density - 1.0)).min(1.0);
-        let unwritten = all - self.sums.written.pages;
-        let written = self.sums.written.pages + unwritten * among(unwritten);
+        let unwritten = all - self.sums.changes.written.pages;
+        let written = self.sums.changes.written.pages + unwritten * among(unwritten);
         let of_visible = among(self.sums.pages.visible.max(self.sums.pages.becoming_visible));
         self.note_writes(of_visible, step.is_held, step.xids);
-        let pages_each = ratio(reached, filling.rows.count()).min(1.0);
-        filling.rows.cohorts_mut().iter_mut().for_each(|cohort| (cohort.pages_each, cohort.fresh) = (pages_each, 1.0));
+        let filled_up =
+            if used < 1.0 { 0.0 } else { packing.fills_up(filling.tuple_bytes) * (1.0 - unpruned).max(0.0) };
+        for cohort in filling.rows.cohorts_mut() {
+            // Each of the cohorts that come together is spread over all of those pages.
+            (cohort.pages_each, cohort.fresh, cohort.filled_up) = ((reached / cohort.count()).min(1.0), 1.0, filled_up);
+        }
         self.rows.add_all(&filling.rows);
         self.tuple_bytes = self.rows.mean_bytes().unwrap_or(filling.tuple_bytes);
         let sums = &mut self.sums;
         sums.used.visit(&visits);
-        sums.written.visit(&visits);
-        sums.written = sums.written * ratio(written, sums.written.pages);
+        sums.changes.written.visit(&visits);
+        sums.changes.written = sums.changes.written * ratio(written, sums.changes.written.pages);
         sums.rates.swept += ratio(reached, step.seconds);
         if step.is_held {
             sums.garbage.held += filling.dead;
@@ -155,10 +180,9 @@ impl Segment {
         if used < 1.0 {
             sums.offered_room -= filling.slots;
         } else {
-            let newly_full = offered * packing.fills_up(filling.tuple_bytes) * (1.0 - unpruned).max(0.0);
             // The next statement finds these pages full, and prunes them.
             sums.garbage.pruned += (unpruned * self.clump - 1.0).max(0.0) * offered;
-            sums.pages.full = (sums.pages.full + newly_full).min(all);
+            sums.pages.full = (sums.pages.full + offered * filled_up).min(all);
             (sums.pages.offered, sums.offered_room) = (0.0, 0.0);
         }
         self.resize_pointers(0.0, packing);

@@ -1,7 +1,9 @@
 //! A heap, as a few segments of pages.
 
+mod crowding;
 mod fill;
 mod freeze;
+mod load;
 mod packing;
 mod segment;
 mod start;
@@ -18,6 +20,7 @@ use crate::recency::{Recency, Visits};
 use crate::rows::{Cohort, Pick, Rows};
 use crate::step::{Step, log_records};
 use crate::{Action, PageDemand};
+use crowding::Crowding;
 pub(crate) use freeze::Births;
 pub(crate) use packing::Packing;
 use segment::{Rates, Segment};
@@ -35,8 +38,9 @@ pub(crate) struct Heap {
     filled_to: f64,
     /// The pages on which statements that go through it in order have stopped. Each has been written in part.
     edge_pages: f64,
-    /// A vacuum has changed pages, which no explicit checkpoint has written since.
-    is_vacuumed: bool,
+    /// The rows that got a page in the latest step, and those of them that got a new one.
+    placed: f64,
+    extended: f64,
 }
 
 /// Tuples that need a page.
@@ -49,6 +53,7 @@ struct Arrivals {
     are_updates: bool,
     /// They are not pruned in time to make room for the next, and so need more than a line pointer.
     dead_take_space: bool,
+    crowding: Crowding,
 }
 
 /// What came of the writes of one step.
@@ -64,6 +69,10 @@ pub(crate) struct Outcome {
     /// The heap's pages, and the share of the rows that are written which lie in the order of their ids.
     pub(crate) pages: f64,
     pub(crate) ordered_share: f64,
+    /// The share of the new tuples that went to old pages.
+    pub(crate) reusing_share: f64,
+    /// By how many the all-visible pages are below the mean of those at its start and its end, on average.
+    pub(crate) visible_sag: f64,
     ordered_visits: f64,
     visits: f64,
     /// For each pick, the rows that have left their page so far.
@@ -152,7 +161,7 @@ impl Heap {
         let mut outcome =
             Outcome { rows_per_page: self.packing.rows_per_page(step.design.new_bytes), ..Outcome::default() };
         outcome.moved.are_updates = true;
-        self.filled_to = 0.0;
+        (self.filled_to, self.placed, self.extended) = (0.0, 0.0, 0.0);
         let swept = step.activity.picks.iter().filter(|pick| pick.is_sweep).map(|pick| pick.rows).fold(0.0, f64::max);
         self.edge_pages = at_least_one(step.activity.born.count()) + at_least_one(swept);
         self.insert(step, &mut outcome.meter);
@@ -176,6 +185,7 @@ impl Heap {
         self.scan_sequentially(scans.sum(), step, &mut outcome.meter);
         self.join_segments(step);
         (outcome.pages, outcome.ordered_share) = (self.pages(), ratio(outcome.ordered_visits, outcome.visits));
+        outcome.reusing_share = ratio(self.placed - self.extended, self.placed);
         outcome
     }
 
@@ -183,7 +193,7 @@ impl Heap {
     pub(crate) fn pass(&mut self, seconds: f64) {
         for Segment { sums, .. } in self.segments.iter_mut().filter(|_| seconds > 0.0) {
             sums.used.pass(seconds);
-            sums.written.pass(seconds);
+            sums.changes.written.pass(seconds);
             sums.rates.swept = 0.0;
         }
     }
@@ -195,7 +205,14 @@ impl Heap {
         let aborted = (tuples - rows.count()).max(0.0);
         log_records(meter, tuples, f64::from(INSERT_RECORD_BYTES - UNLOGGED_HEADER_BYTES) + design.new_bytes);
         meter.hits += tuples;
-        self.place(Arrivals { rows, dead: aborted, dead_take_space: true, ..Arrivals::default() }, 0.5, step, meter);
+        let is_crowded = tuples > 0.0 && self.packing.fills_before_pruning(design.new_bytes);
+        let crowding = if is_crowded { Crowding::of(step) } else { Crowding::default() };
+        self.place(
+            Arrivals { rows, dead: aborted, dead_take_space: true, crowding, ..Arrivals::default() },
+            0.5,
+            step,
+            meter,
+        );
     }
 
     fn meet<'a>(&mut self, picks: impl Iterator<Item = &'a Pick> + Clone, step: &Step<'_>, outcome: &mut Outcome) {
@@ -218,7 +235,7 @@ impl Heap {
         let picks: Vec<Pick> = picks.map(exact).collect();
         outcome.picked.resize(picks.len(), None);
         for segment in &mut self.segments {
-            segment.meet(picks.iter(), step, &self.packing, outcome);
+            segment.meet(&picks, step, &self.packing, outcome);
         }
         for (pick, cohort) in picks.iter().zip(outcome.picked.drain(..)) {
             let arrivals =
@@ -294,21 +311,19 @@ impl Heap {
         }
     }
 
-    /// Adds the pages that the latest step used.
-    pub(crate) fn add_demand(&self, copies: f64, demand: &mut PageDemand) {
-        self.segments
-            .iter()
-            .for_each(|segment| demand.add_random(segment.pages(), segment.per_page(segment.sums.rates.visits)));
-        let swept: f64 = self.segments.iter().map(|segment| segment.sums.rates.swept).sum();
-        demand.add_stream(swept, copies * self.pages());
+    /// Adds the pages that it uses, and returns those a second that the latest step went through in order.
+    pub(crate) fn add_demand(&self, demand: &mut PageDemand) -> f64 {
+        for segment @ Segment { sums, .. } in &self.segments {
+            demand.add_pages(segment.pages(), segment.per_page(sums.rates.visits), &sums.used);
+        }
+        self.segments.iter().map(|segment| segment.sums.rates.swept).sum()
     }
 
     /// Notes that a share of the pages is in shared buffers, and that none has been written for so long.
     pub(crate) fn set_buffers(&mut self, resident: Option<f64>, clean_for_s: f64) {
-        self.is_vacuumed = false;
         for Segment { sums, .. } in &mut self.segments {
             sums.used = resident.map_or(sums.used, |share| Recency::at(share * sums.pages.all, 0.0));
-            sums.written.pass(clean_for_s);
+            sums.changes.note_checkpoint(clean_for_s);
         }
     }
 }

@@ -6,6 +6,7 @@ use super::packing::{MAX_POINTERS, POINTER_BYTES, Packing, Page, USABLE_BYTES};
 use crate::amounts::amounts;
 use crate::chance::{NOTHING, at_least_one, ratio, sawtooth};
 use crate::extents::Extent;
+use crate::last_change::Changes;
 use crate::recency::Recency;
 use crate::rows::Rows;
 
@@ -90,8 +91,7 @@ amounts! {
         offered_room: f64,
         /// The oldest XID of each unfrozen page, summed.
         page_xids: f64,
-        /// The pages that have been written since the last vacuum began.
-        written: Recency,
+        changes: Changes,
         used: Recency,
     }
 }
@@ -106,6 +106,8 @@ pub(super) struct Segment {
     pub(super) tuple_bytes: f64,
     /// Neighbouring tuples that die at once.
     pub(super) clump: f64,
+    /// Its share of the pages among which it lies. The others are more popular, or less.
+    pub(super) density: f64,
 }
 
 impl Segment {
@@ -113,7 +115,7 @@ impl Segment {
     pub(super) fn empty(all: f64, tuple_bytes: f64) -> Self {
         let pages = Pages { all, settled: all, ..Pages::default() };
         let sums = Amounts { pages, ..Amounts::default() };
-        Self { rows: Rows::default(), sums, oldest_xid: f64::INFINITY, tuple_bytes, clump: 1.0 }
+        Self { rows: Rows::default(), sums, oldest_xid: f64::INFINITY, tuple_bytes, clump: 1.0, density: 1.0 }
     }
 
     #[inline]
@@ -169,7 +171,7 @@ impl Segment {
             * (events / period.max(1.0)).min(1.0).max(f64::from(period <= 1.0));
         // The deaths are on fewer pages than chance would have it, if they come in order or to a few rows.
         let reached = ratio(
-            self.per_page(self.sums.written.pages),
+            self.per_page(self.sums.changes.written.pages),
             at_least_one(self.per_page(self.sums.garbage.deaths.all) / self.clump),
         )
         .clamp(1e-3, 1.0);
@@ -280,6 +282,10 @@ impl Extent for Segment {
     fn absorb(&mut self, next: &Self) {
         let deaths = [&*self, next].map(|segment| segment.sums.garbage.deaths.all);
         self.clump += (next.clump - self.clump) * ratio(deaths[1], deaths[0] + deaths[1]);
+        self.density = match (self.density, next.density) {
+            (..1.0, ..1.0) => (self.density + next.density).min(1.0),
+            _ => self.density + (next.density - self.density) * next.pages() / (self.pages() + next.pages()),
+        };
         self.rows.append(&next.rows, self.pages() / (self.pages() + next.pages()));
         self.sums += next.sums;
         self.oldest_xid = self.oldest_xid.min(next.oldest_xid);

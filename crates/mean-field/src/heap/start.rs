@@ -7,7 +7,10 @@ use super::segment::Segment;
 use super::{Heap, Packing};
 use crate::chance::{NOTHING, ratio};
 use crate::extents::Extent;
-use crate::rows::{Cohort, Ids, Rows};
+use crate::rows::{Cohort, HEATS, Ids, Rows};
+
+/// Pages are alike enough if less than this share of them lacks a popular row.
+const MIN_COLD_SHARE: f64 = 0.05;
 
 /// Consecutive pages that start alike.
 #[derive(Clone, Copy)]
@@ -40,7 +43,8 @@ impl Heap {
         let packed_rows = (in_use - loose_pages) * rows_per_page;
         let loose_rows_per_page = ratio(live - packed_rows, loose_pages).max(0.0);
         let unvacuumed: f64 = parts.iter().map(|part| part.pages * (1.0 - part.visible)).sum();
-        let mut heap = Self { segments: Vec::new(), packing, filled_to: 0.0, edge_pages: 0.0, is_vacuumed: false };
+        let mut heap =
+            Self { segments: Vec::new(), packing, filled_to: 0.0, edge_pages: 0.0, placed: 0.0, extended: 0.0 };
         heap.segments.extend((shares.dead_blocks > 0.0).then(|| Segment::empty(shares.dead_blocks, tuple_bytes)));
         let (mut id, count) = (0.0, parts.len());
         for (at, part) in parts.into_iter().enumerate() {
@@ -68,7 +72,7 @@ impl Heap {
             let pages = &mut segment.sums.pages;
             (pages.visible, pages.unfrozen) = (part.visible * part.pages, (1.0 - part.frozen) * part.pages);
             pages.full = part.packed * part.pages * packing.fills_up(tuple_bytes);
-            heap.segments.push(segment);
+            heap.segments.extend(segment.split_by_heat());
             id = ids.high;
         }
         for segment in &mut heap.segments {
@@ -106,6 +110,34 @@ fn parts(pages: f64, visible: f64, frozen: f64, packed: f64, churn: Churn) -> Ve
 }
 
 impl Segment {
+    /// Tells the pages that have one of the few popular rows from those that have none.
+    fn split_by_heat(mut self) -> Vec<Self> {
+        let mut parts = Vec::new();
+        for heat in 0..HEATS - 1 {
+            let of_heat = |heat: usize| self.rows.cohorts().iter().map(|cohort| cohort.rows[heat]).sum::<f64>();
+            let (popular, colder) = (of_heat(heat), (heat + 1..HEATS).map(of_heat).sum::<f64>());
+            let colder_share = ratio(colder, popular + colder);
+            let without = colder_share.powf(self.per_page(self.rows.count()));
+            if without > MIN_COLD_SHARE && (1.0 - without) * self.pages() >= 1.0 {
+                parts.push(self.part(1.0 - without, heat, [1.0, 1.0 - without / colder_share]));
+                self = self.part(without, heat, [0.0, without / colder_share]);
+            }
+        }
+        parts.push(self);
+        parts
+    }
+
+    /// A share of its pages, with other shares of its rows of some `heat` and of the colder ones.
+    fn part(&self, share: f64, heat: usize, [of_heat, of_colder]: [f64; 2]) -> Self {
+        let mut rows = self.rows.clone();
+        for cohort in rows.cohorts_mut() {
+            cohort.rows[heat] *= of_heat;
+            cohort.rows[heat + 1..].iter_mut().for_each(|rows| *rows *= of_colder);
+            cohort.rows[..heat].iter_mut().for_each(|rows| *rows *= share);
+        }
+        Self { rows: rows.scaled(1.0), sums: self.sums * share, density: self.density * share, ..*self }
+    }
+
     fn start(&mut self, dead: f64, hot_dead: f64, (oldest_xid, newest_xid): (f64, f64), packing: &Packing) {
         // Where there is no room for a dead tuple, only its line pointer is left.
         let room = (packing.capacity(self.page()) * self.pages() - self.rows.count()).max(0.0);

@@ -5,6 +5,7 @@
 
 use vacsim_heap::wal::{FREEZE_PLAN_BYTES, FREEZE_RECORD_BYTES, VISIBLE_RECORD_BYTES};
 use vacsim_pg::page::{HEAP_PAGES_PER_VM_PAGE, PAGE_BYTES, SLOTS_PER_FSM_PAGE};
+use vacsim_vacuum::Phase;
 use vacsim_vacuum::rules::{EAGER_SCAN_REGION_SIZE, MAX_EAGER_FREEZE_SUCCESS_RATE, SKIP_PAGES_THRESHOLD};
 
 use super::Heap;
@@ -12,8 +13,9 @@ use super::freeze::{Births, Freezing};
 use super::segment::{Deaths, Segment};
 use crate::chance::{NOTHING, at_least_one, before_first, ratio};
 use crate::extents::{Extent, cut};
-use crate::recency::{Moment, Recency, Status};
-use crate::scan::Scan;
+use crate::last_change::{Hinting, LastChange};
+use crate::recency::Recency;
+use crate::scan::{Pages, Scan};
 use crate::step::{log_images, log_records};
 
 /// Bytes of one line pointer in a record.
@@ -66,6 +68,9 @@ struct Revisit {
     first_s: f64,
     resident: f64,
     writes_per_s: f64,
+    /// Those that it logged nothing for, and their last change.
+    unlogged_pages: f64,
+    last: LastChange,
 }
 
 /// Pages that become all-visible at one time of a vacuum.
@@ -97,7 +102,6 @@ impl Heap {
         let is_by_page = scan.rules().page_level_freezing;
         let freezing = Freezing { next_xid, oldest_xmin, limit: freeze_limit, xid_rate, births, is_by_page };
         let mut counts = HeapScan { oldest_xid: oldest_xmin, ..HeapScan::default() };
-        scan.follows_vacuum = std::mem::replace(&mut self.is_vacuumed, true);
         self.segments.iter_mut().for_each(|segment| segment.renew_xids(&freezing));
         let (pages, unfrozen) = (self.pages(), self.segments.iter().map(Segment::visible_unfrozen).sum::<f64>());
         let failure_rate = orders.eager_failure_rate.filter(|_| pages >= 2.0 * EAGER_SCAN_REGION_SIZE);
@@ -115,7 +119,7 @@ impl Heap {
             let is_long = before + self.segments[at].pages() + after >= f64::from(SKIP_PAGES_THRESHOLD);
             let segment = &mut self.segments[at];
             let stays_unwritten = 1.0 - at_least_one(segment.per_page(segment.sums.rates.writes) * scan.elapsed_s());
-            let share = segment.per_page(skippable(segment)).clamp(0.0, 1.0) * stays_unwritten;
+            let share = segment.per_page(skippable(segment)).clamp(0.0, 1.0) * stays_unwritten * segment.density;
             // The pages of a segment are skippable independently, and only a long run of them is skipped.
             let runs = if is_long { share.powi(SKIP_PAGES_THRESHOLD as i32) } else { 0.0 };
             let mut skipped = segment.pages() * runs * (1.0 + f64::from(SKIP_PAGES_THRESHOLD) * (1.0 - share));
@@ -147,7 +151,7 @@ impl Heap {
     fn charge_maps(&self, counts: &HeapScan, scan: &mut Scan<'_>) {
         let map_pages = |pages: f64, span: u64| (pages / span as f64).ceil();
         let changed = if counts.removed + counts.items + counts.frozen_pages > 0.5 { counts.scanned } else { 0.0 };
-        let checkpointed = (scan.since_vacuum_s / scan.buffers.checkpoint_s).min(1.0);
+        let checkpointed = (scan.cycle_s / scan.buffers.checkpoint_s).min(1.0);
         let (visibility, free_space) =
             (map_pages(changed, HEAP_PAGES_PER_VM_PAGE), map_pages(changed, SLOTS_PER_FSM_PAGE));
         scan.meter.hits += 3.0 * map_pages(self.pages(), HEAP_PAGES_PER_VM_PAGE) + counts.scanned - counts.item_pages;
@@ -222,7 +226,7 @@ impl Heap {
     }
 
     pub(crate) fn forget_writes(&mut self) {
-        self.segments.iter_mut().for_each(|segment| segment.sums.written = Recency::default());
+        self.segments.iter_mut().for_each(|segment| segment.sums.changes.begin_cycle());
     }
 
     /// Forgets a vacuum that was cancelled.
@@ -294,14 +298,19 @@ impl Segment {
         self.sums.garbage.deaths_before_vacuum = sums.garbage.deaths;
         if scanned <= NOTHING {
             counts.oldest_xid = counts.oldest_xid.min(self.oldest_xid);
+            self.sums.changes.note_vacuum(0.0, all, scan.cycle_s, scan.buffers);
             return;
         }
         let (writes_per_s, visits_per_s) = (self.per_page(sums.rates.writes), self.per_page(sums.rates.visits));
         // It meets the average page in the middle of its time here.
-        let at_first = sums.written.after(0.0, 0.0).status(scan.buffers, writes_per_s, Moment::default());
-        let written_share = ratio(sums.written.pages, scanned).min(1.0);
-        let length_s =
-            scan.seconds_for(scanned, 1.0 - at_first.resident * written_share, (1.0 - at_first.dirty) * written_share);
+        let written_pages = sums.changes.written.pages;
+        let of_pages = |changed: f64| Pages { all, changed, surely_written: written_pages };
+        let at_first = scan.last_change(&sums.changes, of_pages(scanned), writes_per_s, 0.0);
+        let length_s = scan.seconds_for(
+            scanned,
+            1.0 - at_first.written * at_first.written_ages.resident(scan.buffers),
+            at_first.written * (1.0 - at_first.dirty_of_written(scan.buffers)),
+        );
         let wait_s = scan.elapsed_s() + length_s / 2.0;
         let unwritten = 1.0 - at_least_one(writes_per_s * wait_s);
         let unpruned = self.unpruned_per_page(packing) * all;
@@ -315,28 +324,29 @@ impl Segment {
         let settled = self.per_page(sums.pages.settled).min(1.0 - self.per_page(self.pages_with(sums.garbage.held)));
         let clean_pages = ((all - sums.pages.visible - item_pages) - all * (1.0 - settled)).max(0.0) * unwritten;
 
-        let written = (sums.written.pages + (all - sums.written.pages) * (1.0 - unwritten)).min(scanned);
-        let of_written = sums.written.after(wait_s, writes_per_s).status(
-            scan.buffers,
-            writes_per_s + scan.since_vacuum_s.recip(),
-            scan.first_moment(length_s),
-        );
-        let was_used = self.per_page(sums.used.pages).min(1.0);
-        let of_written = Status {
-            resident: of_written.resident.max(at_least_one(visits_per_s * scan.buffers.keeps_s.min(1e12)) * was_used),
-            ..of_written
+        let written = (written_pages + (all - written_pages) * (1.0 - unwritten)).min(scanned);
+        let hinting = scan.hinting.map(|hinting| Hinting { ago_s: hinting.ago_s + wait_s, ..hinting });
+        let last_change = |scan: &Scan<'_>, changed: f64| LastChange {
+            hinting,
+            ..scan.last_change(&sums.changes, of_pages(changed), writes_per_s, wait_s)
         };
-        let of_others = self.status_of_unwritten(wait_s, length_s, scan);
         let to_change = pruned.max(clean_pages).max(written);
-        let mixed = |pages: f64, of: fn(&Status) -> f64| {
-            let share = ratio(written, pages).min(1.0);
-            share * of(&of_written) + (1.0 - share) * of(&of_others)
-        };
-        let (resident, logged) = (mixed(scanned, |status| status.resident), mixed(to_change, |status| status.logged));
+        let last = last_change(scan, to_change);
+        let was_used = self.per_page(sums.used.pages).min(1.0);
+        let written_resident = last
+            .written_ages
+            .resident(scan.buffers)
+            .max(at_least_one(visits_per_s * scan.buffers.keeps_s.min(1e12)) * was_used);
+        let others_resident = self.resident_of_unwritten(wait_s, scan);
+        let resident_of =
+            |pages: f64| others_resident + ratio(written, pages).min(1.0) * (written_resident - others_resident);
+        let logged = 1.0 - last.unlogged(scan.buffers);
 
         let hinted = if scan.buffers.logs_hints { to_change } else { pruned };
         // A page is frozen early if pruning it or setting its hint bits logs its image anyway.
-        let by_hints = (hinted - pruned) * of_written.unhinted * (1.0 - logged).min(1.0 - of_written.dirty);
+        let by_hints = (hinted - pruned)
+            * last.unhinted(scan.buffers)
+            * (1.0 - logged).min(1.0 - last.dirty_of_written(scan.buffers));
         let imaged = pruned * met_again * (1.0 - logged) + by_hints;
         let opportune = if rules.page_level_freezing {
             ratio(imaged, sums.pages.unfrozen).min(1.0) * settled * unwritten
@@ -353,13 +363,13 @@ impl Segment {
         } else {
             pruned_bytes
         };
-        scan.read(scanned, resident, scanned / all);
-        scan.change(changed, mixed(changed, |status| status.resident), mixed(changed, |status| status.dirty));
+        scan.read(scanned, resident_of(scanned), scanned / all);
+        scan.change(changed, resident_of(changed), last_change(scan, changed).dirty(others_resident, scan.buffers));
         let also_frozen = frozen.pages * (1.0 - ratio(hinted, changed).min(1.0));
         let logged_pages = (hinted + also_frozen.max(frozen.pages - hinted)).min(changed);
-        let images = logged_pages * (1.0 - mixed(changed, |status| status.logged));
+        let image_bytes = content_bytes + (first_bytes - content_bytes) * ratio(pruned, logged_pages).min(1.0);
+        scan.log_pages(Phase::ScanHeap, logged_pages, image_bytes, last_change(scan, changed), length_s);
         let (meter, wal) = (&mut scan.meter, rules.wal);
-        log_images(meter, images, content_bytes + (first_bytes - content_bytes) * ratio(pruned, logged_pages).min(1.0));
         log_records(meter, pruned, f64::from(wal.prune) + OFFSET_BYTES * (ratio(removed, pruned) + 2.0) * logged);
         let plans = if rules.page_level_freezing { 1.0 } else { ratio(frozen.tuples, frozen.pages) };
         let offsets = if rules.page_level_freezing { ratio(frozen.tuples, frozen.pages) } else { 0.0 };
@@ -395,37 +405,33 @@ impl Segment {
                 becoming_visible: settled,
                 content_bytes: pruned_bytes,
                 first_s: wait_s,
-                resident: mixed(item_pages, |status| status.resident),
+                resident: resident_of(item_pages),
+                unlogged_pages: item_pages * (1.0 - ratio(logged_pages, changed)).max(0.0),
+                last,
                 writes_per_s,
             });
         }
         let sums = &mut self.sums;
-        (sums.written, sums.garbage.released, sums.garbage.released_hot) = (Recency::default(), 0.0, 0.0);
+        scan.keep(scanned * (1.0 - resident_of(scanned)), &mut sums.used);
+        sums.changes.note_vacuum(logged_pages.max(item_pages), all, scan.cycle_s, scan.buffers);
+        (sums.garbage.released, sums.garbage.released_hot) = (0.0, 0.0);
         (sums.pages.scanned, sums.pages.becoming_visible) = (scanned, settled * all);
     }
 
-    /// Of the pages that nothing has written since the last vacuum, which may have changed them.
-    fn status_of_unwritten(&self, wait_s: f64, length_s: f64, scan: &Scan<'_>) -> Status {
+    /// The share in shared buffers of the pages that nothing has written since the last vacuum.
+    fn resident_of_unwritten(&self, wait_s: f64, scan: &Scan<'_>) -> f64 {
         let (sums, reads_per_s) = (&self.sums, self.per_page(self.sums.rates.reads));
-        let age_s = scan.since_vacuum_s + wait_s;
-        let is_kept = ratio(sums.used.pages - sums.written.pages, self.pages() - sums.written.pages).clamp(0.0, 1.0);
+        let age_s = scan.cycle_s + wait_s;
+        let is_kept = ratio(sums.used.pages - sums.changes.written.pages, self.pages() - sums.changes.written.pages)
+            .clamp(0.0, 1.0);
         let mut older = sums.used;
-        older += sums.written * -ratio(sums.used.pages, sums.written.pages).min(1.0);
+        older += sums.changes.written * -ratio(sums.used.pages, sums.changes.written.pages).min(1.0);
         let age = if older.pages > NOTHING { (older.seconds / older.pages).max(0.0) } else { age_s };
-        let resident = is_kept
+        is_kept
             * Recency::at(1.0, age)
                 .after(wait_s, reads_per_s)
                 .resident(scan.buffers)
-                .max(at_least_one(reads_per_s * scan.buffers.keeps_s.min(1e12)));
-        let vacuumed = Recency::at(1.0, age_s).after(0.0, 0.0).status(scan.buffers, 0.0, scan.moment(length_s));
-        let was_changed = f64::from(scan.follows_vacuum)
-            * self.per_page(self.pages() - sums.pages.visible).max(self.per_page(sums.written.pages)).min(1.0);
-        Status {
-            resident,
-            dirty: resident * vacuumed.dirty * was_changed,
-            unhinted: 0.0,
-            logged: if scan.buffers.logs_images { vacuumed.logged * was_changed } else { 1.0 },
-        }
+                .max(at_least_one(reads_per_s * scan.buffers.keeps_s.min(1e12)))
     }
 }
 
@@ -438,20 +444,23 @@ impl HeapScan {
             let length_s = scan.seconds_for(revisit.pages, 1.0 - revisit.resident, 1.0 - revisit.resident);
             let now_s = scan.elapsed_s() + length_s / 2.0;
             let gap_s = if is_separate { (now_s - revisit.first_s).max(0.0) } else { 0.0 };
-            let status = Recency::at(1.0, 0.0).after(gap_s, revisit.writes_per_s).status(
-                buffers,
-                revisit.writes_per_s + scan.since_vacuum_s.recip(),
-                scan.moment(length_s),
-            );
+            let ages = Recency::at(1.0, 0.0).after(gap_s, revisit.writes_per_s).at_most(gap_s);
+            let last = LastChange::at(ages, revisit.last.changes_per_s);
             let refreshed = at_least_one(revisit.writes_per_s * gap_s.min(buffers.keeps_s));
             let kept = if gap_s < buffers.keeps_s { revisit.resident } else { 0.0 };
             let resident = if stays_in_ring { 1.0 } else { kept.max(refreshed) };
-            let logged =
-                status.logged * if buffers.logs_images { (1.0 - by_own_wal).max(refreshed).max(0.0) } else { 1.0 };
+            let mut logged = 1.0;
             if is_separate {
                 scan.read(revisit.pages, resident, revisit.density);
-                scan.change(revisit.pages, resident, resident * ratio(status.dirty, status.resident).min(1.0));
-                log_images(&mut scan.meter, revisit.pages * (1.0 - logged), revisit.content_bytes);
+                let dirty = ratio(last.dirty_of_written(buffers), ages.resident(buffers)).min(1.0);
+                scan.change(revisit.pages, resident, resident * dirty);
+                let (first, again) = (revisit.unlogged_pages, revisit.pages - revisit.unlogged_pages);
+                scan.log_pages(Phase::VacuumHeap, first, revisit.content_bytes, revisit.last, length_s);
+                logged -= scan.log_pages(Phase::VacuumHeap, again, revisit.content_bytes, last, length_s);
+                // Its own WAL brings checkpoints on.
+                let by_own = if buffers.logs_images { logged * by_own_wal.min(1.0 - refreshed) } else { 0.0 };
+                log_images(&mut scan.meter, again * by_own, revisit.content_bytes);
+                logged -= by_own;
             }
             if is_separate || !rules.prune_freezes {
                 log_records(&mut scan.meter, revisit.pages, rules.wal.free_pointers.into());
@@ -502,11 +511,11 @@ impl Heap {
             let resident =
                 segment.per_page(sums.used.pages).min(1.0) * sums.used.after(0.0, visits_per_s).resident(scan.buffers);
             scan.read(pages * share, resident, share);
-            if sums.written.pages > NOTHING {
-                let status = sums.written.after(0.0, 0.0).status(scan.buffers, writes_per_s, Moment::default());
-                let hinted = sums.written.pages * share * unhinted;
-                scan.change(hinted, status.resident, status.dirty);
-                let images = if scan.buffers.logs_hints { hinted * (1.0 - status.logged) } else { 0.0 };
+            if sums.changes.written.pages > NOTHING {
+                let last = LastChange::at(sums.changes.written.after(0.0, 0.0), writes_per_s);
+                let hinted = sums.changes.written.pages * share * unhinted;
+                scan.change(hinted, last.written_ages.resident(scan.buffers), last.dirty_of_written(scan.buffers));
+                let images = if scan.buffers.logs_hints { hinted * last.unlogged(scan.buffers) } else { 0.0 };
                 log_images(&mut scan.meter, images, segment.content_bytes());
             }
             scan.meter.tuple_work_ns +=

@@ -4,7 +4,7 @@ use vacsim_btree::IndexStats;
 use vacsim_btree::sizes::{HALF_DEAD_RECORD_BYTES, INSERT_RECORD_BYTES, VACUUM_RECORD_BYTES};
 use vacsim_buffers::Meter;
 use vacsim_pg::page::PAGE_BYTES;
-use vacsim_vacuum::LookupCosts;
+use vacsim_vacuum::{LookupCosts, Phase};
 
 use super::keys::{Keys, Order};
 use super::leaves::Leaves;
@@ -15,7 +15,7 @@ use crate::heap::Outcome;
 use crate::population::new_rows;
 use crate::recency::{Recency, Visits};
 use crate::rows::{Cohort, Pick, Rows};
-use crate::scan::Scan;
+use crate::scan::{Pages, Scan};
 use crate::step::{Step, log_images, log_records};
 use crate::{Action, PageDemand};
 
@@ -96,7 +96,7 @@ impl BTree {
     /// Lets the statements of a step add and end entries.
     pub(super) fn apply(&mut self, step: &Step<'_>, heap: &Outcome, meter: &mut Meter) {
         for Leaves { sums, .. } in self.stretches.iter_mut().filter(|_| step.seconds > 0.0) {
-            sums.written.pass(step.seconds);
+            sums.changes.written.pass(step.seconds);
             sums.used.pass(step.seconds);
             (sums.visits_per_s, sums.writes_per_s, sums.swept_per_s, sums.deaths_per_s) = (0.0, 0.0, 0.0, 0.0);
         }
@@ -277,14 +277,14 @@ impl BTree {
             }
             return;
         }
-        self.append(rows, dead, step, meter);
+        self.append(rows, dead, self.keys.fill_of_new_entries(heap.reusing_share), step, meter);
     }
 
     /// Adds entries at the end. They lie between the others that came there in the same step.
-    fn append(&mut self, mut rows: Rows, dead: f64, step: &Step<'_>, meter: &mut Meter) {
+    fn append(&mut self, mut rows: Rows, dead: f64, fill: f64, step: &Step<'_>, meter: &mut Meter) {
         let keys = self.keys;
         let leaves_for = |rows: &Rows, dead: f64| {
-            let count = keys.bytes(rows.count() + dead, 0.0) / (keys.appended_fill * keys.leaf_bytes());
+            let count = keys.bytes(rows.count() + dead, 0.0) / (fill * keys.leaf_bytes());
             Leaves::appended(rows.clone(), dead, count, step)
         };
         let (mut left, all) = (self.total(|leaves| leaves.sums.appended), leaves_for(&rows, dead));
@@ -318,6 +318,7 @@ impl BTree {
                 pages: share * leaves,
                 share,
                 per_page: if step.seconds > 0.0 { by_chance / leaves } else { 0.0 },
+                ago_s: 0.0,
             }
         };
         // A lookup that finds a dead entry marks it.
@@ -326,7 +327,7 @@ impl BTree {
         meter.hits += writes + lookups + sweeps;
         sums.swept_per_s += ratio(swept * leaves * step.newly_used(&sums.used, leaves), step.seconds);
         sums.used.visit(&all);
-        sums.written.visit(&writing);
+        sums.changes.written.visit(&writing);
         sums.visits_per_s += ratio(writes.max(lookups), step.seconds);
         sums.writes_per_s += ratio(writes, step.seconds);
     }
@@ -363,7 +364,7 @@ impl BTree {
             ratio(live * OVERLOOKED_PER_PAGE / self.keys.entries_per_heap_page(heap.rows_per_page), unmarked).min(1.0);
         let in_order = match self.keys.order {
             Order::Rising(None) => 1.0,
-            Order::Rising(_) => heap.ordered_share,
+            Order::Rising(_) => heap.ordered_share * self.keys.neighbouring_share(heap.rows_per_page),
             Order::Random => 0.0,
         };
         let overlooked = unmarked * (of_scattered + in_order * (of_ordered - of_scattered));
@@ -443,22 +444,25 @@ impl BTree {
             let resident = ratio(sums.used.pages, count).min(1.0)
                 * sums.used.after(wait_s, ratio(sums.visits_per_s, count)).resident(scan.buffers);
             let writes_per_s = ratio(sums.writes_per_s, count);
-            let status = sums.written.after(wait_s, writes_per_s).status(
-                scan.buffers,
-                writes_per_s + scan.since_vacuum_s.recip(),
-                scan.moment(scan.seconds_for(count, 1.0 - resident, 1.0 - resident)),
-            );
-            let was_written = ratio(sums.written.pages, changed).min(1.0);
-            let dirty = was_written * resident.min(status.resident) * ratio(status.dirty, status.resident);
-            let unlogged = if scan.buffers.logs_images { 1.0 - was_written * status.logged } else { 0.0 };
+            let length_s = scan.seconds_for(count, 1.0 - resident, 1.0 - resident);
+            // A version's successor has been put beside it.
+            let surely_written = count * at_least_one(ratio(sums.versions, count));
+            let pages = Pages { all: count, changed, surely_written };
+            let last = scan.last_change(&sums.changes, pages, writes_per_s, wait_s + length_s / 2.0);
+            let dirty = last.dirty(resident, scan.buffers).min(resident);
             // In the rounds after the first, the one before has changed the same leaves.
             let again = if self.keys.order == Order::Random { 1.0 - rounds.recip() } else { 0.0 };
-            let dirty = dirty + again * (resident * (1.0 - checkpointed) - dirty).max(0.0);
-            let unlogged = unlogged - again * (unlogged - checkpointed).max(0.0);
             scan.read(count, resident, 1.0);
-            scan.change(changed, resident, dirty);
+            scan.change(changed, resident, dirty + again * (resident * (1.0 - checkpointed) - dirty).max(0.0));
+            let unlogged = if rounds > 1.0 {
+                let unlogged = last.unlogged(scan.buffers);
+                let unlogged = unlogged - again * (unlogged - checkpointed).max(0.0);
+                log_images(&mut scan.meter, changed * unlogged, content_bytes);
+                unlogged
+            } else {
+                scan.log_pages(Phase::VacuumIndexes, changed, content_bytes, last, length_s)
+            };
             let meter = &mut scan.meter;
-            log_images(meter, changed * unlogged, content_bytes);
             log_records(
                 meter,
                 cleaned,
@@ -470,11 +474,12 @@ impl BTree {
             let is_listed = 1.0 - ratio(self.keys.bytes(entries, 0.0), entries * self.keys.plain_bytes());
             meter.tuple_work_ns += entries * (lookups.outside_ns + lookup_ns * ratio(changed, count))
                 + removed * (costs.removal_ns + is_listed * costs.posting_removal_ns);
-            leaves.sums.written.visit(&Visits::in_order(changed, count, 0.0));
+            leaves.sums.changes.note_vacuum(changed, count, scan.cycle_s, scan.buffers);
+            scan.keep(count * (1.0 - resident), &mut leaves.sums.used);
             (in_use, deleted) = (in_use + count, deleted + emptied);
         }
         let others = (self.pages - in_use).max(0.0);
-        scan.read(others, f64::from(scan.buffers.keeps_s > 2.0 * scan.since_vacuum_s), 1.0);
+        scan.read(others, f64::from(scan.buffers.keeps_s > 2.0 * scan.cycle_s), 1.0);
         scan.meter.hits += 2.0 * (self.reusable + self.waiting + deleted);
         let free = self.reusable + self.waiting;
         IndexStats { pages: self.pages, newly_deleted: deleted, deleted: free + deleted, reusable: free }
@@ -492,8 +497,8 @@ impl BTree {
             deleted += sums.leaves - left;
             (sums.dead, sums.versions, sums.doomed) = (sums.dead * kept_dead, sums.versions * kept_dead, 0.0);
             sums.moved_versions *= kept_dead;
-            (sums.leaves, sums.written, sums.used, sums.plain_entries) =
-                (left, sums.written * kept, sums.used * kept, 0.0);
+            (sums.leaves, sums.changes, sums.used, sums.plain_entries) =
+                (left, sums.changes * kept, sums.used * kept, 0.0);
             if is_random && left < 0.99 * sums.undeleted {
                 // Their neighbours take over the keys of the leaves that have gone.
                 (sums.undeleted, sums.unsplit, sums.unevenness) = (left, left, left * MATURE_SPREAD.powi(2));
@@ -527,17 +532,17 @@ impl BTree {
         self.stretches.iter_mut().for_each(|leaves| leaves.sums.doomed = 0.0);
     }
 
-    pub(super) fn add_demand(&self, demand: &mut PageDemand) {
-        self.stretches
-            .iter()
-            .for_each(|Leaves { sums, .. }| demand.add_random(sums.leaves, ratio(sums.visits_per_s, sums.leaves)));
-        demand.add_stream(self.total(|leaves| leaves.sums.swept_per_s), self.pages);
+    pub(super) fn add_demand(&self, demand: &mut PageDemand) -> f64 {
+        for Leaves { sums, .. } in &self.stretches {
+            demand.add_pages(sums.leaves, ratio(sums.visits_per_s, sums.leaves), &sums.used);
+        }
+        self.total(|leaves| leaves.sums.swept_per_s)
     }
 
     pub(super) fn set_buffers(&mut self, resident: Option<f64>, clean_for_s: f64) {
         for Leaves { sums, .. } in &mut self.stretches {
             sums.used = resident.map_or(sums.used, |share| Recency::at(share * sums.leaves, 0.0));
-            sums.written.pass(clean_for_s);
+            sums.changes.note_checkpoint(clean_for_s);
         }
     }
 }

@@ -3,13 +3,14 @@
 use vacsim_btree::IndexStats;
 use vacsim_buffers::Meter;
 use vacsim_relation::{IndexWork, OtherIndex};
-use vacsim_vacuum::LookupCosts;
+use vacsim_vacuum::{LookupCosts, Phase};
 
 use crate::chance::{at_least_one, ratio};
 use crate::heap::Outcome;
+use crate::last_change::LastChange;
 use crate::recency::{Recency, Visits};
 use crate::scan::Scan;
-use crate::step::{Step, log_images};
+use crate::step::Step;
 use crate::{Action, PageDemand};
 
 #[derive(Clone, Debug)]
@@ -36,7 +37,7 @@ impl Counted {
         let (work, pages) = (self.index.add_tuples(tuples * self.share), self.index.real_pages());
         let share = at_least_one(work.changed / pages);
         let per_page = if step.seconds > 0.0 { work.changed / pages } else { 0.0 };
-        let visits = Visits { seconds: step.seconds, pages: share * pages, share, per_page };
+        let visits = Visits { seconds: step.seconds, pages: share * pages, share, per_page, ago_s: 0.0 };
         self.written.pass(step.seconds);
         step.charge(&visits, 1.0, &self.written, pages, work.content_bytes, meter);
         self.written.visit(&visits);
@@ -71,28 +72,23 @@ impl Counted {
     }
 
     fn charge(&mut self, work: IndexWork, scan: &mut Scan<'_>) {
-        let pages = self.index.real_pages();
-        let status = self.written.after(0.0, 0.0).status(
-            scan.buffers,
-            self.visits_per_s / pages + scan.since_vacuum_s.recip(),
-            scan.moment(scan.seconds_for(work.read, 0.0, 0.0)),
-        );
+        let (pages, began_s) = (self.index.real_pages(), scan.elapsed_s());
+        let changes_per_s = self.visits_per_s / pages + scan.cycle_s.recip();
+        let ages = self.written.after(0.0, 0.0);
         let was_written = ratio(self.written.pages, work.changed.min(pages)).min(1.0);
-        let resident = if scan.buffers.keeps_s.is_finite() { was_written * status.resident } else { 1.0 };
+        let last = LastChange { written: was_written, ..LastChange::at(ages, changes_per_s) };
+        let resident = if scan.buffers.keeps_s.is_finite() { was_written * ages.resident(scan.buffers) } else { 1.0 };
         scan.read(work.read, resident, 1.0);
-        scan.change(work.changed.min(pages), resident, was_written * status.dirty);
+        scan.change(work.changed.min(pages), resident, last.dirty(0.0, scan.buffers));
         scan.meter += work.meter;
         scan.points += work.meter.wal_records;
-        let unlogged = if scan.buffers.logs_images { 1.0 - was_written * status.logged } else { 0.0 };
-        log_images(
-            &mut scan.meter,
-            (work.changed.min(pages) - work.logged_whole).max(0.0) * unlogged,
-            work.content_bytes,
-        );
+        let (logged, length_s) = ((work.changed.min(pages) - work.logged_whole).max(0.0), scan.elapsed_s() - began_s);
+        scan.log_pages(Phase::VacuumIndexes, logged, work.content_bytes, last, length_s);
         self.written.visit(&Visits::in_order(work.changed.min(pages), pages, 0.0));
     }
 
-    pub(super) fn add_demand(&self, demand: &mut PageDemand) {
-        demand.add_random(self.index.real_pages(), self.visits_per_s / self.index.real_pages());
+    pub(super) fn add_demand(&self, demand: &mut PageDemand) -> f64 {
+        demand.add_pages(self.index.real_pages(), self.visits_per_s / self.index.real_pages(), &self.written);
+        0.0
     }
 }

@@ -24,7 +24,7 @@ pub(crate) enum Order {
 }
 
 impl Order {
-    pub(crate) fn of(index: &Index, definition: &Definition, rows: f64) -> Self {
+    pub(crate) fn of(index: &Index, definition: &Definition, rows: f64, replaces_rows: bool) -> Self {
         let (given, mut runs) = (index.definition(), 1.0);
         let are_long = |runs: f64, entry_bytes: u32| {
             runs == 1.0 || rows * given.share() / runs * f64::from(entry_bytes) >= RUN_LEAVES * f64::from(USABLE_BYTES)
@@ -38,7 +38,8 @@ impl Order {
         }
         let entry_bytes = if index.shape().deduplicates { TID_BYTES } else { index.shape().tuple_bytes };
         // New rows take the places of those that die, so their TIDs rise only if those die in order.
-        let dies_anywhere = definition.life.stages.iter().any(|stage| stage.random && stage.set.is_none());
+        let dies_anywhere =
+            replaces_rows || definition.life.stages.iter().any(|stage| stage.random && stage.set.is_none());
         if are_long(runs, entry_bytes) && !dies_anywhere { Self::Rising(None) } else { Self::Random }
     }
 }
@@ -51,6 +52,8 @@ pub(super) struct Keys {
     distinct: f64,
     /// Neighbouring rows that share one.
     run_rows: f64,
+    /// The values of the columns before the one that rises.
+    runs: f64,
     /// How full the leaves are that appending leaves behind.
     pub(super) appended_fill: f64,
 }
@@ -64,13 +67,31 @@ impl Keys {
             Order::Rising(Some(column)) if column != columns[0] && shape.tuple_bytes > MAX_RUN_TUPLE_BYTES => 0.5,
             _ => f64::from(shape.fillfactor) / 100.0,
         };
+        let leading = columns.iter().map_while(|at| match definition.columns[*at].draw {
+            Draw::Among { count, .. } | Draw::States { count, .. } => Some(count as f64),
+            Draw::Serial => None,
+        });
         Self {
+            runs: leading.product(),
             shape,
             order,
             distinct: index.distinct_keys(),
             run_rows: run_rows.fold(f64::INFINITY, f64::min),
             appended_fill,
         }
+    }
+
+    /// How full the leaves become that take new entries, of which a share points into old heap pages. Equal keys are in
+    /// the order of their TIDs, so those go between the others, and leave them as full as random keys do.
+    pub(super) fn fill_of_new_entries(&self, reusing_share: f64) -> f64 {
+        let between = if self.order == Order::Rising(None) { reusing_share } else { 0.0 };
+        ((1.0 - between) / self.appended_fill + between / std::f64::consts::LN_2).recip()
+    }
+
+    /// The share of the entries that have a neighbour on their leaf which points into the same heap page, if the rows
+    /// lie in order. A leading column parts the rows of a page among its runs.
+    pub(super) fn neighbouring_share(&self, rows_per_page: f64) -> f64 {
+        if self.runs > 1.0 { at_least_one(rows_per_page / self.runs) } else { 1.0 }
     }
 
     /// Whether a second entry with some key is a sign of a dead version.

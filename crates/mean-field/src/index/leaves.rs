@@ -7,6 +7,7 @@ use super::keys::Keys;
 use crate::amounts::amounts;
 use crate::chance::{NOTHING, at_least_one, normal_below, ratio};
 use crate::extents::Extent;
+use crate::last_change::Changes;
 use crate::recency::{Recency, Visits};
 use crate::rows::Rows;
 use crate::step::Step;
@@ -39,7 +40,7 @@ amounts! {
         visits_per_s: f64,
         writes_per_s: f64,
         swept_per_s: f64,
-        written: Recency,
+        changes: Changes,
         used: Recency,
     }
 }
@@ -63,7 +64,7 @@ impl Leaves {
         let (visits, sums) = (Visits::in_order(count, count, step.seconds), &mut leaves.sums);
         (sums.dead, sums.held) = (dead, if step.is_held { dead } else { 0.0 });
         (sums.appended, sums.swept_per_s) = (count, ratio(count, step.seconds));
-        sums.written.visit(&visits);
+        sums.changes.written.visit(&visits);
         sums.used.visit(&visits);
         leaves
     }

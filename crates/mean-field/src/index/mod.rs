@@ -142,7 +142,8 @@ impl Index {
         matches!(self, Self::Counted(counted) if counted.index.has_pending())
     }
 
-    pub(crate) fn add_demand(&self, demand: &mut PageDemand) {
+    /// Adds the pages that it uses, and returns those a second that the latest step went through in order.
+    pub(crate) fn add_demand(&self, demand: &mut PageDemand) -> f64 {
         match self {
             Self::BTree(tree) => tree.add_demand(demand),
             Self::Counted(counted) => counted.add_demand(demand),

@@ -6,7 +6,7 @@ use vacsim_relation::Access;
 
 use crate::ids::StepId;
 use crate::plan::{Plan, RowChange, StatementPlan, StepAction, TablePlan, WritePlan};
-use crate::scenario::{Filter, Operation};
+use crate::scenario::{Filter, Operation, Workload};
 use crate::table::IdRange;
 
 /// The rows of a table that starts small are judged by its inserts in this time.
@@ -29,7 +29,7 @@ pub(super) fn statements(table: &TablePlan, plan: &Plan) -> (Vec<Statement>, Vec
         let workload = &plan.workloads[stream.workload];
         stream.statements.iter().map(move |at| {
             let given = &workload.statements[*at];
-            (of_workload(given, workload.given.rollback), Source::Stream { position, rows: given.rows.into() })
+            (of_workload(given, &workload.given), Source::Stream { position, rows: given.rows.into() })
         })
     });
     let of_steps = table.steps.iter().filter_map(|id| match &plan.steps[*id].action {
@@ -39,7 +39,7 @@ pub(super) fn statements(table: &TablePlan, plan: &Plan) -> (Vec<Statement>, Vec
     of_streams.chain(of_steps).unzip()
 }
 
-fn of_workload(given: &StatementPlan, rollback: f64) -> Statement {
+fn of_workload(given: &StatementPlan, workload: &Workload) -> Statement {
     Statement {
         action: match given.operation {
             Operation::Insert => Action::Insert,
@@ -57,7 +57,8 @@ fn of_workload(given: &StatementPlan, rollback: f64) -> Statement {
         set: given.set.columns.clone(),
         shifts: given.set.shift.is_some(),
         access: given.access,
-        rollback,
+        rollback: workload.rollback,
+        clients: workload.clients.unwrap_or(1).into(),
     }
 }
 
@@ -80,6 +81,7 @@ fn of_step(write: &WritePlan) -> Statement {
         shifts: set.is_some_and(|set| set.shift.is_some()),
         access: if write.by_index { Access::ById } else { Access::SeqScan },
         rollback: write.rollback.into(),
+        clients: 1.0,
     }
 }
 

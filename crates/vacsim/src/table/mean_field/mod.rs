@@ -52,10 +52,11 @@ struct Member {
     demand: PageDemand,
     wal_bytes_per_s: f64,
     published_pages: f64,
-    /// Those of its table, whose older ones were used before it.
-    partitions: f64,
+    /// Older partitions of its table were used before it.
+    is_partition: bool,
     /// Its vacuums so far, and the longest walk to the head of its queue.
     vacuums: u64,
+    publishes_at: u64,
     longest_walk: f64,
 }
 
@@ -79,14 +80,14 @@ impl MeanFields {
             held_at: Some(around.xid - 1.0).filter(|_| world.now == Default::default()).or(around.held_at),
             ..around
         };
-        let partitions = if given.partitions.is_some() { f64::INFINITY } else { 1.0 };
         let member = |field| Member {
             field,
             demand: PageDemand::default(),
             wal_bytes_per_s: 0.0,
             published_pages: 0.0,
-            partitions,
+            is_partition: given.partitions.is_some(),
             vacuums: 0,
+            publishes_at: 0,
             longest_walk: 0.0,
         };
         let relations =
@@ -148,7 +149,7 @@ impl Member {
 
     /// Tells the server of the buffers that it needs, and of the WAL that it writes.
     fn publish(&mut self, world: &mut World) {
-        let (demand, wal_bytes_per_s) = self.field.demand(self.partitions, world.now);
+        let (demand, wal_bytes_per_s) = self.field.demand(self.is_partition, world.now);
         self.published_pages = self.pages(world.now);
         world.page_demand.replace(&self.demand, &demand);
         world.server.storage.add_wal_rate(wal_bytes_per_s - self.wal_bytes_per_s);

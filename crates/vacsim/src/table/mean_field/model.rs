@@ -131,6 +131,13 @@ impl TableModel for MeanFields {
     }
 
     fn begin_vacuum(&mut self, kind: RelKind, request: Request, resumed: Option<Position>, shift: Shift<'_>) -> Work {
+        let member = &mut self.relations[kind.index()];
+        member.vacuums += 1;
+        // The pages that it uses change as its rows move, and so ever more slowly.
+        if member.vacuums >= member.publishes_at {
+            member.publishes_at = member.vacuums + 1 + member.vacuums / 4;
+            self.relations.iter_mut().for_each(|member| member.publish(shift.world));
+        }
         self.relations.iter_mut().for_each(|member| member.republish(shift.world));
         let (place, world) = (self.place, &*shift.world);
         let member = &mut self.relations[kind.index()];
@@ -151,11 +158,6 @@ impl TableModel for MeanFields {
         let lock_s =
             member.field.end_vacuum(report, *has_tripped, &world.server, world.now, || place.surroundings(world));
         replay.fill(report);
-        member.vacuums += 1;
-        // The pages that it uses change as its rows move, and so ever more slowly.
-        if self.rows_per_s > 0.0 && member.vacuums.is_power_of_two() {
-            member.publish(world);
-        }
         lock_s
     }
 
