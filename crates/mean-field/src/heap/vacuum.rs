@@ -12,7 +12,7 @@ use super::Heap;
 use super::freeze::{Births, Freezing};
 use super::segment::{Deaths, Segment};
 use crate::chance::{NOTHING, at_least_one, before_first, ratio};
-use crate::extents::{Extent, cut};
+use crate::extents::Extent;
 use crate::last_change::{Hinting, LastChange};
 use crate::recency::Recency;
 use crate::scan::{Pages, Scan};
@@ -267,12 +267,11 @@ impl Heap {
     /// Cuts so many empty pages off. The fraction of a row that they were expected to hold stays in the table.
     pub(crate) fn truncate(&mut self, mut pages: f64) {
         let mut strays = crate::rows::Rows::default();
-        while let Some(last) = self.segments.len().checked_sub(1).filter(|_| pages > NOTHING) {
-            let share = 1.0 - pages / self.segments[last].pages();
-            if share > NOTHING && !cut(&mut self.segments, last, share) {
-                break;
+        while let Some(mut gone) = self.segments.pop_if(|_| pages > NOTHING) {
+            let share = 1.0 - pages / gone.pages();
+            if share > NOTHING {
+                self.segments.push(gone.take_front(share));
             }
-            let gone = self.segments.pop().expect("there is a last one");
             strays.add_all(&gone.rows.spread());
             pages -= gone.pages();
         }

@@ -215,19 +215,15 @@ impl BTree {
                 // A unique index meets the duplicate itself, and need not be told.
                 sums.plain_entries += if is_hinted || has_same_key && self.keys.shape.unique { 0.0 } else { beside };
                 sums.moved_versions += if has_same_key && effect.action == Action::Update {
-                    beside * (1.0 - heap.stayed_share())
+                    beside.min(meetings * (1.0 - heap.stayed_share()))
                 } else if has_same_key {
                     beside
                 } else {
                     0.0
                 };
-                if pick.is_sweep && self.keys.order != Order::Random && !stays_small && step.seconds > 0.0 {
-                    let new = leaves.widen(
-                        beside,
-                        step.activity.born.high - pick.ids.high,
-                        is_hinted && step.design.rules.bottom_up_deletion,
-                        &self.keys,
-                    );
+                if beside > 0.0 && self.keys.order != Order::Random && !stays_small && step.seconds > 0.0 {
+                    let early = beside * self.keys.share_on_last_leaf(pick, step);
+                    let new = leaves.widen(early, is_hinted && step.design.rules.bottom_up_deletion, &self.keys);
                     self.allocate(new, meter);
                 }
                 let looks = if effect.via == Some(self.position) { meetings / effect.clump } else { 0.0 };

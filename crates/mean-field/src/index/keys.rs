@@ -5,7 +5,10 @@ use vacsim_btree::sizes::{POSTING_BYTES, SINGLE_VALUE_SHARE, TID_BYTES, USABLE_B
 use vacsim_pg::page::LINE_POINTER_BYTES;
 use vacsim_relation::{Definition, Draw, Index};
 
+use crate::Choice;
 use crate::chance::{at_least_one, ratio};
+use crate::rows::Pick;
+use crate::step::Step;
 
 /// What a posting list of n TIDs takes beyond a plain tuple and n - 1 TIDs: the first TID, and padding on average.
 const LIST_BYTES: f64 = 9.0;
@@ -92,6 +95,19 @@ impl Keys {
     /// lie in order. A leading column parts the rows of a page among its runs.
     pub(super) fn neighbouring_share(&self, rows_per_page: f64) -> f64 {
         if self.runs > 1.0 { at_least_one(rows_per_page / self.runs) } else { 1.0 }
+    }
+
+    /// The share of a pick's rows whose leaf is still the last of its run.
+    pub(super) fn share_on_last_leaf(&self, pick: &Pick, step: &Step<'_>) -> f64 {
+        let entry_bytes =
+            if self.has_few_duplicates() || !self.shape.deduplicates { self.plain_bytes() } else { TID_BYTES.into() };
+        let rows = self.runs * self.appended_fill * self.leaf_bytes() / entry_bytes / step.design.tuples_per_row;
+        match step.design.statements[pick.effect].choice {
+            _ if pick.is_sweep => (1.0 + ((step.activity.born.high - pick.ids.high) / rows / 2.0).powi(2)).recip(),
+            Choice::Newest(window) if window > rows => rows / window / 2.0,
+            Choice::Newest(window) => 1.0 - window / rows / 2.0,
+            _ => 0.0,
+        }
     }
 
     /// Whether a second entry with some key is a sign of a dead version.

@@ -69,14 +69,11 @@ impl Leaves {
         leaves
     }
 
-    /// Makes room for `versions` that come when so many `newer` rows have, and returns the leaves that this takes.
+    /// Makes room for versions that come `early`, while their leaf is still the last, and returns the leaves that this takes.
     ///
-    /// A version that comes while its leaf is still the last is there when that splits, unless it is another version
-    /// that finds the leaf full and `is_hinted` to delete.
-    pub(super) fn widen(&mut self, versions: f64, newer: f64, is_hinted: bool, keys: &Keys) -> f64 {
+    /// They are there when it splits, unless it is another version that finds the leaf full and `is_hinted` to delete.
+    pub(super) fn widen(&mut self, early: f64, is_hinted: bool, keys: &Keys) -> f64 {
         let (rows, room_bytes) = (self.rows.count(), keys.appended_fill * keys.leaf_bytes());
-        let leaves_behind = if keys.has_few_duplicates() { newer * keys.plain_bytes() / room_bytes } else { 0.0 };
-        let early = versions / (1.0 + (leaves_behind / 2.0).powi(2));
         let plain_share = ratio(rows, rows + early);
         let kept = if is_hinted {
             early * plain_share * if keys.has_few_duplicates() { 1.0 - plain_share } else { 1.0 }
