@@ -138,22 +138,20 @@ fn the_mean_field_model_agrees_with_the_pages() {
     let tables = sampling::judge().unwrap();
     assert!(tables.len() >= 15);
     let known = [
-        ("after-a-hold: t_toast heap_pages", 55.0),
         ("daily-hold-hot: accounts index_pages", -20.0),
-        ("daily-hold-hot: accounts vacuum_seconds", 100.0),
+        ("daily-hold-hot: accounts vacuum_seconds", 45.0),
         ("daily-hold: stock hot_updates", -40.0),
         ("daily-partitions: m_p8 dead_tuples_mean", -24.0),
         ("daily-partitions: m_p8 index_pages", -22.0),
-        ("daily-partitions: m_p8 vacuum_seconds", -35.0),
-        ("growing-rows: carts vacuum_seconds", -40.0),
-        ("sampling-queue: t heap_pages", 55.0),
+        ("daily-partitions: m_p8 vacuum_seconds", -25.0),
+        ("growing-rows: carts autovacuums", 22.0),
+        ("growing-rows: carts dead_tuples_mean", -15.0),
+        ("sampling-queue: t heap_pages", 28.0),
         ("sampling-queue: t index_pages", -18.0),
-        ("sampling-queue: t vacuum_seconds", 30.0),
-        ("sampling-recent: t vacuum_seconds", -28.0),
-        ("sampling-small-busy: ledger index_pages", -25.0),
+        ("sampling-queue: t vacuum_seconds", 25.0),
         ("toast-inserts: t autovacuums", 20.0),
-        ("updated-soon: mails dead_tuples_mean", -30.0),
-        ("updated-soon: mails vacuum_seconds", -25.0),
+        ("updated-soon: mails dead_tuples_mean", 22.0),
+        ("updated-soon: mails vacuum_seconds", 28.0),
         ("upsert-fill: counters vacuum_seconds", -24.0),
     ];
     assert_misses(tables.iter().flatten(), &known);

@@ -13,7 +13,7 @@ use crate::rows::Ids;
 use crate::state::{Rewrite, State, Traffic};
 use crate::statistics::Statistics;
 use crate::timeline::Timeline;
-use crate::{Action, Buffers, PageDemand, Surroundings, xid_number};
+use crate::{Action, Buffers, Choice, PageDemand, Statement, Surroundings, xid_number};
 
 /// Two times differ if the shorter is less than this share of the longer.
 const OUTLIVED_RATIO: f64 = 0.6;
@@ -218,6 +218,17 @@ impl MeanField {
         let wal_bytes_per_s = last.totals.meter.wal_bytes / last.seconds;
         let state = self.timeline.front();
         (state.demand(is_partition.then_some(state.time_s - state.created_s)), wal_bytes_per_s)
+    }
+
+    /// Whether a statement or a stage takes its rows by their age.
+    pub fn goes_by_age(&self) -> bool {
+        let by_age = |statement: &&Statement| matches!(statement.choice, Choice::Oldest | Choice::Newest(_));
+        self.design.statements.iter().filter(by_age).any(|statement| statement.action != Action::Insert)
+    }
+
+    /// Whether updates make its rows longer.
+    pub fn has_growing_rows(&self) -> bool {
+        self.design.effects.iter().any(|effect| effect.growth.is_some())
     }
 
     /// Whether its rows have a life.

@@ -78,7 +78,7 @@ pub(super) fn tpcc_for_days() -> Result<Section> {
         let bloat = {
             let mut scenario = scenario.clone();
             change.into_iter().try_for_each(|change| scenario.apply(change))?;
-            // The mean-field model does not know how a leaf splits between the runs of a composite key.
+            // The mean-field model finds only a third of the bloat of a composite key whose rows are updated in batches.
             let options = vacsim::RunOptions::default().with_scale(vacsim::Scale::Fixed(1000));
             Bloat::of(&vacsim::simulate(&scenario, options)?.tables)?
         };

@@ -1,6 +1,6 @@
 //! `vacsim compare`, `sweep` and `tune`.
 
-use crate::support::{SMALL, Sandbox};
+use crate::support::{SMALL, Sandbox, fixture};
 
 const HOSTILE: &str = "a\"<script>; DROP";
 
@@ -173,4 +173,23 @@ fn bad_input_is_refused_with_its_fix_before_any_work() {
         assert!(message.contains(fix), "{args:?}: {message}");
     }
     assert_eq!(sandbox.read("small.toml"), SMALL);
+}
+
+#[test]
+fn a_tenth_less_load_on_growing_rows_is_no_notable_saving_on_any_number_of_threads() {
+    let (sandbox, file) = (sandbox(), fixture("scale/growing-rows.toml"));
+    let compare =
+        |jobs| sandbox.vacsim(&["compare", &file, "--with", "load=0.9", "--format", "json", "-j", jobs]).done();
+    let text = compare("1");
+    assert_eq!(text, compare("2"));
+    let json: serde_json::Value = serde_json::from_str(&text).unwrap();
+    let of_vacuum = |it: &&serde_json::Value| it["metric"] == "autovacuums" || it["metric"] == "vacuum_seconds";
+    let differences: Vec<_> = json["differences"].as_array().unwrap().iter().filter(of_vacuum).collect();
+    assert!(!differences.is_empty() && differences.iter().all(|it| it["notable"] == false), "{differences:?}");
+}
+
+#[test]
+fn indexes_that_fill_up_are_no_reason_to_raise_the_cost_limit() {
+    let json = sandbox().vacsim(&["tune", &fixture("scale/upsert-fill.toml"), "--format", "json"]).json();
+    assert!(!json["sql"].as_str().unwrap().contains("autovacuum_vacuum_cost_limit"), "{}", json["sql"]);
 }

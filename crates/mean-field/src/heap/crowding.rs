@@ -59,6 +59,9 @@ impl Crowding {
             }
             rows -= excess / (tuples(rows + 1.0) - tuples(rows));
         }
-        rows
+        // Two updates in a row, just as the page is full, prune it before the next insert has given it up.
+        let of_updates = 1.0 - (tuples(rows + 1.0) - tuples(rows)).recip();
+        let pruned = of_updates * of_updates;
+        rows + (room - rows) * pruned * (1.0 - of_updates) / (1.0 - pruned * of_updates)
     }
 }

@@ -13,15 +13,27 @@ const MINIATURE: SamplingError = SamplingError {
     all_visible_share: 1.1,
 };
 
-/// About the ninth decile of the mean-field model's errors on busy tables, on the random servers of `accuracy servers`.
-const MEAN_FIELD: SamplingError = SamplingError {
-    dead_tuples_mean: 0.3,
-    heap_pages: 0.06,
-    index_pages: 0.2,
-    vacuums: 0.13,
-    vacuum_seconds: 0.4,
-    all_visible_share: 0.1,
-};
+/// What makes a table harder for the mean-field model.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shape {
+    /// Statements or the stages of a life take its rows by their age.
+    pub(super) goes_by_age: bool,
+    pub(super) has_growing_rows: bool,
+    pub(super) has_toast: bool,
+    pub(super) is_partition: bool,
+}
+
+/// Below so many pages, single ones matter.
+const FEW_PAGES: u64 = 150;
+
+/// The ninth deciles of the mean-field model's errors on random tables of each shape, in the order of the fields of
+/// [`SamplingError`]. A table has the largest of those that apply to it.
+const OF_ANY: [f64; 6] = [0.10, 0.04, 0.15, 0.08, 0.22, 0.06];
+const BY_AGE: [f64; 6] = [0.18, 0.06, 0.17, 0.12, 0.38, 0.09];
+const OF_GROWING_ROWS: [f64; 6] = [0.23, 0.08, 0.05, 0.33, 0.51, 0.07];
+const WITH_TOAST: [f64; 6] = [0.28, 0.20, 0.20, 0.16, 0.48, 0.06];
+const OF_PARTITION: [f64; 6] = [0.55, 0.12, 0.40, 0.06, 0.30, 0.08];
+const OF_FEW_PAGES: [f64; 6] = [0.15, 0.24, 0.18, 0.06, 0.90, 0.13];
 
 pub(super) fn of_miniature(weight: f64, report: &TableReport) -> SamplingError {
     if weight <= 1.0 || report.dropped {
@@ -42,9 +54,25 @@ pub(super) fn of_miniature(weight: f64, report: &TableReport) -> SamplingError {
     with_last_vacuum(error, report)
 }
 
-pub(super) fn of_mean_field(report: &TableReport) -> SamplingError {
-    let is_written = report.inserts + report.updates + report.deletes + report.totals.count > 0;
-    if is_written && !report.dropped { with_last_vacuum(MEAN_FIELD, report) } else { SamplingError::default() }
+pub(super) fn of_mean_field(shape: Shape, report: &TableReport) -> SamplingError {
+    if report.dropped || report.inserts + report.updates + report.deletes + report.totals.count == 0 {
+        return SamplingError::default();
+    }
+    let errors = [
+        (true, OF_ANY),
+        (shape.goes_by_age, BY_AGE),
+        (shape.has_growing_rows, OF_GROWING_ROWS),
+        (shape.has_toast, WITH_TOAST),
+        (shape.is_partition, OF_PARTITION),
+        (report.heap_pages < FEW_PAGES, OF_FEW_PAGES),
+    ];
+    let largest = |at: usize| errors.iter().filter(|(applies, _)| *applies).map(|(_, of)| of[at]).fold(0.0, f64::max);
+    let [dead_tuples_mean, heap_pages, index_pages, vacuums, vacuum_seconds, all_visible_share] =
+        std::array::from_fn(largest);
+    with_last_vacuum(
+        SamplingError { dead_tuples_mean, heap_pages, index_pages, vacuums, vacuum_seconds, all_visible_share },
+        report,
+    )
 }
 
 /// Whether the last vacuum ends within the run is a matter of chance.

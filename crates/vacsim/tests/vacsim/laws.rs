@@ -85,23 +85,3 @@ proptest! {
         }
     }
 }
-
-#[test]
-fn a_run_that_is_shorter_than_a_cycle_is_as_on_pages() {
-    let updates = "[[workload]]\nrate = 100\ntransaction = [{ do = 'update', table = 't', set = ['note'] }]";
-    let scenario = support::scenario(&["duration = 30", &support::table("t", 200_000), updates]);
-    let [found, right] = [quick(), RunOptions::default()]
-        .map(|options| vacsim::simulate(&scenario, options).unwrap().tables[0].true_dead_tuples as f64);
-    assert!((found / right - 1.0).abs() < 0.1, "{found} against {right}");
-}
-
-#[test]
-fn the_toast_index_of_a_queue_keeps_its_size() {
-    let table = support::table("t", 300).replace("width = 100", "width = 5000");
-    let queue = "[[workload]]\nrate = 0.1\n\
-                 transaction = [{ do = 'insert', table = 't' }, { do = 'delete', table = 't', pick = 'oldest' }]";
-    let scenario = support::scenario(&["duration = '1d'", &table, queue]);
-    let [found, right] = [quick(), RunOptions::default()]
-        .map(|options| vacsim::simulate(&scenario, options).unwrap().tables[1].index_pages);
-    assert!(found.abs_diff(right) <= 3, "{found} against {right}");
-}

@@ -5,6 +5,7 @@ mod invariants;
 mod laws;
 mod lives;
 mod locks;
+mod mean_field;
 mod mechanisms;
 mod sampling;
 mod scenario;

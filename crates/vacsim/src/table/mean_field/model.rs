@@ -11,7 +11,7 @@ use super::describe::{Source, bulk};
 use crate::ids::{RelKind, StepId};
 use crate::plan::WritePlan;
 use crate::report::{Sampling, TableReport};
-use crate::table::error;
+use crate::table::error::{self, Shape};
 use crate::table::model::{Figures, History, IdRange, Rebuild, Shift, Statistics, TableModel, Work};
 use crate::workload::QueueWalks;
 use crate::world::World;
@@ -246,7 +246,14 @@ impl TableModel for MeanFields {
     }
 
     fn sampling(&self, report: &TableReport) -> Sampling {
-        Sampling { scale: 1.0, skipped_share: 1.0, probes: 0, effort: 0, error: error::of_mean_field(report) }
+        let main = &self.relations[RelKind::Main.index()];
+        let shape = Shape {
+            goes_by_age: main.field.goes_by_age(),
+            has_growing_rows: main.field.has_growing_rows(),
+            has_toast: self.relations.len() > 1,
+            is_partition: main.is_partition,
+        };
+        Sampling { scale: 1.0, skipped_share: 1.0, probes: 0, effort: 0, error: error::of_mean_field(shape, report) }
     }
 }
 
