@@ -31,8 +31,6 @@ const MIN_ELAPSED_S: f64 = 2.0;
 const MIN_CPU_S: f64 = 0.1;
 /// Vacuums that read and dirtied fewer pages in all say nothing of the device.
 const MIN_IO_PAGES: f64 = 1000.0;
-/// Fewer samples that met a vacuum do not tell how long vacuums take.
-const MIN_SIGHTINGS: usize = 30;
 const MAX_RUN_S: f64 = 7.0 * 86_400.0;
 const CPU_SCALES: (f64, f64) = (0.01, 100.0);
 const IOPS: (f64, f64) = (1.0, 1e9);
@@ -106,8 +104,8 @@ pub enum CalibrationError<E> {
     },
     /// The samples met too few vacuums.
     #[error(
-        "only {sightings} samples met an autovacuum of these tables, and a fit takes {MIN_SIGHTINGS}; watch for longer or \
-         more often, or give a log"
+        "only {sightings} samples met an autovacuum of these tables, which does not tell their time within 10%; watch for \
+         longer or more often, or give a log"
     )]
     TooFewSamples {
         /// How many did.
@@ -139,7 +137,10 @@ pub fn calibrate_by_samples<E>(
     let window = Window { from_s: since_s.map_or(first_s, |since_s| since_s.max(first_s)), to_s };
     let measured = Measured::of(scenario, statistics, window);
     let sightings = measured.values().map(|real| real.sightings).sum();
-    if sightings < MIN_SIGHTINGS {
+    // Short vacuums are met by chance. A long one is timed to within a sample at each end.
+    let vacuums: f64 = measured.values().map(|real| real.counts.autovacuums).sum();
+    let variance = (sightings as f64).min(vacuums / 6.0).max(1.0);
+    if variance.sqrt() > POOR * sightings as f64 {
         return Err(CalibrationError::TooFewSamples { sightings });
     }
     let mut as_long = scenario.clone();

@@ -35,7 +35,8 @@ impl Trace {
     pub fn add(&mut self, vacuum: LoggedVacuum) {
         self.versions = vacuum.versions.clone().or(self.versions.take());
         let is_empty = vacuum.pages_remain.or(vacuum.pages_scanned) == Some(0) && vacuum.pages_removed <= Some(0);
-        if !vacuum.cut_short && !(is_empty && vacuum.table.starts_with("pg_toast.")) {
+        let is_empty_toast = is_empty && vacuum.table.starts_with("pg_toast.");
+        if !vacuum.cut_short && !is_empty_toast {
             let sample = Sample::real(&vacuum);
             self.tables.entry((vacuum.database.unwrap_or_default(), vacuum.table)).or_default().push(sample);
         }

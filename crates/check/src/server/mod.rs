@@ -90,8 +90,8 @@ pub fn verify(
             timeline: &timeline,
             options,
         };
-        effect = judge.effect(&check);
         (check.goals, check.unobserved_goals) = judge.all(&tuned.goals, &check);
+        effect = judge.effect(&check);
         check.changed_at_s =
             timeline.start_s.filter(|_| !tuned.undo.is_empty()).map(|start_s| start_s + timeline.change_s);
     }

@@ -203,6 +203,8 @@ fn a_real_server_disagrees_until_the_script_is_applied() {
     );
     let live = result(on_server(&["check", "tuned.toml", "--for", "8s", "--format", "json"]), "agrees");
     assert!(number(&dead_tuples(&live)["observed"]) < 2000.0, "{live:#}");
+    let unobserved = live["unobserved_goals"].as_array().unwrap();
+    assert!(unobserved.iter().all(|goal| goal["needs"].as_str().unwrap().contains("log")), "{unobserved:#?}");
 
     let _report = server.snapshot("report", "shop");
     server.wait_for("pg_stat_get_dead_tuples('orders'::regclass) > 3000");
@@ -239,4 +241,20 @@ goals = [{ name = "dead tuples, mean", table = "orders", limit = 20_000, promise
     std::fs::write(sandbox.path("postgresql.conf"), "autovacuum_max_workers = 3\n").unwrap();
     let stated = check(&sandbox, history(change, "rate = 20", 3.0, 6.0), &["postgresql.conf"], "not_in_force");
     assert!(stated["settings"].as_array().unwrap().iter().any(|it| it["found"] == "3" && it["wanted"] == "5"));
+}
+
+#[test]
+fn a_log_alone_shows_a_goal_for_the_longest_vacuum() {
+    let read = |name| std::fs::read_to_string(fixture(&format!("vacuum/cold-spread-pg17/{name}"))).unwrap();
+    let tuned = |limit: &str| {
+        let goal = format!("{{ name = 'longest vacuum', table = 't', limit = {limit}, promised = 1 }}");
+        format!("{}\n[tuned]\nundo = ['autovacuum_vacuum_cost_limit=40']\ngoals = [{goal}]\n", read("scenario.toml"))
+    };
+    let sandbox =
+        Sandbox::new().with("a.log", read("server.log")).with("met.toml", tuned("10")).with("missed.toml", tuned("2"));
+    let met = result(sandbox.vacsim(&["check", "met.toml", "a.log", "--format", "json"]), "agrees");
+    assert!(number(&met["goals"][0]["without_change"]) > 4.0 * number(&met["goals"][0]["observed"]), "{met:#}");
+    let faster = ["--set", "autovacuum_vacuum_cost_limit=1000", "--format", "json"];
+    let missed = result(sandbox.vacsim(&[&["check", "missed.toml", "a.log"], &faster[..]].concat()), "disagrees");
+    assert_eq!(missed["causes"][0]["input"], "autovacuum_vacuum_cost_limit");
 }

@@ -1,8 +1,6 @@
-//! A scenario beside its server, and a machine fitted to one.
+//! A scenario beside its server.
 
-use vacsim::{Major, Scenario};
 use vacsim_change::shell_quote;
-use vacsim_check::calibrate::{Calibration, Times};
 use vacsim_check::{Basis, Cause, Check, Comparison, Figure, Goal, Precision, SettingCheck, TableCheck, Unit, Verdict};
 use vacsim_pg::human::{NONE, byte_rate, bytes, change, count, counted, duration, number, percent};
 
@@ -95,7 +93,11 @@ pub(crate) fn verdict(check: &Check) -> (Tone, &'static str, String) {
             (Tone::Bad, title, sentence)
         }
     };
-    (tone, title, format!("{in_force} {sentence}").trim().to_owned())
+    let over = match check.goals.iter().filter(|goal| goal.met && goal.observed > goal.limit).count() {
+        count if count > 0 && check.agrees => format!("Still over the limit, as promised for this time: {count}."),
+        _ => String::new(),
+    };
+    (tone, title, format!("{in_force} {sentence} {over}").trim().to_owned())
 }
 
 /// Whether the settings that the verdict rests on are in force.
@@ -203,7 +205,7 @@ fn value(figure: Figure, value: f64) -> String {
     }
 }
 
-fn error(error: Option<f64>) -> String {
+pub(super) fn error(error: Option<f64>) -> String {
     match error {
         None => NONE.to_owned(),
         Some(error) if error.abs() < 0.0005 => percent(error.abs()),
@@ -262,33 +264,4 @@ pub(crate) fn overview(check: &Check, most: usize) -> Table {
         rows.row(cells.map(Cell::from).chain([Cell::toned(Tone::Bad, gaps)]));
     }
     rows
-}
-
-/// The times before and after a fit, and the `[machine]` table to paste.
-pub fn calibration(calibration: &Calibration, options: TextOptions) -> String {
-    let Calibration { real, before, after, .. } = calibration;
-    let off = |times: &Times| error(Some(times.elapsed_s / real.elapsed_s - 1.0));
-    let vacuums = counted(calibration.vacuums as u64, "vacuum");
-    let sentence = format!("On {vacuums}, the error in time goes from {} to {}.", off(before), off(after));
-    let (tone, title) = if calibration.fits { (Tone::Good, "Fitted. ") } else { (Tone::Bad, "No fit. ") };
-    let mut rows = Table::new([("", Left), ("real", Right), ("before", Right), ("fitted", Right)]);
-    let parts = [real, before, after].map(|times| [Some(times.elapsed_s), times.cpu_s, times.sleep_s, times.io_s]);
-    for (at, figure) in [Figure::ElapsedS, Figure::CpuS, Figure::SleepS, Figure::IoS].into_iter().enumerate() {
-        rows.row(
-            [figure.label().to_owned()]
-                .into_iter()
-                .chain(parts.map(|times| times[at].map_or(NONE.to_owned(), duration))),
-        );
-    }
-    let mut scenario = Scenario::new(Major::default());
-    scenario.machine = calibration.machine.clone();
-    let text = scenario.to_toml();
-    let machine = text.find("\n[machine]").map_or("", |start| &text[start..]);
-    [
-        options.paragraph(tone, title, &sentence),
-        section("Their time in all", &rows, options),
-        list("Notes", &calibration.notes, options),
-        machine.to_owned(),
-    ]
-    .concat()
 }

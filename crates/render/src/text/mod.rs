@@ -1,6 +1,7 @@
 //! Results as text for a terminal: findings first, then the figures.
 
 mod advice;
+mod calibration;
 pub(crate) mod check;
 mod diagnosis;
 mod draft;
@@ -11,7 +12,8 @@ mod run;
 mod settings;
 
 pub use advice::{compare, sweep, tune};
-pub use check::{calibration, check};
+pub use calibration::calibration;
+pub use check::check;
 pub use diagnosis::diagnosis;
 pub use draft::draft;
 pub use log::log_with;

@@ -1,122 +1,25 @@
-//! Each goal of a tuned scenario: what the simulation promises for the time that was seen, and what was observed.
+//! How each kind of goal is read off a run, and off the evidence.
 
-use std::collections::BTreeMap;
-
-use serde::Serialize;
-use vacsim::Scenario;
-use vacsim::report::TableReport;
 use vacsim::scenario::Promise;
 use vacsim_ingest::statistics::Statistics;
 use vacsim_pg::page::PAGE_BYTES;
 
-use super::course::{Course, Spread};
-use super::timeline::Timeline;
-use super::{Evidence, Measured, Part, Window};
-use crate::check::{Check, CheckOptions, Figure, Point, TableCheck};
-
-/// The share by which an observed figure may exceed a promise that is itself over the limit.
-const TOLERANCE: f64 = 0.25;
-/// A change shows if it moves a table's vacuums or its dead tuples by this factor, beyond these amounts.
-const SHOWS: f64 = 1.5;
-const FEW_VACUUMS: f64 = 2.0;
-const FEW_DEAD: f64 = 500.0;
-
-/// What a goal's figures count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Unit {
-    /// Tuples, transaction IDs or workers.
-    Count,
-    /// Bytes.
-    Bytes,
-    /// Bytes a second.
-    BytesPerSecond,
-    /// Seconds.
-    Seconds,
-}
-
-/// A goal that the evidence shows. Its figures are for the time that was seen.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Goal {
-    /// What is limited, in the words of `vacsim tune`.
-    pub name: String,
-    /// None for the whole server.
-    pub table: Option<String>,
-    /// What the figures count.
-    pub unit: Unit,
-    /// The most allowed.
-    pub limit: f64,
-    /// The simulation without the changes.
-    pub without_change: f64,
-    /// The simulation with them.
-    pub promised: f64,
-    /// The server.
-    pub observed: f64,
-    /// What was observed is within the limit, or as promised where the promise for this time is itself over it.
-    pub met: bool,
-    /// How the evidence bounds a figure that it does not state.
-    pub precision: Precision,
-    /// It follows from the settings, and so is no measurement.
-    #[serde(skip)]
-    pub is_setting: bool,
-}
-
-/// How well a figure was observed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Precision {
-    /// The evidence states it.
-    Measured,
-    /// It is worked out from other figures.
-    Estimated,
-    /// It is no more than this.
-    AtMost,
-}
-
-/// A goal that the evidence does not show.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct UnobservedGoal {
-    /// As in [`Goal`].
-    pub name: String,
-    /// Likewise.
-    pub table: Option<String>,
-    /// What would show it.
-    pub needs: &'static str,
-}
-
-/// What the change does to the tables in the time that was seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Effect {
-    Unknown,
-    /// The simulations with and without it are alike.
-    TooSmall,
-    /// They differ, and the server is like the one without it.
-    Absent,
-    Present,
-}
-
-pub(super) struct Judge<'a> {
-    pub(super) scenario: &'a Scenario,
-    pub(super) evidence: &'a Evidence<'a>,
-    pub(super) measured: &'a BTreeMap<Part, Measured>,
-    pub(super) seeds: &'a [Course],
-    pub(super) unchanged: &'a Course,
-    pub(super) timeline: &'a Timeline,
-    pub(super) options: CheckOptions,
-}
+use super::{Judge, Precision, Unit};
+use crate::check::{Check, Point, TableCheck};
+use crate::server::course::{Course, Spread};
+use crate::server::{Measured, Part};
 
 /// One goal's figure: in a run, and on the server.
-struct Gauge<'a> {
-    unit: Unit,
-    predicted: Box<dyn Fn(&Course) -> Spread + 'a>,
-    observed: Result<(f64, Precision), &'static str>,
+pub(super) struct Gauge<'a> {
+    pub(super) unit: Unit,
+    pub(super) predicted: Box<dyn Fn(&Course) -> Spread + 'a>,
+    /// Or else the source that would show it.
+    pub(super) observed: Result<(f64, Precision), &'static str>,
 }
 
 const SAMPLES: &str = "samples of the statistics that have the table";
 const SERVER: &str = "a live look, an export or a store";
-const LOG: &str = "a log with these vacuums";
+pub(super) const LOG: &str = "a log with these vacuums";
 
 fn gauge<'a>(
     unit: Unit,
@@ -135,75 +38,12 @@ fn highest(values: impl IntoIterator<Item = f64>) -> f64 {
 }
 
 impl<'a> Judge<'a> {
-    fn window(&self) -> Window {
-        self.timeline.observed().unwrap_or(Window { from_s: 0.0, to_s: 0.0 })
-    }
-
     fn server(&self) -> Option<&'a Statistics> {
         self.evidence.statistics.filter(|statistics| !statistics.is_history() && self.timeline.sampled.is_some())
     }
 
-    /// By the name that a report gives it.
-    fn part(&self, name: &str) -> Option<Part> {
-        let is_named = |table: &&TableReport| {
-            [
-                table.table.strip_prefix("public."),
-                Some(&table.table),
-                Some(&format!("{}.{}", table.database, table.table)),
-            ]
-            .contains(&Some(name))
-        };
-        let table = self.seeds[0].last().tables.iter().find(is_named)?;
-        Some(Part { source: table.source, is_toast: table.is_toast })
-    }
-
-    fn logged<'b>(&self, part: Part, check: &'b Check) -> Option<&'b TableCheck> {
-        check.position_of(&self.scenario.tables[part.source]).filter(|_| !part.is_toast).map(|at| &check.tables[at])
-    }
-
-    pub(super) fn all(&self, promises: &[Promise], check: &Check) -> (Vec<Goal>, Vec<UnobservedGoal>) {
-        let (mut goals, mut unobserved) = (Vec::new(), Vec::new());
-        for promise in promises {
-            let (name, table, limit) = (promise.name.clone(), promise.table.clone(), promise.limit);
-            let gauge = match &table {
-                Some(table) => self.part(table).and_then(|part| self.of_table(&name, part, check)),
-                None => self.of_server(promise, check),
-            };
-            let Some(Gauge { unit, predicted, observed: Ok((observed, precision)) }) = gauge else {
-                let needs = gauge
-                    .and_then(|gauge| gauge.observed.err())
-                    .unwrap_or("a table or a figure that this time does not have");
-                unobserved.push(UnobservedGoal { name, table, needs });
-                continue;
-            };
-            let promised = Spread::of_all(self.seeds.iter().map(&predicted));
-            let allowed = if promised.high > limit {
-                promised.high * (1.0 + self.options.tolerance.unwrap_or(TOLERANCE))
-            } else {
-                limit
-            };
-            if precision == Precision::AtMost && observed > allowed {
-                unobserved.push(UnobservedGoal { name, table, needs: LOG });
-                continue;
-            }
-            let (without_change, is_setting) = (predicted(self.unchanged).value, name.contains("workers"));
-            goals.push(Goal {
-                name,
-                table,
-                unit,
-                limit,
-                without_change,
-                promised: promised.value,
-                observed,
-                met: observed <= allowed,
-                precision,
-                is_setting,
-            });
-        }
-        (goals, unobserved)
-    }
-
-    fn of_table(&self, name: &str, part: Part, check: &Check) -> Option<Gauge<'a>> {
+    /// `name` is in the words of `vacsim tune`.
+    pub(super) fn of_table(&self, name: &str, part: Part, check: &Check) -> Option<Gauge<'a>> {
         let (window, real, logged) = (self.window(), self.measured.get(&part), self.logged(part, check));
         Some(match name {
             "dead tuples, mean" => self.dead_tuples(part, logged),
@@ -313,7 +153,7 @@ impl<'a> Judge<'a> {
         gauge(Unit::Seconds, predicted, by_log.or_else(by_samples).ok_or("a time in which the table is vacuumed"))
     }
 
-    fn of_server(&self, promise: &Promise, check: &Check) -> Option<Gauge<'a>> {
+    pub(super) fn of_server(&self, promise: &Promise, check: &Check) -> Option<Gauge<'a>> {
         let window = self.window();
         let databases = self.server().and_then(|statistics| statistics.server.as_ref()).map(|server| &server.databases);
         let oldest = |of_databases: Option<f64>, of_table: fn(&Measured) -> f64| {
@@ -375,44 +215,5 @@ impl<'a> Judge<'a> {
             "workers" => as_set(Unit::Count, &["autovacuum_max_workers"]),
             _ => return None,
         })
-    }
-
-    /// By the tables on which the change should show: whether most are nearer to the run without it.
-    pub(super) fn effect(&self, check: &Check) -> Effect {
-        if self.scenario.tuned.as_ref().is_none_or(|tuned| tuned.undo.is_empty()) {
-            return Effect::Unknown;
-        }
-        let (window, change_s) = (self.window(), self.timeline.change_s);
-        let (mut shown, mut absent) = (0, 0);
-        let mut weigh = |with: Spread, without: Spread, real: Option<f64>, few: f64| {
-            let beyond = |value: f64, of: Spread| ((value + few) / (value.max(of.low).min(of.high) + few)).ln().abs();
-            if let Some(real) = real.filter(|_| beyond(without.value, with) > SHOWS.ln()) {
-                (shown, absent) = (shown + 1, absent + usize::from(beyond(real, without) < beyond(real, with)));
-            }
-        };
-        for part in
-            (0..self.scenario.tables.len()).flat_map(|source| [false, true].map(|is_toast| Part { source, is_toast }))
-        {
-            let vacuums = |course: &Course| Spread::exactly(course.rise(part, window, |table| table.autovacuums));
-            let with = Spread::of_all(self.seeds.iter().map(vacuums));
-            // A log may leave out the short ones, so its count is taken as a share of what it should have.
-            let count = self.logged(part, check).and_then(|table| table.figure(Figure::Vacuums));
-            let by_log =
-                count.filter(|count| count.predicted > 0.0).map(|count| with.value * count.real / count.predicted);
-            let real = self.measured.get(&part);
-            weigh(with, vacuums(self.unchanged), real.map(|real| real.counts.autovacuums).or(by_log), FEW_VACUUMS);
-            let dead = |course: &Course| course.dead_mean(part, window, change_s);
-            weigh(
-                Spread::of_all(self.seeds.iter().map(dead)),
-                dead(self.unchanged),
-                real.map(|real| real.dead_mean),
-                FEW_DEAD,
-            );
-        }
-        match shown {
-            0 => Effect::TooSmall,
-            _ if 2 * absent > shown => Effect::Absent,
-            _ => Effect::Present,
-        }
     }
 }
