@@ -190,6 +190,7 @@ fn a_tenth_less_load_on_growing_rows_is_no_notable_saving_on_any_number_of_threa
 
 #[test]
 fn indexes_that_fill_up_are_no_reason_to_raise_the_cost_limit() {
-    let json = sandbox().vacsim(&["tune", &fixture("scale/upsert-fill.toml"), "--format", "json"]).json();
+    let tuned = sandbox().vacsim(&["tune", &fixture("scale/upsert-fill.toml"), "--format", "json"]);
+    let json: serde_json::Value = serde_json::from_str(&tuned.stdout).expect(&tuned.stderr);
     assert!(!json["sql"].as_str().unwrap().contains("autovacuum_vacuum_cost_limit"), "{}", json["sql"]);
 }

@@ -12,16 +12,16 @@ pub(super) const MAX_POINTERS: f64 = MAX_LINE_POINTERS as f64;
 
 /// Most rows have stopped growing once their mean length is this share of the last.
 const GROWN_SHARE: f64 = 0.99;
-/// The longest of a page's rows is 1.5 standard deviations above their mean. Between two that leave, the page has room
-/// for one and a half of those on average.
-const LONGEST_DEVIATIONS: f64 = 1.5 * 1.5;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Packing {
     reserve_bytes: f64,
     /// The part of a tuple for which a page has room in vain, if tuples differ in length.
     waste: Option<f64>,
-    growth: Option<Growth>,
+    /// The length at which rows stop growing, and so are all alike again.
+    grown_bytes: f64,
+    /// The standard deviation of their lengths on the way there.
+    spread_bytes: f64,
 }
 
 /// The tuples and the line pointers of a page, on average.
@@ -42,29 +42,26 @@ impl Page {
 
 impl Packing {
     pub(crate) fn new(fillfactor: u32, waste: Option<f64>) -> Self {
-        Self { reserve_bytes: fillfactor_reserve(fillfactor).into(), waste, growth: None }
+        Self {
+            reserve_bytes: fillfactor_reserve(fillfactor).into(),
+            waste,
+            grown_bytes: f64::INFINITY,
+            spread_bytes: 0.0,
+        }
     }
 
     pub(crate) fn with_fillfactor(self, fillfactor: u32) -> Self {
         Self { reserve_bytes: fillfactor_reserve(fillfactor).into(), ..self }
     }
 
-    pub(crate) fn with_growth(self, growth: Growth) -> Self {
-        Self { growth: Some(growth), ..self }
-    }
-
-    /// The standard deviation of the lengths on a page, whose rows have met Poisson numbers of the updates that make them grow.
-    fn spread_bytes(&self, page: Page) -> f64 {
-        self.growth.map_or(0.0, |Growth { by_bytes, to_bytes, updates }| {
-            let to_go = ((to_bytes - page.tuple_bytes) / by_bytes).clamp(0.0, updates);
-            // Those that have stopped growing are all alike.
-            by_bytes * (updates - to_go).min(to_go * 2.0 * updates.sqrt()).min(updates - 1.0).sqrt()
-        })
+    /// For rows that grow at random times. Their spread is taken when they are three quarters grown.
+    pub(crate) fn with_growth(self, Growth { by_bytes, to_bytes, updates }: Growth) -> Self {
+        Self { grown_bytes: to_bytes, spread_bytes: by_bytes * ((updates - 1.0) * 0.75).sqrt(), ..self }
     }
 
     /// Its waste, unless the tuples of a page are all of one length.
     fn waste(&self, page: Page) -> Option<f64> {
-        self.waste.filter(|_| self.growth.is_none_or(|growth| page.tuple_bytes < GROWN_SHARE * growth.to_bytes))
+        self.waste.filter(|_| page.tuple_bytes < GROWN_SHARE * self.grown_bytes)
     }
 
     /// The tuples that fit if some bytes stay free. The bare pointers vary from page to page, which blurs the count.
@@ -77,9 +74,9 @@ impl Packing {
         self.waste(page).map_or_else(|| whole_part(tuples, blur()), |waste| tuples - waste).clamp(1.0, MAX_POINTERS)
     }
 
-    /// The tuples that updates can bring a page to. The longest row is the first to find no room.
+    /// The tuples that updates can bring a page to.
     pub(super) fn capacity(&self, page: Page) -> f64 {
-        self.fitting(page, LONGEST_DEVIATIONS * self.spread_bytes(page))
+        self.fitting(page, 0.0)
     }
 
     /// Those that inserts can.
@@ -109,7 +106,7 @@ impl Packing {
     pub(super) fn prunes_too_late(&self, page: Page) -> f64 {
         let (bytes, limit_bytes) = (page.tuple_bytes + POINTER_BYTES, self.pruning_bytes());
         match self.waste(page) {
-            Some(_) => positive_part(bytes - limit_bytes, self.spread_bytes(page)) / bytes,
+            Some(_) => positive_part(bytes - limit_bytes, self.spread_bytes) / bytes,
             None if bytes <= limit_bytes => 0.0,
             None => f64::from((USABLE_BYTES - POINTER_BYTES * page.bare_pointers) % bytes >= limit_bytes),
         }
