@@ -63,6 +63,7 @@ impl DraftArgs {
         match (self.format, &self.output) {
             (Format::Json, _) => output::json(&json!({
                 "window_s": draft.window_s,
+                "score": draft.score,
                 "tables": draft.seen,
                 "scenario": draft.scenario,
             }))?,

@@ -1,19 +1,18 @@
-//! A scenario to start from, made of a snapshot or a log. Most of it is guessed, and each guess is marked.
+//! A snapshot or a log as the statistics from which a scenario is inferred.
 
-use std::collections::HashMap;
-
-use vacsim::scenario::{Action, Comments, DEFAULT_DATABASE, Operation, Pick, Statement, Step, Table, Workload, limits};
+use vacsim::scenario::{Action, Comments, Step, Table, limits};
 use vacsim::{Scenario, SimTime};
 use vacsim_findings::{FindingKind, Severity};
-use vacsim_pg::human::{duration, significant};
+use vacsim_infer::Inference;
+use vacsim_ingest::statistics::{
+    Counters, Definition, IndexDefinition, Oid, Reading, Relation, State, Statistics, Usage,
+};
 
 use crate::case::Case;
 use crate::facts;
-use crate::outlook::Outlook;
-use crate::stand_in::{self, Shape};
-use crate::state::Writes;
+use crate::state::TableState;
 
-const DAY_S: f64 = 86_400.0;
+const WEEK: SimTime = SimTime::from_secs(7 * 86_400);
 
 /// A scenario, with the comments that mark its guesses.
 #[derive(Clone, Debug)]
@@ -27,98 +26,80 @@ pub struct Sketch {
 
 /// Of the tables whose positions are wanted.
 pub(crate) fn of(case: &Case<'_>, is_wanted: impl Fn(usize) -> bool) -> Option<Sketch> {
-    let server = case.server;
-    let mut sketch = Sketch { scenario: server.clone(), comments: Comments::default() };
-    sketch.scenario.tables.clear();
-    sketch.scenario.duration = server.duration.or(Some(SimTime::from_secs(7 * 86_400)));
-    sketch.scenario.cluster.warm = true;
-    sketch.comments.add("", "Made from a snapshot or a log. The clock starts at its last figures.\nA value that was guessed has a comment that starts with \"inferred\".");
-    let tables = case
-        .tables
-        .iter()
-        .zip(&server.tables)
-        .enumerate()
-        .filter(|(at, (table, _))| is_wanted(*at) && table.state.rows().is_some());
-    let mut namesakes = HashMap::<&str, u32>::new();
-    server.tables.iter().for_each(|table| *namesakes.entry(&table.name).or_default() += 1);
-    for (_, (outlook, named)) in tables {
-        let handle = if named.database.is_some() && namesakes[named.name.as_str()] > 1 {
-            format!("{}.{}", named.database(), named.qualified_name())
-        } else {
-            named.name.clone()
-        };
-        sketch.add_table(outlook, named);
-        sketch.add_workloads(case, outlook, &handle);
+    let (server, mut statistics) = (case.server, Statistics::default());
+    for (at, (table, named)) in case.tables.iter().zip(&server.tables).enumerate() {
+        if is_wanted(at) && table.state.rows().is_some() {
+            let database = statistics.databases.entry(named.database().to_owned()).or_default();
+            database
+                .relations
+                .insert(at as Oid, relation(at as Oid, table.state, named, case.state.latest_s.unwrap_or_default()));
+        }
     }
-    let statements_s: f64 = sketch.scenario.workloads.iter().map(|workload| workload.rate).sum();
-    sketch.scenario.cluster.xid_rate =
-        significant((case.state.xid_rate.unwrap_or(0.0) - statements_s).clamp(0.0, limits::RATE), 3);
-    sketch.note("The columns, the keys of the indexes and which rows are written are made up; `vacsim capture` reads the real ones.");
-    if vacsim_findings::findings(&facts::of(case))
-        .iter()
-        .any(|finding| finding.kind == FindingKind::HeldHorizon && finding.severity > Severity::Notice)
-    {
+    let mut inference = Inference::new(&statistics).ok()?;
+    let mut settings = server.clone();
+    settings.tables.clear();
+    inference.assume(&settings);
+    let draft = inference.draft();
+    let mut sketch = Sketch { scenario: draft.scenario, comments: draft.comments };
+    let scenario = &mut sketch.scenario;
+    (scenario.origin, scenario.duration) = (server.origin.clone(), server.duration.or(Some(WEEK)));
+    let statements_s: f64 = scenario.workloads.iter().map(|workload| workload.rate).sum();
+    scenario.cluster = server.cluster.clone();
+    (scenario.cluster.warm, scenario.cluster.xid_rate) =
+        (true, (case.state.xid_rate.unwrap_or(0.0) - statements_s).round().clamp(0.0, limits::RATE));
+    let is_held = |finding: &vacsim_findings::Finding| {
+        finding.kind == FindingKind::HeldHorizon && finding.severity > Severity::Notice
+    };
+    if vacsim_findings::findings(&facts::of(case)).iter().any(is_held) {
         sketch.add_holder(case);
     }
-    (!sketch.scenario.tables.is_empty()).then_some(sketch)
+    Some(sketch)
+}
+
+/// A table with one reading. Where several gave it rates, its counters are those of the time between them.
+fn relation(oid: Oid, table: &TableState<'_>, named: &Table, at_s: f64) -> Relation {
+    let writes =
+        table.trend.as_ref().map(|trend| trend.rates.times(trend.seconds)).or(table.totals).unwrap_or_default();
+    let (inserts, updates, hot_updates, deletes) = (writes.inserts, writes.updates, writes.hot_updates, writes.deletes);
+    let state = State {
+        counters: Counters { inserts, updates, hot_updates, deletes, ..Counters::default() },
+        live: table.rows().unwrap_or_default(),
+        dead: table.dead.unwrap_or_default(),
+        inserts_since_vacuum: table.inserts_since_vacuum.unwrap_or_default(),
+        mods_since_analyze: table.mods_since_analyze.unwrap_or_default(),
+        xid_age: table.xid_age.unwrap_or_default() as u32,
+        multixact_age: table.multixact_age.unwrap_or_default() as u32,
+        class: None,
+    };
+    let options = |is_toast: bool| {
+        let own = named.options.iter().filter(|(name, _)| name.starts_with("toast.") == is_toast);
+        own.map(|(name, value)| format!("{}={value}", name.trim_start_matches("toast."))).collect()
+    };
+    let indexes = table.indexes.iter().map(|index| IndexDefinition {
+        name: index.name.clone(),
+        pages: index.pages.unwrap_or_default() as i64,
+        ..IndexDefinition::default()
+    });
+    let mut relation = Relation::default();
+    relation.definition = Some(Definition {
+        oid,
+        schema: table.name.schema.clone(),
+        name: table.name.name.clone(),
+        options: options(false),
+        toast_options: options(true),
+        indexes: indexes.collect(),
+        ..Definition::default()
+    });
+    relation.readings = vec![Reading { at_s, after_reset: false, state }];
+    relation.pages = table.pages.map(|pages| pages as u32);
+    relation.usage =
+        vec![(at_s, Usage { last_vacuum_at_s: table.last_vacuum_s.filter(|at_s| *at_s > 0.0), ..Usage::default() })];
+    relation.counted_s = table.trend.as_ref().map(|trend| trend.seconds);
+    relation.cleared = table.logged.and_then(|it| it.entries.as_ref()).map_or(0.0, |it| it.last.cleared() as f64);
+    relation
 }
 
 impl Sketch {
-    fn note(&mut self, sentence: &str) {
-        if !self.scenario.inferred.iter().any(|known| known == sentence) {
-            self.scenario.inferred.push(sentence.to_owned());
-        }
-    }
-
-    fn add_table(&mut self, outlook: &Outlook<'_>, named: &Table) {
-        let (state, path) = (outlook.state, format!("table[{}]", self.scenario.tables.len()));
-        let source =
-            if state.pages.is_some() { "from the table's size, as if it had no bloat" } else { "as no size is known" };
-        self.comments.add(format!("{path}.columns"), format!("inferred: every column, and their width {source}"));
-        self.comments.add(format!("{path}.indexes"), "inferred: the keys, and at least two indexes");
-        let shape =
-            Shape { index_pages: vec![None; state.indexes.len().max(2)], all_visible: None, ..Shape::of(state) };
-        let mut table = stand_in::table(named.clone(), &shape);
-        table.database = table.database.filter(|name| name != DEFAULT_DATABASE);
-        for (at, index) in table.indexes.iter_mut().enumerate() {
-            let known = state.indexes.get(at).map(|index| index.name.clone());
-            index.name = known.or_else(|| Some(format!("{}_{at}_idx", state.name.name)));
-        }
-        let count = |figure: Option<f64>, limit: u64| (figure.unwrap_or(0.0) as u64).min(limit);
-        let start = table.start.get_or_insert_default();
-        start.inserts_since_vacuum = count(state.inserts_since_vacuum, limits::ROWS);
-        start.mods_since_analyze = count(state.mods_since_analyze, limits::ROWS);
-        start.multixact_age = count(state.multixact_age, limits::AGE);
-        self.scenario.tables.push(table);
-    }
-
-    fn add_workloads(&mut self, case: &Case<'_>, outlook: &Outlook<'_>, handle: &str) {
-        let (rates, source) = rates(case, outlook);
-        let has_counter = self.scenario.tables.last().is_some_and(|table| table.columns.len() > 2);
-        let pick = if rates.deletes > 0.0 { Pick::Live } else { Pick::Uniform };
-        let picking = |mut statement: Statement, pick| {
-            statement.pick = pick;
-            statement
-        };
-        let statements = [
-            (rates.inserts, Statement::new(Operation::Insert, handle)),
-            (rates.updates - rates.hot_updates, picking(Statement::update(handle, ["key"]), pick)),
-            (
-                rates.hot_updates,
-                picking(Statement::update(handle, [if has_counter { "counter" } else { "key" }]), pick),
-            ),
-            (rates.deletes, picking(Statement::new(Operation::Delete, handle), Pick::Oldest)),
-        ];
-        for (rate, statement) in statements.into_iter().filter(|(rate, _)| *rate > 1e-6) {
-            self.comments
-                .add(format!("workload[{}].rate", self.scenario.workloads.len()), format!("inferred: {source}"));
-            self.scenario.workloads.push(Workload::new(significant(rate.min(limits::RATE * 0.99), 3), vec![statement]));
-            if outlook.state.trend.is_none() {
-                self.note("One reading gives no rate, so the rates are guessed from the dead tuples; import two readings with their times.");
-            }
-        }
-    }
-
     fn add_holder(&mut self, case: &Case<'_>) {
         let sentence = "The horizon looks held, so a snapshot is taken to hold it for ever; give its step an `until`.";
         let logged =
@@ -134,35 +115,6 @@ impl Sketch {
         step.database = self.scenario.tables.first().and_then(|table| table.database.clone());
         self.comments.add(format!("step[{}]", self.scenario.steps.len()), format!("inferred: {sentence}"));
         self.scenario.steps.push(step);
-        self.note(sentence);
+        self.scenario.inferred.push(sentence.to_owned());
     }
-}
-
-/// Rows a second, and where that comes from.
-fn rates(case: &Case<'_>, table: &Outlook<'_>) -> (Writes, String) {
-    let state = table.state;
-    if let Some(trend) = &state.trend {
-        return (trend.rates, format!("the mean over {}", duration(trend.seconds)));
-    }
-    let since_s = case
-        .state
-        .latest_s
-        .zip(state.last_vacuum_s.filter(|at| *at > 0.0))
-        .map(|(latest, at)| latest - at)
-        .filter(|seconds| *seconds >= 60.0);
-    let source = match since_s {
-        Some(seconds) => format!("what gathered in the {} since the last vacuum", duration(seconds)),
-        None => "as if the dead tuples had gathered in a day".to_owned(),
-    };
-    let cleared =
-        state.logged.and_then(|logged| logged.entries.as_ref()).map_or(0.0, |entries| entries.last.cleared() as f64);
-    let dead = table.dead() + cleared;
-    // The totals since the statistics were reset give the mix.
-    let mut gathered = match state.totals.filter(|totals| totals.lasting_dead() > 0.0) {
-        Some(totals) => totals.times((dead / totals.lasting_dead()).min(1.0)),
-        None => Writes { updates: dead, ..Writes::default() },
-    };
-    // The first load of the table is in the total of inserts.
-    gathered.inserts = state.inserts_since_vacuum.unwrap_or(gathered.deletes);
-    (gathered.times(1.0 / since_s.unwrap_or(DAY_S)), source)
 }

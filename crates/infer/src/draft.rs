@@ -7,6 +7,7 @@ use vacsim::scenario::{Comments, Step, Table};
 use crate::build::model::Model;
 use crate::math::share;
 use crate::observed::Observed;
+use crate::score::Score;
 
 /// A scenario, with what it rests on.
 #[derive(Clone, Debug)]
@@ -20,6 +21,8 @@ pub struct Draft {
     pub seen: Vec<Seen>,
     /// The time from the first sample to the last.
     pub window_s: f64,
+    /// How well the end of the window was forecast from its start, once it is fitted and if it is long enough.
+    pub score: Option<Score>,
 }
 
 /// What a table did in the window.
@@ -47,8 +50,8 @@ pub struct Seen {
 }
 
 impl Draft {
-    pub(crate) fn new(scenario: Scenario, window_s: f64) -> Self {
-        Self { scenario, comments: Comments::default(), seen: Vec::new(), window_s }
+    pub(crate) fn new(scenario: Scenario, window_s: f64, score: Option<Score>) -> Self {
+        Self { scenario, comments: Comments::default(), seen: Vec::new(), window_s, score }
     }
 
     pub(crate) fn add(&mut self, model: Model) {
@@ -81,7 +84,7 @@ impl Seen {
             database: observed.database_name.to_owned(),
             table: table.qualified_name(),
             rows: table.rows,
-            inserts_s: totals.per_s(counts.inserts),
+            inserts_s: totals.per_s(counts.inserts) / if observed.is_history { 1.0 } else { 1.0 - observed.rollback },
             updates_s: totals.per_s(counts.updates),
             deletes_s: totals.per_s(counts.deletes),
             hot_share: (counts.updates > 0.0).then(|| share(counts.hot_updates, counts.updates)),

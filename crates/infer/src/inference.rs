@@ -1,31 +1,42 @@
-//! Leading a server's tables through the four stages.
+//! Leading a server's tables from their observations to a scenario.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use rayon::prelude::*;
 use vacsim::scenario::Step;
 use vacsim::{Scenario, SimTime};
 use vacsim_ingest::statistics::Statistics;
 
 use crate::build::model::Model;
 use crate::build::period::Period;
-use crate::build::remarks::Guesses;
-use crate::build::table::{self, Lives};
+use crate::build::remarks::{Guesses, Remark};
+use crate::build::table::{self, Written};
 use crate::build::{families, holders, origin, server, xids};
-use crate::choices::Choices;
+use crate::doubt;
 use crate::draft::{Draft, Seen};
-use crate::fit::{self, Outcome, doubt};
 use crate::math::whole_millis;
 use crate::observed::holds::{self, Hold};
-use crate::observed::partitions::{self, Rotation};
+use crate::observed::partitions::Rotation;
 use crate::observed::{self, Observed};
+use crate::priors::Priors;
 use crate::rhythm::{self, History, Start};
+use crate::sampler::{self, Posterior};
+use crate::score::{self, Score};
+use crate::summaries::marks::Marks;
+use crate::summaries::replay::Replay;
 
 /// How long a scenario made from a server's present state runs.
 const FORECAST: SimTime = SimTime::from_secs(86_400);
-/// The most tables that are simulated; the others keep the plainest choices.
-const FITTED_TABLES: usize = 20;
-/// With fewer writes in the window, chance outweighs any choice.
-const TELLING_WRITES: f64 = 500.0;
+/// The most tables that are simulated, and the writes that one must have. The others rest on their priors and marks.
+const SIMULATED_TABLES: usize = 40;
+const TELLING_WRITES: f64 = 100.0;
+/// The row operations that all their runs may take, and those of one table. The test of the window gets a share on top.
+const EFFORT: f64 = 12e6;
+const TABLE_EFFORT: f64 = 3e6;
+const TEST_EFFORT_SHARE: f64 = 0.25;
+/// A table gets at least so many runs, on a smaller model if need be, and at most so many.
+const RUNS: [f64; 2] = [16.0, 48.0];
 
 /// There is nothing to make a scenario of.
 #[derive(Debug, thiserror::Error)]
@@ -40,26 +51,13 @@ pub struct Inference<'a> {
     /// The version, settings and machine of the server that was seen.
     server: Scenario,
     notes: Vec<String>,
-    tables: Vec<InferredTable<'a>>,
+    tables: Vec<(Observed<'a>, Posterior)>,
     rotations: Vec<Rotation>,
     xid_rate: Option<f64>,
     holds: Vec<Hold<'a>>,
     /// What monitoring has of the same server.
     monitored: Option<History>,
-}
-
-#[derive(Debug)]
-struct InferredTable<'a> {
-    observed: Observed<'a>,
-    plainest: Choices,
-    /// Once it has been simulated.
-    outcome: Option<Outcome>,
-}
-
-impl InferredTable<'_> {
-    fn choices(&self) -> &Choices {
-        self.outcome.as_ref().map_or(&self.plainest, |outcome| &outcome.choices)
-    }
+    score: Option<Score>,
 }
 
 impl<'a> Inference<'a> {
@@ -67,24 +65,18 @@ impl<'a> Inference<'a> {
     pub fn new(statistics: &'a Statistics) -> Result<Self, NoTables> {
         let mut notes = statistics.notes.clone();
         let server = server::scenario(statistics, &mut notes);
-        let mut observed = observed::tables(statistics, server.postgres, &mut notes);
+        let (observed, rotations) = observed::all(statistics, server.postgres, &mut notes);
         if observed.is_empty() {
             return Err(NoTables);
         }
-        let rotations = partitions::rotations(&mut observed);
         let xid_rate = server::xid_rate(statistics, &observed);
         let holds = holds::all(&statistics.pulses, xid_rate.unwrap_or_default());
-        let infer = |observed| InferredTable { plainest: Choices::plainest(&observed), observed, outcome: None };
-        Ok(Self {
-            statistics,
-            server,
-            notes,
-            tables: observed.into_iter().map(infer).collect(),
-            rotations,
-            xid_rate,
-            holds,
-            monitored: None,
-        })
+        let infer = |observed| {
+            let posterior = sampler::without_runs(&Priors::of(&observed, &server), &Marks::of(&observed, &server));
+            (observed, posterior)
+        };
+        let tables = observed.into_par_iter().map(infer).collect();
+        Ok(Self { statistics, server, notes, tables, rotations, xid_rate, holds, monitored: None, score: None })
     }
 
     /// Takes the rates and their rhythm from a longer history of the same server.
@@ -98,45 +90,89 @@ impl<'a> Inference<'a> {
         self.server.postgres = changed.postgres;
         self.server.settings.clone_from(&changed.settings);
         self.server.machine.clone_from(&changed.machine);
-        for (own, table) in self.tables.iter_mut().zip(&changed.tables) {
-            own.observed.options.clone_from(&table.options);
+        for ((observed, _), table) in self.tables.iter_mut().zip(&changed.tables) {
+            observed.options.clone_from(&table.options);
         }
     }
 
-    /// Simulates the window again for the most written tables. That chooses how much of each is bloat, how many of its
-    /// updates change a key and how narrowly they land, and shows how far the result can be trusted.
+    /// Simulates the window again for the most written tables, on all cores, to find the hypotheses that reproduce it.
+    /// Then it forecasts the end of the window from its start, to show how far the result can be trusted.
     ///
     /// `go_on` is given the share of the work that is done before each table, and may end it.
-    pub fn fit(&mut self, mut go_on: impl FnMut(f64) -> bool) {
-        let scenario = self.draft().scenario;
+    pub fn fit(&mut self, go_on: impl Fn(f64) -> bool + Sync) {
+        let own = 1.0 / (1.0 + TEST_EFFORT_SHARE);
+        if self.search(1.0, &|done| go_on(own * done)) {
+            self.score = self.test(&|done| go_on(own + (1.0 - own) * done));
+        } else {
+            self.notes.push("The fitting was interrupted, so some tables were not simulated.".to_owned());
+        }
+    }
+
+    /// With a share of the usual effort; with less than all of it, there is no ensemble. False if it was ended.
+    fn search(&mut self, effort_share: f64, go_on: &(dyn Fn(f64) -> bool + Sync)) -> bool {
+        let scenario = self.at_mean_rates().scenario;
         // A history has no sizes that its inserts could be held against.
-        let writes = self.tables.iter().map(|table| match table.observed.totals.counts {
-            counts if table.observed.is_history => counts.updates,
-            _ if table.observed.has_changed_role => 0.0,
+        let writes = self.tables.iter().map(|(observed, _)| match observed.totals.counts {
+            _ if observed.has_changed_role || observed.readings.len() == 1 => 0.0,
+            counts if observed.is_history => counts.updates,
             counts => counts.writes(),
         });
         let mut busiest: Vec<_> = writes.enumerate().filter(|(_, writes)| *writes >= TELLING_WRITES).collect();
         busiest.sort_by(|a, b| b.1.total_cmp(&a.1));
-        busiest.truncate(FITTED_TABLES);
-        for (done, (at, _)) in busiest.iter().enumerate() {
-            if !go_on(done as f64 / busiest.len() as f64) {
-                self.notes.push("The fitting was interrupted, so some tables keep the plainest choices.".to_owned());
-                return;
-            }
-            let holds = |start_s| self.hold_steps(start_s, &scenario).into_iter().map(|(step, _)| step).collect();
-            let table = &self.tables[*at];
-            self.tables[*at].outcome = fit::table(&table.observed, &table.plainest, &self.server, &holds);
+        busiest.truncate(SIMULATED_TABLES);
+        let effort = (EFFORT / busiest.len() as f64).min(TABLE_EFFORT);
+        let (done, holds) = (AtomicUsize::new(0), |start_s| {
+            self.hold_steps(start_s, &scenario).into_iter().map(|(step, _)| step).collect()
+        });
+        let search = |(at, _): &(usize, f64)| {
+            let (observed, start) = &self.tables[*at];
+            go_on(done.fetch_add(1, Relaxed) as f64 / busiest.len() as f64).then(|| {
+                let (priors, marks) = (Priors::of(observed, &self.server), Marks::of(observed, &self.server));
+                let replay = Replay::new(observed, &self.server, &holds, effort / RUNS[0]);
+                let runs = (effort_share * (effort / replay.effort).min(RUNS[1])) as usize;
+                let has_members = effort_share >= 1.0 && !observed.is_replayed();
+                (*at, sampler::with_runs(&priors, &marks, start, &replay, (runs, has_members)))
+            })
+        };
+        let found: Vec<_> = busiest.par_iter().with_max_len(1).map(search).collect();
+        let is_whole = found.iter().all(Option::is_some);
+        for (at, posterior) in found.into_iter().flatten() {
+            posterior.into_iter().for_each(|posterior| self.tables[at].1 = posterior);
         }
+        is_whole
+    }
+
+    fn test(&self, go_on: &(dyn Fn(f64) -> bool + Sync)) -> Option<Score> {
+        let (first_s, last_s) = self.window();
+        let middle_s = score::middle_s(self.statistics, (first_s, last_s)).filter(|_| !self.statistics.is_history())?;
+        let start = self.statistics.until(middle_s);
+        let mut earlier = Inference::new(&start).ok()?;
+        let (start_s, tables) = (earlier.window().1, self.tables.iter().map(|(observed, _)| observed));
+        let is_whole = earlier.search(TEST_EFFORT_SHARE, go_on);
+        is_whole.then(|| score::of(earlier.draft().scenario, tables, (start_s, last_s), start_s - first_s))?
     }
 
     /// The scenario as it stands. A history's starts at its first row; any other, at the last sample.
     pub fn draft(&self) -> Draft {
-        let (first_s, last_s) = self.window();
-        let (window_s, is_history) = (last_s - first_s, self.statistics.is_history());
-        let (start_s, duration) = if is_history { (first_s, whole_millis(window_s)) } else { (last_s, FORECAST) };
-        let mut draft = Draft::new(self.server.clone(), window_s);
+        let mut draft = self.at_mean_rates();
+        let own = if self.is_replayed() { Start::Replay } else { Start::End };
+        let (history, start) = match &self.monitored {
+            Some(history) => (history, Start::Apart),
+            None => (&History::of_statistics(self.statistics), own),
+        };
+        rhythm::impose(&mut draft.scenario, &mut draft.comments, history, start, self.start_s());
+        draft
+    }
+
+    /// The scenario without the rhythm of a long history.
+    fn at_mean_rates(&self) -> Draft {
+        let ((first_s, last_s), start_s) = (self.window(), self.start_s());
+        let window_s = last_s - first_s;
+        let duration = if self.is_replayed() { whole_millis(window_s) } else { FORECAST };
+        let mut draft = Draft::new(self.server.clone(), window_s, self.score.clone());
         draft.scenario.duration = Some(duration);
         draft.scenario.origin = origin::describe(self.statistics, &self.server, start_s);
+        draft.scenario.time_zone = server::time_zone(self.statistics, start_s);
         draft.comments.add("", server::heading(self.statistics, window_s));
 
         let mut guesses = Guesses::default();
@@ -156,38 +192,33 @@ impl<'a> Inference<'a> {
         scenario.workloads.extend(read.filter_map(|(name, database)| xids::temp_tables(name, database)));
         scenario.add_catalogs();
         self.xid_rate.into_iter().for_each(|xid_rate| xids::share_out(scenario, xid_rate, duration));
-        let observed: Vec<_> = self.tables.iter().map(|table| &table.observed).collect();
+        let observed: Vec<_> = self.tables.iter().map(|(observed, _)| observed).collect();
         scenario.cluster.multixact_rate = server::multixact_rate(self.statistics, &observed);
         scenario.cluster.databases = server::other_databases(self.statistics, scenario);
         scenario.inferred = server::assumptions(self.statistics, scenario, window_s);
+        scenario.inferred.extend(self.score.as_ref().map(Score::sentence));
         for (step, sentence) in self.hold_steps(start_s, &draft.scenario) {
             draft.add_hold(step, sentence);
         }
         draft.scenario.inferred.extend(guesses.sentences(self.statistics).chain(self.notes.iter().cloned()));
-        let (history, start) = match &self.monitored {
-            Some(history) => (history, Start::Apart),
-            None => (&History::of_statistics(self.statistics), if is_history { Start::Replay } else { Start::End }),
-        };
-        rhythm::impose(&mut draft.scenario, &mut draft.comments, history, start, start_s);
         draft
     }
 
     /// The tables that were seen, in their order, and then the partitions to come.
     fn models(&self, start_s: f64, seen: &mut Vec<Seen>) -> Vec<Model> {
         let mut models = Vec::new();
-        for inferred in &self.tables {
-            let (InferredTable { observed, outcome, .. }, choices) = (inferred, inferred.choices());
-            let period = match observed.is_history {
+        for (observed, posterior) in &self.tables {
+            let period = match observed.is_replayed() {
                 true => Period::History { readings: observed.readings, start_s },
                 false => Period::Future,
             };
-            let mut model = table::model(observed, choices, period, &self.server, Lives::Allowed);
-            model.remarks.extend(outcome.iter().map(|outcome| outcome.remark.clone()));
-            model.table.doubt = doubt::of(observed, choices, outcome.as_ref(), &model.guesses(), self.statistics);
+            let mut model = table::model(observed, &posterior.best, period, &self.server, Written::AsSeen);
+            model.remarks.extend(doubt::remark(posterior).map(|text| Remark::fact("", text)));
+            model.table.doubt = doubt::of(observed, posterior, &model.guesses(), self.statistics);
             seen.push(Seen::of(observed, &model.table));
             models.push(model);
         }
-        let evidence = |at: usize| (&self.tables[at].observed, self.tables[at].choices());
+        let evidence = |at: usize| (&self.tables[at].0, &self.tables[at].1.best);
         for rotation in &self.rotations {
             let family = families::rotate(rotation, evidence, &self.server, &mut models);
             models.extend(family);
@@ -198,14 +229,23 @@ impl<'a> Inference<'a> {
     /// The steps that hold the horizon, for a clock that starts at a Unix time, each with what it rests on.
     fn hold_steps(&self, start_s: f64, scenario: &Scenario) -> Vec<(Step, String)> {
         if self.statistics.is_history() && self.holds.is_empty() {
-            let observed: Vec<_> = self.tables.iter().map(|table| &table.observed).collect();
+            let observed: Vec<_> = self.tables.iter().map(|(observed, _)| observed).collect();
             return holders::implied(&observed, self.xid_rate.unwrap_or_default()).into_iter().collect();
         }
         self.holds.iter().map(|hold| holders::step(hold, start_s, scenario)).collect()
     }
 
+    fn is_replayed(&self) -> bool {
+        self.tables.iter().any(|(observed, _)| observed.is_replayed())
+    }
+
+    /// The Unix time at which the scenario's clock starts.
+    fn start_s(&self) -> f64 {
+        if self.is_replayed() { self.window().0 } else { self.window().1 }
+    }
+
     fn window(&self) -> (f64, f64) {
-        let times = self.tables.iter().flat_map(|table| [table.observed.first().at_s, table.observed.last().at_s]);
+        let times = self.tables.iter().flat_map(|(observed, _)| [observed.first().at_s, observed.last().at_s]);
         times.fold((f64::MAX, f64::MIN), |(start, end), time| (start.min(time), end.max(time)))
     }
 }

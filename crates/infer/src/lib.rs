@@ -3,12 +3,14 @@
 //! Sizes, rates, ages and settings are copied. What statistics do not state is taken from the best evidence at hand,
 //! and each such value is marked with a comment and summed up under the scenario's `inferred`.
 //!
-//! There are four stages, and each uses only those before it:
+//! It is one search, whatever was observed:
 //!
-//! 1. `observed`: what the statistics show of a table, such as its rates, its bursts and the ages of its rows.
-//! 2. `choices`: what they leave open, such as how rows come and go and where updates land.
-//! 3. `build`: the tables, workloads and steps that one set of choices stands for.
-//! 4. `fit`: runs of the window that pick among the choices, and say how far the result can be trusted.
+//! 1. `observed`: what the statistics show of a table, such as its rates, its jobs and the forms of its updates.
+//! 2. `hypothesis`: what they leave open, such as how rows come and go and where updates land.
+//! 3. `priors`: the values that a hypothesis may take, and their weights.
+//! 4. `build`: the tables, workloads and steps that a hypothesis stands for.
+//! 5. `summaries`: what a hypothesis predicts of the window, beside what was seen, and the noise between the two.
+//! 6. `sampler`: the hypotheses that fit. The best is the scenario, and `doubt` writes the others as its range.
 //!
 //! ```
 //! use vacsim_infer::Inference;
@@ -23,14 +25,19 @@
 //! ```
 
 mod build;
-mod choices;
+mod doubt;
 mod draft;
-mod fit;
+mod hypothesis;
 mod inference;
 mod math;
 mod observed;
+mod priors;
 pub mod rhythm;
+mod sampler;
+mod score;
+mod summaries;
 
 pub use build::origin::describe as origin;
 pub use draft::{Draft, Seen};
 pub use inference::{Inference, NoTables};
+pub use score::Score;

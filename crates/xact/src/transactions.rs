@@ -164,7 +164,9 @@ impl Transactions {
             self.owed -= 1.0;
             self.begin(database)
         } else {
-            (self.next.before(1), View::reading(self.horizon(database)))
+            // It must not prune what it has itself just updated.
+            let own = self.next.before(1);
+            (own, View::reading(self.horizon(database).min(own)))
         }
     }
 
@@ -279,6 +281,15 @@ mod tests {
             transactions.advance(SimTime::from_millis(tick * 100));
         }
         assert!(Xid::FIRST.age(transactions.next()).abs_diff(10_000) <= 1);
+    }
+
+    #[test]
+    fn a_transaction_that_shares_an_id_is_not_behind_its_own_horizon() {
+        let mut transactions = on(17);
+        for _ in 0..1000 {
+            let (own, view) = transactions.begin_in_flow(0);
+            assert!(view.horizon <= own);
+        }
     }
 
     #[test]

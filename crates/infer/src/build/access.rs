@@ -1,16 +1,14 @@
 //! How statements reach their rows. A scan marks an index's dead entries and prunes pages, so the way matters.
 
-use vacsim::scenario::{Column, Index, Statement, Table, limits};
+use vacsim::scenario::{Column, Index, Statement, Table};
 use vacsim_ingest::statistics::{IndexDefinition, StatementCount};
 
 use super::toast;
-use crate::choices::updates::Form;
 use crate::observed::Observed;
+use crate::observed::forms::Form;
 
 /// Scans of the whole heap are written for up to this many pages a second; more would prune nothing more.
 const MAX_SCANNED_PAGES_S: f64 = 1000.0;
-/// Fewer reads for each change than this are left out.
-pub(super) const MIN_READS_PER_CHANGE: f64 = 0.2;
 
 /// The columns that a form sets, and whether it only sets a key to the value that it has, for want of another column.
 pub(super) fn columns_to_set(table: &Table, form: &Form) -> (Vec<String>, bool) {
@@ -26,19 +24,6 @@ pub(super) fn columns_to_set(table: &Table, form: &Form) -> (Vec<String>, bool) 
     }
 }
 
-/// The B-trees that were scanned in the window, with their scans a second.
-pub(super) fn scanned<'a>(observed: &'a Observed<'_>) -> impl Iterator<Item = (&'a IndexDefinition, f64)> {
-    let trees = observed.definition.indexes.iter().take(limits::INDEXES).filter(|index| index.method == "btree");
-    trees.filter_map(|index| Some((index, observed.scans_s(index.oid).filter(|scans_s| *scans_s > 0.0)?)))
-}
-
-/// Whether rows are read or locked through an index, beyond the scans by which its updates and deletes find them.
-pub(crate) fn has_reads(observed: &Observed<'_>) -> bool {
-    let changes_s = observed.totals.per_s(observed.totals.counts.changes());
-    let scans_s: f64 = scanned(observed).map(|(_, scans_s)| scans_s).sum();
-    (scans_s - changes_s).max(observed.key_checks_s) >= MIN_READS_PER_CHANGE * changes_s
-}
-
 /// The index that was scanned about as often as a statement ran, and that starts with one of these columns.
 pub(super) fn index_for(observed: &Observed<'_>, statement: &StatementCount, columns: &[String]) -> Option<String> {
     let calls_s = observed.statements.per_s(statement.calls);
@@ -47,14 +32,16 @@ pub(super) fn index_for(observed: &Observed<'_>, statement: &StatementCount, col
         *scans_s >= calls_s / 2.0 && first.is_some_and(|first| columns.contains(&first.name))
     };
     let best =
-        scanned(observed).filter(fits).max_by_key(|(index, _)| (index.predicate_columns.is_empty(), index.unique));
+        observed.scanned().filter(fits).max_by_key(|(index, _)| (index.predicate_columns.is_empty(), index.unique));
     best.map(|(index, _)| index.name.clone())
 }
 
-/// The index that a queue's reader walks: the most scanned that is not unique, a partial one first.
+/// The index that a queue's reader walks: the most scanned, with a partial one first and a unique one last.
 pub(super) fn queue_index(observed: &Observed<'_>) -> Option<String> {
-    let rank = |(index, scans_s): &(&IndexDefinition, f64)| (!index.predicate_columns.is_empty(), *scans_s as u64);
-    scanned(observed).filter(|(index, _)| !index.unique).max_by_key(rank).map(|(index, _)| index.name.clone())
+    let rank = |(index, scans_s): &(&IndexDefinition, f64)| {
+        (!index.unique, !index.predicate_columns.is_empty(), *scans_s as u64)
+    };
+    observed.scanned().max_by_key(rank).map(|(index, _)| index.name.clone())
 }
 
 /// Whether the heap was scanned about as often as a statement ran, and no index that it could use was.

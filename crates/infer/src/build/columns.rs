@@ -1,12 +1,12 @@
 //! A table's columns: their types, and the widths and NULLs that were measured.
 
 use vacsim::Scenario;
-use vacsim::scenario::{Column, ColumnType, Index, Table, Values};
+use vacsim::scenario::{Column, ColumnType, Index, Table, Values, limits};
 use vacsim_ingest::statistics::Attribute;
 
 use super::remarks::{Guess, Remark};
 use super::{toast, values, widths};
-use crate::choices::Choices;
+use crate::hypothesis::Hypothesis;
 use crate::math::{ratio, rounded};
 use crate::observed::Observed;
 
@@ -16,8 +16,9 @@ const NOTABLE_DEVIATION_BYTES: f64 = 2.0;
 const ASSUMED_FIXED_BYTES: u32 = 49;
 
 /// The shape of a table in a history: a key, a column with an index if any update was not HOT, and some without.
-pub(super) fn assume(observed: &Observed<'_>, table: &mut Table, remarks: &mut Vec<Remark>) {
-    let sized = widths::tuple_bytes_by_size(observed).map(|bytes| bytes.max(ASSUMED_FIXED_BYTES + 7));
+pub(super) fn assume(observed: &Observed<'_>, hypothesis: &Hypothesis, table: &mut Table, remarks: &mut Vec<Remark>) {
+    let sized = widths::tuple_bytes_by_size(observed).map(|bytes| (f64::from(bytes) * (1.0 - hypothesis.slack)) as u32);
+    let sized = sized.map(|bytes| bytes.max(ASSUMED_FIXED_BYTES + 7));
     let bytes = sized.unwrap_or(widths::ASSUMED_TUPLE_BYTES);
     table.columns = vec![
         Column::new("id", ColumnType::Int8).with_values(Values::Serial),
@@ -27,7 +28,12 @@ pub(super) fn assume(observed: &Observed<'_>, table: &mut Table, remarks: &mut V
     ];
     table.indexes = vec![Index::on(["id"]).unique()];
     let counts = &observed.totals.counts;
-    table.indexes.extend((counts.hot_updates < counts.updates).then(|| Index::on(["key"])));
+    let known = &observed.definition.indexes[..observed.definition.indexes.len().min(limits::INDEXES)];
+    table.indexes.resize(known.len().max(1 + usize::from(counts.hot_updates < counts.updates)), Index::on(["key"]));
+    for (index, known) in table.indexes.iter_mut().zip(known) {
+        (index.name, index.pages) =
+            (Some(known.name.clone()), Some((known.pages as u64).min(limits::PAGES)).filter(|pages| *pages > 0));
+    }
     remarks.push(Remark::guess(Guess::Shape, ".columns", format!("rows of {bytes} bytes")));
     remarks.extend(sized.map(|_| Remark::guess(Guess::Width, ".columns[3]", "width, from the size of the table")));
     remarks.push(Remark::guess(Guess::Shape, ".indexes", "a primary key, and one more if some updates were not HOT"));
@@ -35,7 +41,7 @@ pub(super) fn assume(observed: &Observed<'_>, table: &mut Table, remarks: &mut V
 
 pub(super) fn describe(
     observed: &Observed<'_>,
-    choices: &Choices,
+    hypothesis: &Hypothesis,
     server: &Scenario,
     table: &mut Table,
     remarks: &mut Vec<Remark>,
@@ -49,7 +55,7 @@ pub(super) fn describe(
     for (at, attribute) in attributes.into_iter().enumerate() {
         let (mut column, profile) = (typed(attribute), observed.widths(attribute));
         column.null_frac = observed.null_frac(attribute).map_or(0.0, rounded);
-        let is_indexed = observed.definition.indexes.iter().any(|it| it.read_columns().any(|n| n == attribute.number));
+        let is_indexed = observed.is_indexed(attribute);
         if column.kind.fixed_layout().is_none() && column.width.is_none() {
             column.width = profile.map(|profile| widths::without_header(profile.width));
             unknown.extend(profile.is_none().then_some((at, attribute)));
@@ -60,20 +66,25 @@ pub(super) fn describe(
                 column.width_spread = (spread.min(1.0) * 100.0).round() / 100.0;
             }
         }
-        // An index may be added to any column.
-        let is_described = is_indexed || observed.distinct(attribute).is_some();
-        if is_described && values::describe(observed, choices, attribute, &mut column) {
+        hypothesis.values_of(attribute.number).into_iter().for_each(|values| values::describe(values, &mut column));
+        if is_indexed && observed.distinct(attribute).is_none() && !attribute.rises && !observed.is_serial(attribute) {
             remarks.push(Remark::guess(Guess::Keys, format!(".columns[{at}]"), "values, from the type and the index"));
         }
         table.columns.push(column);
     }
     if !unknown.is_empty() {
-        widths::share_out_room(observed, choices, observed.fillfactor(server.postgres), &mut table.columns, &unknown);
+        widths::share_out_room(
+            observed,
+            hypothesis,
+            observed.fillfactor(server.postgres),
+            &mut table.columns,
+            &unknown,
+        );
         remarks.extend(unknown.iter().map(|(at, _)| {
             Remark::guess(Guess::Width, format!(".columns[{at}]"), "width, from the size of the table")
         }));
     }
-    widths::pad(observed, choices.padding, &mut table.columns);
+    widths::pad(observed, hypothesis.padding, &mut table.columns);
     widths::keep_in_line(&mut table.columns);
     let toasted = toast::columns(observed, &table.columns);
     widths::leave_out_pointers(observed, &toasted, &mut table.columns);

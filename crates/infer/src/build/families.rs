@@ -9,10 +9,10 @@ use vacsim_pg::human;
 use super::model::{Model, RemarkedWorkload};
 use super::period::Period;
 use super::remarks::{Guess, Remark};
-use super::table::{self, Lives};
+use super::table::{self, Written};
 use super::toast;
-use crate::choices::Choices;
-use crate::choices::turnover::Turnover;
+use crate::hypothesis::Hypothesis;
+use crate::hypothesis::Shape;
 use crate::math::whole_millis;
 use crate::observed::Observed;
 use crate::observed::partitions::Rotation;
@@ -29,10 +29,10 @@ struct Role {
 }
 
 /// Moves the traffic through the `models` of the partitions that exist, and returns the table of those to come.
-/// `seen` gives the evidence and the choices behind a model.
+/// `seen` gives the evidence and the hypothesis behind a model.
 pub(crate) fn rotate<'a>(
     rotation: &Rotation,
-    seen: impl Fn(usize) -> (&'a Observed<'a>, &'a Choices),
+    seen: impl Fn(usize) -> (&'a Observed<'a>, &'a Hypothesis),
     server: &Scenario,
     models: &mut [Model],
 ) -> Option<Model> {
@@ -40,18 +40,24 @@ pub(crate) fn rotate<'a>(
     let (observed, _) = seen(members[*current].0);
     let clock = |at_s: f64| whole_millis((at_s - observed.last().at_s).round());
     let start = |place: usize| clock(rotation.bounds(place).from_s);
-    let role = |(at, _): &(usize, _)| {
-        let (observed, choices) = seen(*at);
-        let choices = Choices { turnover: Turnover::Independent, pages_in_use: None, ..choices.clone() };
-        let mut model = table::model(observed, &choices, Period::Future, server, Lives::None);
-        model.table.doubt.clone_from(&models[*at].table.doubt);
-        Role { table: model.table, workloads: model.workloads }
+    let roles = |written: Written| -> Vec<Role> {
+        let role = |(at, _): &(usize, _)| {
+            let (observed, hypothesis) = seen(*at);
+            let hypothesis = Hypothesis { shape: Shape::Independent, pages_in_use: None, ..hypothesis.clone() };
+            let mut model = table::model(observed, &hypothesis, Period::Future, server, written);
+            model.table.doubt.clone_from(&models[*at].table.doubt);
+            Role { table: model.table, workloads: model.workloads }
+        };
+        members[..=*current].iter().rev().take(MOVING_AGES).map(role).collect()
     };
-    let roles: Vec<Role> = members[..=*current].iter().rev().take(MOVING_AGES).map(role).collect();
+    let (roles, later_roles) = (roles(Written::ForSibling), roles(Written::ForFamily));
     // An empty partition has no statistics of its columns.
-    let mut example = roles.iter().map(|role| &role.table).max_by_key(|table| table.rows)?.clone();
-    example.doubt = roles[0].table.doubt.clone();
-    example.doubt.iter_mut().for_each(|doubt| doubt.unexplained = None);
+    let example = |roles: &[Role]| {
+        let mut table = roles.iter().map(|role| &role.table).rev().max_by_key(|table| table.rows > 0)?.clone();
+        table.doubt.clone_from(&roles[0].table.doubt);
+        table.doubt.iter_mut().for_each(|doubt| doubt.unexplained = None);
+        Some(table)
+    };
 
     for (place, (at, bounds)) in members.iter().enumerate() {
         let model = &mut models[*at];
@@ -59,7 +65,7 @@ pub(crate) fn rotate<'a>(
             end_traffic(model, start(place.max(current + 1)));
         }
         if place >= *current && model.table.rows == 0 {
-            take_shape(model, &example);
+            take_shape(model, &example(&roles)?);
         }
         for (age, role) in roles.iter().enumerate().filter(|(age, _)| place + age > *current) {
             add_traffic(model, role, start(place + age), Some(start(place + age + 1)));
@@ -71,8 +77,8 @@ pub(crate) fn rotate<'a>(
 
     let real_s = rotation.bounds(members.len()).seconds();
     let merged = (MIN_EVERY_S / real_s).ceil();
-    let mut family = to_come(example, merged * real_s, retention.map(|it| it.kept_s + real_s / 2.0))?;
-    for (age, role) in roles.iter().enumerate() {
+    let mut family = to_come(example(&later_roles)?, merged * real_s, retention.map(|it| it.kept_s + real_s / 2.0))?;
+    for (age, role) in later_roles.iter().enumerate() {
         let known = family.workloads.len();
         add_traffic(&mut family, role, start(members.len() + age), None);
         // A pick ranges over all partitions. The current one is half full on average.
@@ -121,6 +127,8 @@ fn take_shape(model: &mut Model, example: &Table) {
         return;
     }
     (table.columns, table.doubt) = (example.columns.clone(), example.doubt.clone());
+    table.life.clone_from(&example.life);
+    table.life.iter_mut().for_each(|stage| stage.via = None);
     for (own, other) in table.indexes.iter_mut().zip(&example.indexes).filter(|(own, other)| own.method == other.method)
     {
         (own.key_bytes, own.keys_per_row, own.predicate) =

@@ -1,13 +1,13 @@
 //! A table's indexes.
 
 use vacsim::scenario::{Column, Index, IndexMethod, Predicate, Table, Values, limits};
-use vacsim_ingest::statistics::IndexDefinition;
+use vacsim_ingest::statistics::{IndexDefinition, Relation};
 use vacsim_pg::page::HEAP_USABLE_BYTES;
 
 use super::period::Period;
 use super::remarks::{Guess, Remark};
-use crate::choices::Choices;
-use crate::math::{ratio, rounded};
+use crate::hypothesis::{Hypothesis, Shape};
+use crate::math::{ratio, rounded, share};
 use crate::observed::Observed;
 
 /// The header and line pointer of an entry.
@@ -30,18 +30,24 @@ const SORTED: f64 = 0.6;
 
 pub(super) fn describe(
     observed: &Observed<'_>,
-    choices: &Choices,
+    hypothesis: &Hypothesis,
     period: Period<'_>,
     table: &mut Table,
     remarks: &mut Vec<Remark>,
 ) {
+    // A table that keeps its size keeps its indexes through the swings of its rows.
+    let is_growing =
+        matches!(period, Period::Window { .. }) && !matches!(hypothesis.shape, Shape::Steady(_) | Shape::Replaced);
+    let rows_share = if is_growing { share(table.rows as f64 + 1.0, observed.rows() + 1.0) } else { 1.0 };
     for (at, definition) in observed.definition.indexes.iter().take(limits::INDEXES).enumerate() {
         let mut guessed = Vec::new();
-        let mut index = index(observed, period, definition, &table.columns, &mut guessed);
+        let mut index = index(observed, rows_share, definition, &table.columns, &mut guessed);
+        let factor = hypothesis.gin_keys.get(&at).unwrap_or(&1.0);
+        index.keys_per_row = index.keys_per_row.map(|keys| (keys * factor).clamp(1.0, 10_000.0).round());
         let deleted =
-            index.pages.zip(choices.deleted_index_shares.get(at)).filter(|_| index.method == IndexMethod::Btree);
+            index.pages.zip(hypothesis.deleted_index_shares.get(at)).filter(|_| index.method == IndexMethod::Btree);
         index.deleted_pages =
-            deleted.map_or(0, |(pages, share)| ((pages as f64 * share).round() as u64).min(pages.saturating_sub(3)));
+            deleted.map_or(0, |(pages, part)| ((pages as f64 * part).round() as u64).min(pages.saturating_sub(3)));
         index.clustered = table.indexes.iter().all(|other| !other.clustered) && orders_rows(observed, &index, table);
         table.indexes.push(index);
         remarks.extend(guessed.iter().map(|text| Remark::guess(Guess::Keys, format!(".indexes[{at}]"), text)));
@@ -64,7 +70,7 @@ fn orders_rows(observed: &Observed<'_>, index: &Index, table: &Table) -> bool {
 
 fn index(
     observed: &Observed<'_>,
-    period: Period<'_>,
+    rows_share: f64,
     definition: &IndexDefinition,
     columns: &[Column],
     guessed: &mut Vec<String>,
@@ -99,11 +105,10 @@ fn index(
     };
     index.deduplicate_items = option("deduplicate_items").filter(|text| is_btree && is_off(text)).map(|_| false);
 
-    let measured = observed
-        .database
-        .relations
-        .get(&definition.oid)
-        .and_then(|relation| period.at_start(observed, |at_s| relation.pages_at(at_s)));
+    // The free space of a used index is spread evenly, and real free space is not. So a run of the window starts as
+    // full as the forecast does: keys that give the growth which was seen then go on giving it.
+    let size = |relation: &Relation| Some(relation.pages_at(observed.last().at_s)? * rows_share);
+    let measured = observed.database.relations.get(&definition.oid).and_then(size);
     let pages = measured.map_or(definition.pages.max(0) as u64, |pages| pages.round() as u64).clamp(1, limits::PAGES);
     index.pages = Some(pages);
     let mut covered = 1.0;
@@ -114,7 +119,8 @@ fn index(
         (predicate.column, predicate.share) = (column, covered);
         index.predicate = Some(predicate);
     }
-    let bytes_per_row = ratio((pages - 1) as f64 * f64::from(HEAP_USABLE_BYTES), observed.rows() * covered);
+    let bytes_per_row =
+        ratio((pages - 1) as f64 * f64::from(HEAP_USABLE_BYTES), observed.rows() * rows_share * covered);
     if index.method == IndexMethod::Gin {
         let elements = observed.relation.profile.get(&index.columns[0]).and_then(|profile| profile.elements);
         let pending = observed.database.relations.get(&definition.oid).and_then(|relation| relation.pending);
@@ -130,7 +136,7 @@ fn index(
             let new_share = -(-rows_per_key).exp_m1() / rows_per_key;
             bytes_per_row / (new_share * GIN_NEW_KEY_BYTES + (1.0 - new_share) * GIN_ITEM_BYTES)
         });
-        (index.keys_per_row, index.key_bytes) = (Some(keys.clamp(1.0, 10_000.0).round()), Some(GIN_KEY_BYTES));
+        (index.keys_per_row, index.key_bytes) = (Some(keys), Some(GIN_KEY_BYTES));
     } else if keys.contains(&0) {
         guessed.push("key_bytes, from its size".to_owned());
         index.key_bytes = Some((bytes_per_row * USUAL_FILL - ENTRY_OVERHEAD).clamp(8.0, 256.0) as u32);

@@ -9,11 +9,12 @@ use vacsim_pg::human;
 use super::period::Period;
 use super::remarks::{Guess, Remark};
 use super::{access, toast, values};
-use crate::choices::stages::Transition;
-use crate::choices::turnover::{Retention, Turnover};
+use crate::hypothesis::{Hypothesis, Shape, Transition};
 use crate::math::{ratio, rounded, whole_millis};
 use crate::observed::Observed;
 use crate::observed::jobs::Schedule;
+use crate::observed::turnover::Retention;
+use crate::observed::waiting::ALWAYS_NULL;
 
 /// A stage that comes later than this is written by a count of rows, which a rate that is a little off cannot shift.
 const MAX_AGE_S: f64 = 120.0;
@@ -22,51 +23,50 @@ const NOTABLE_BATCH_S: f64 = 0.5;
 
 pub(super) fn describe(
     observed: &Observed<'_>,
+    hypothesis: &Hypothesis,
     period: Period<'_>,
-    turnover: &Turnover,
-    transitions: &[Transition],
+    transitions: &[Transition<'_>],
     table: &mut Table,
     remarks: &mut Vec<Remark>,
 ) {
     let transitions = &transitions[..transitions.len().min(limits::STAGES / 2 - 1)];
     give_states(observed, transitions, table);
-    let retention = if let Turnover::Steady(retention) = turnover { Some(retention) } else { None };
-    // If some rows go at once, the others stay longer.
-    let at_once = retention.map_or(0.0, |retention| rounded(retention.lifetimes.at_once));
-    let stretch = 1.0 / (1.0 - at_once);
-    let updates = |table: &Table| -> Vec<_> {
-        transitions.iter().map(|one| update(observed, period, table, one, stretch)).collect()
-    };
-    let mut life = Vec::new();
-    if let Some(retention) = retention.filter(|_| at_once > 0.0) {
-        for mut stage in updates(table).into_iter().chain([delete(observed, table, retention, stretch)]) {
-            (stage.after, stage.keep, stage.every, stage.at) = (None, None, None, None);
-            stage.share = Some(stage.share.unwrap_or(1.0).min(at_once));
-            life.push(stage);
+    let (lives, start_s) = (hypothesis.lives, period.start_s(observed));
+    let updated = |one: &Transition<'_>, lag_rows: f64| update(observed, start_s, table, one, lag_rows);
+    let mut life: Vec<_> = transitions.iter().map(|one| updated(one, one.waiting_rows)).collect();
+    match hypothesis.shape {
+        Shape::Steady(retention) => {
+            let deleted = |lag_rows: f64| delete(observed, start_s, table, &retention, lag_rows, lives.is_random);
+            let lag = |waiting_rows: f64| lives.inserted_since(waiting_rows, retention.rows);
+            if let Some((short, short_rows)) = lives.shorter(retention.rows) {
+                // Rows with the shorter life meet the later stages just before their end.
+                let late = &transitions[transitions.partition_point(|one| one.waiting_rows <= short_rows)..];
+                life.truncate(transitions.len() - late.len());
+                for mut stage in late.iter().map(|one| updated(one, short_rows)).chain([deleted(short_rows)]) {
+                    if short_rows == 0.0 {
+                        (stage.after, stage.keep, stage.every, stage.at) = (None, None, None, None);
+                    }
+                    stage.share = Some(stage.share.unwrap_or(1.0).min(short));
+                    life.push(stage);
+                }
+                let later = late.iter().map(|one| updated(one, lag(one.waiting_rows)));
+                life.extend(later.filter(|stage| stage.share.unwrap_or(1.0) > short));
+            }
+            life.push(deleted(lag(retention.rows)));
+            remarks.push(Remark::guess(Guess::Steady, ".life", "the table keeps its size"));
         }
-    }
-    life.extend(updates(table).into_iter().filter(|stage| stage.share.unwrap_or(1.0) > at_once));
-    life.extend(retention.map(|retention| delete(observed, table, retention, stretch)));
-    if let Turnover::Thinned { share, schedule } = *turnover {
-        let mut stage = Stage::delete();
-        (stage.after, stage.keep) = life.last().map_or((None, None), |last| (last.after, last.keep));
-        stage.share = Some(rounded(share));
-        keep_to(schedule, period.start_s(observed), &mut stage);
-        life.push(stage);
-        remarks.push(Remark::guess(
-            Guess::DeletedRows,
-            ".life",
-            "each batch deletes some of the rows since the one before",
-        ));
+        Shape::Thinned(job) => {
+            let mut stage = Stage::delete();
+            (stage.after, stage.keep) = life.last().map_or((None, None), |last| (last.after, last.keep));
+            stage.share = Some(rounded(hypothesis.deleted_share(observed)).clamp(1e-6, 0.99));
+            keep_to(job.stretched(hypothesis.period), start_s, &mut stage);
+            life.push(stage);
+            let text = "each batch deletes some of the rows since the one before";
+            remarks.push(Remark::guess(Guess::DeletedRows, ".life", text));
+        }
+        Shape::Independent | Shape::Replaced | Shape::KeySpace => {}
     }
     table.life = life;
-    if let Some(retention) = retention {
-        remarks.push(Remark::guess(
-            Guess::Steady,
-            ".life",
-            format!("the table keeps its size, {}", retention.evidence),
-        ));
-    }
     if !transitions.is_empty() {
         remarks.push(Remark::guess(
             Guess::Stages,
@@ -76,30 +76,40 @@ pub(super) fn describe(
     }
 }
 
-fn update(observed: &Observed<'_>, period: Period<'_>, table: &Table, transition: &Transition, stretch: f64) -> Stage {
-    let mut stage = Stage::update(access::columns_to_set(table, &transition.form).0);
+fn update(observed: &Observed<'_>, start_s: f64, table: &Table, transition: &Transition<'_>, lag_rows: f64) -> Stage {
+    let mut stage = Stage::update(access::columns_to_set(table, transition.form).0);
     if toast::rewritten_share(observed, table) > 0.5 {
         stage.set.extend(toast::names(table));
     }
-    stage.share = Some(rounded(transition.share)).filter(|share| *share < 1.0);
-    set_lag(&mut stage, observed, transition.lag_rows * stretch, false);
+    stage.share = Some(rounded(transition.share).max(1e-6)).filter(|share| *share < 1.0);
+    set_lag(&mut stage, observed, lag_rows, false);
     stage.every = batch_interval(observed, transition.form.at_once / transition.share);
-    transition.form.schedule.into_iter().for_each(|schedule| keep_to(schedule, period.start_s(observed), &mut stage));
+    transition.form.schedule.into_iter().for_each(|schedule| keep_to(schedule, start_s, &mut stage));
     if transition.form.skips_locked() {
         stage.via = access::queue_index(observed);
     }
     stage
 }
 
-fn delete(observed: &Observed<'_>, table: &Table, retention: &Retention, stretch: f64) -> Stage {
+fn delete(
+    observed: &Observed<'_>,
+    start_s: f64,
+    table: &Table,
+    retention: &Retention,
+    lag_rows: f64,
+    is_random: bool,
+) -> Stage {
     let (mut stage, statement) = (Stage::delete(), observed.statements.main(Verb::Delete));
     let mut bounded = statement.iter().flat_map(|it| &it.ranged).filter_map(|name| observed.attribute_named(name));
-    let is_by_time = bounded.any(|column| column.type_name.starts_with("timestamp"));
-    set_lag(&mut stage, observed, retention.rows * stretch, is_by_time);
-    stage.random = retention.lifetimes.is_random;
+    let is_by_time = bounded.any(|column| observed.is_time(column));
+    set_lag(&mut stage, observed, lag_rows, is_by_time);
+    stage.random = is_random;
     if let Some(every_s) = retention.every_s {
         stage.every = Some(whole_millis(rounded(every_s)));
-        let since_s = ratio(table.rows as f64 - retention.rows, observed.inserts_s());
+        let since_s = match retention.ran_at_s {
+            Some(ran_at_s) => (start_s - ran_at_s).rem_euclid(every_s),
+            None => ratio(table.rows as f64 - retention.rows, observed.inserts_s()),
+        };
         stage.at = Some(whole_millis(rounded((every_s - since_s).clamp(0.0, every_s))));
         let takes_s = statement.map_or(0.0, |it| it.seconds / it.calls).min(every_s);
         stage.length = (takes_s >= NOTABLE_BATCH_S).then(|| whole_millis(rounded(takes_s)));
@@ -109,7 +119,9 @@ fn delete(observed: &Observed<'_>, table: &Table, retention: &Retention, stretch
         stage.seq_scan = retention.every_s.is_some() && access::scans_heap(observed, statement);
         let is_from_low_end =
             !stage.seq_scan && !stage.random && (!statement.ranged.is_empty() || statement.skip_locked);
-        stage.via = access::index_for(observed, statement, &statement.ranged).filter(|_| is_from_low_end);
+        let queue_index = || access::queue_index(observed).filter(|_| statement.skip_locked);
+        stage.via =
+            access::index_for(observed, statement, &statement.ranged).or_else(queue_index).filter(|_| is_from_low_end);
     }
     stage
 }
@@ -135,15 +147,17 @@ fn set_lag(stage: &mut Stage, observed: &Observed<'_>, rows: f64, is_by_time: bo
 }
 
 /// Makes each column that the stages set follow them, and each partial index on such a column too.
-fn give_states(observed: &Observed<'_>, transitions: &[Transition], table: &mut Table) {
+fn give_states(observed: &Observed<'_>, transitions: &[Transition<'_>], table: &mut Table) {
     for at in 0..table.columns.len() {
         let column = &mut table.columns[at];
         let setting: Vec<_> = transitions.iter().filter(|one| one.form.set.contains(&column.name)).collect();
         let (Some(first), Some(attribute)) = (setting.first(), observed.attribute_named(&column.name)) else {
             continue;
         };
-        let is_always_null = column.null_frac >= 0.98;
-        if first.fills.contains(&column.name) || (is_always_null && first.lag_rows >= 0.9 * observed.totals.rows_mean) {
+        let is_always_null = column.null_frac >= ALWAYS_NULL;
+        if first.form.waiting.fills.contains(&column.name)
+            || (is_always_null && first.waiting_rows >= 0.9 * observed.totals.rows_mean)
+        {
             column.born_null = true;
         } else if observed.is_key(attribute) && values::may_stay(column) && !is_always_null {
             column.states = (0..=setting.len().min(limits::STATES - 1)).map(state_name).collect();
@@ -168,7 +182,7 @@ fn state_name(position: usize) -> String {
 /// The export has no predicate, so an index is given the run of states whose rows come nearest to its own count.
 fn predicate(
     observed: &Observed<'_>,
-    transitions: &[Transition],
+    transitions: &[Transition<'_>],
     table: &Table,
     index: &IndexDefinition,
 ) -> Option<Predicate> {
@@ -182,7 +196,7 @@ fn predicate(
     let passing =
         transitions.iter().filter(|one| one.form.set.contains(&column.name)).take(names.len().checked_sub(1)?);
     // The rows that have not yet reached each state but the first.
-    let ends: Vec<_> = passing.map(|one| rows - one.share * (rows - one.lag_rows).max(0.0)).chain([rows]).collect();
+    let ends: Vec<_> = passing.map(|one| rows - one.share * (rows - one.waiting_rows).max(0.0)).chain([rows]).collect();
     let held = observed.indexed_share(index) * rows;
     let runs = (0..ends.len()).flat_map(|from| (from..ends.len()).map(move |to| (from, to)));
     let distance = |(from, to): &(usize, usize)| {

@@ -32,13 +32,4 @@ impl<'a> Period<'a> {
     pub(crate) fn start_s(self, observed: &Observed<'a>) -> f64 {
         if let Self::History { start_s, .. } = self { start_s } else { self.reading(observed).at_s - self.lead_s() }
     }
-
-    /// A figure at the start, from what it is at any time in the window. Before the window it is taken to have grown as
-    /// it did within it.
-    pub(crate) fn at_start(self, observed: &Observed<'a>, figure: impl Fn(f64) -> Option<f64>) -> Option<f64> {
-        let (from_s, to_s) = (self.reading(observed).at_s, observed.last().at_s);
-        let then = figure(from_s)?;
-        let growth_s = crate::math::ratio(figure(to_s)? - then, to_s - from_s).max(0.0);
-        Some((then - growth_s * self.lead_s()).max(0.0))
-    }
 }

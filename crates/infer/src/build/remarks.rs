@@ -10,6 +10,7 @@ use crate::math::some_of;
 /// A kind of value that the statistics did not state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Guess {
+    Rates,
     Reset,
     Locked,
     Shape,
@@ -89,9 +90,12 @@ impl Guesses {
 impl Guess {
     fn summary(self) -> &'static str {
         match self {
+            Self::Rates => "One reading gives no rate, so the rates are guessed from the dead tuples",
             Self::Reset => "Statistics were reset in the window, so rates come from the rest of it",
             Self::Locked => "A size could not be read, as behind a lock, and is that of the last vacuum or analyze",
-            Self::Shape => "A history has no columns, indexes or sizes, so they are assumed",
+            Self::Shape => {
+                "The input has no columns, so they are made up, with the keys of the indexes and any size that it lacks"
+            }
             Self::Width => "Bloat cannot be told from the width of rows, which is inferred from the size of the table",
             Self::EmptyPages => "Some pages of a tiny table are taken to be empty",
             Self::Keys => "The keys of indexes are inferred from their types and sizes",
@@ -125,8 +129,13 @@ impl Guess {
 /// The grant, extension or flag that would replace a guess with a measurement, as a clause.
 pub(crate) fn remedy(guess: Guess, statistics: &Statistics) -> Option<String> {
     let Some(server) = &statistics.server else {
-        return (guess == Guess::Shape)
-            .then(|| "edit them, or export the real ones with `vacsim import --script`".into());
+        return match guess {
+            Guess::Shape => {
+                Some("edit them, or read the real ones with `vacsim capture` or `vacsim import --script`".into())
+            }
+            Guess::Rates => Some("import two readings with their times".into()),
+            _ => None,
+        };
     };
     let views = || statistics.databases.values().filter_map(|database| database.view.as_ref());
     let needs = |extension: &str, shown: &str| {

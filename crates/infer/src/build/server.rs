@@ -6,7 +6,7 @@ use vacsim::scenario::{DEFAULT_DATABASE, Table, limits};
 use vacsim::{Major, Scenario};
 use vacsim_ingest::statistics::{Pulse, Server, State, Statistics};
 use vacsim_pg::page::PAGE_BYTES;
-use vacsim_pg::{Setting, Settings, human};
+use vacsim_pg::{Setting, Settings, Zone, human};
 
 use super::origin;
 use crate::math::{median, ratio, rounded, some_of};
@@ -71,6 +71,14 @@ fn settings(server: &Server, scenario: &mut Scenario, notes: &mut Vec<String>) {
     }
 }
 
+/// The server's own, if its name is known and gives the offset that it stated.
+pub(crate) fn time_zone(statistics: &Statistics, at_s: f64) -> Option<Zone> {
+    let server = statistics.server.as_ref()?;
+    let offset_s = server.utc_offset_s.unwrap_or_default().clamp(-50_400.0, 50_400.0) as i32 / 60 * 60;
+    let named = server.time_zone.as_ref().and_then(|name| name.parse::<Zone>().ok());
+    Some(named.filter(|zone| zone.offset_s(at_s as i64) == offset_s).unwrap_or(Zone::Fixed(offset_s)))
+}
+
 /// The comment at the top of the file.
 pub(crate) fn heading(statistics: &Statistics, window_s: f64) -> String {
     let window = human::duration(window_s);
@@ -81,6 +89,7 @@ pub(crate) fn heading(statistics: &Statistics, window_s: f64) -> String {
             version / 10_000,
             version % 10_000
         ),
+        None if window_s == 0.0 => "Made from a snapshot or a log. The clock starts at its last figures.".to_owned(),
         None => format!("Made from a history of {window}. The clock starts at its first row."),
     };
     source + "\nA value that was not measured has a comment that starts with \"inferred\"."
@@ -91,7 +100,7 @@ pub(crate) fn assumptions(statistics: &Statistics, scenario: &Scenario, window_s
     let mut sentences = Vec::new();
     match &statistics.server {
         None => sentences.push(format!(
-            "A history names no version or settings, so it is taken to be of PostgreSQL {} with {}; \
+            "The input names no version or settings, so it is taken to be of PostgreSQL {} with {}; \
              --postgres, --conf and --set say otherwise.",
             scenario.postgres,
             if scenario.settings.is_empty() { "default settings" } else { "the settings given" }

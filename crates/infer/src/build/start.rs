@@ -9,14 +9,14 @@ use vacsim_pg::page::{MAX_LINE_POINTERS, tuples_per_page};
 use super::period::Period;
 use super::remarks::{Guess, Remark};
 use super::widths;
-use crate::choices::Choices;
+use crate::hypothesis::Hypothesis;
 use crate::math::{ratio, share};
-use crate::observed::{Observed, last_vacuum, packing, window};
+use crate::observed::{Observed, last_vacuum, window};
 
 /// `picked_rows` are the updates of the window that were no stage of a life.
 pub(super) fn describe(
     observed: &Observed<'_>,
-    choices: &Choices,
+    hypothesis: &Hypothesis,
     period: Period<'_>,
     server: &Scenario,
     picked_rows: f64,
@@ -27,7 +27,8 @@ pub(super) fn describe(
     let mut own = start(observed.relation, now);
     if observed.relation.pages.is_none() {
         if observed.is_shapeless() {
-            own.heap_pages = settled_pages(observed, table, server);
+            let with_slack = |pages: u64| ((pages as f64 / (1.0 - hypothesis.slack)) as u64).min(limits::PAGES);
+            own.heap_pages = settled_pages(observed, table, server).map(with_slack);
             remarks.push(Remark::guess(
                 Guess::Shape,
                 ".start",
@@ -49,15 +50,12 @@ pub(super) fn describe(
         let counts = &observed.totals.counts;
         let in_order = match table.life.is_empty() {
             true => 0.0,
-            false => {
-                counts.updates - picked_rows + if choices.turnover.follows_inserts() { counts.deletes } else { 0.0 }
-            }
+            false => counts.updates - picked_rows + if hypothesis.deletes_in_order() { counts.deletes } else { 0.0 },
         };
-        age_visibility(observed, choices, now, share(in_order, counts.changes()), &mut own, remarks);
+        age_visibility(observed, hypothesis, now, share(in_order, counts.changes()), &mut own, remarks);
     }
-    let packed = packing::packed_share(observed, observed.fillfactor(server.postgres));
-    own.packed = (packed.unwrap_or_default() * 100.0).floor() / 100.0;
-    if let Some((in_use, all)) = choices.pages_in_use.zip(observed.relation.pages) {
+    own.packed = (hypothesis.packed * 100.0).floor() / 100.0;
+    if let Some((in_use, all)) = hypothesis.pages_in_use.zip(observed.relation.pages) {
         own.empty_pages = own.heap_pages.unwrap_or_default().saturating_sub(in_use.into());
         let text = format!("empty_pages, as its rows seem to be on {in_use} of its {all} pages");
         remarks.extend((in_use < all).then(|| Remark::guess(Guess::EmptyPages, ".start", text)));
@@ -149,7 +147,7 @@ fn set_visibility(start: &mut Start, visible: f64, frozen: Option<f64>) {
 /// `in_order` is the share of the changes that are stages of a life, which go through the pages one after another.
 fn age_visibility(
     observed: &Observed<'_>,
-    choices: &Choices,
+    hypothesis: &Hypothesis,
     now: &Reading,
     in_order: f64,
     start: &mut Start,
@@ -163,7 +161,7 @@ fn age_visibility(
     let changes = since_analyze.min(since_vacuum.unwrap_or(f64::MAX));
     let (Some(visible), Some(pages)) = (start.all_visible.filter(|_| changes > 0.0), start.heap_pages) else { return };
     let load = ratio(changes * (1.0 - in_order), pages as f64);
-    let picked = choices.skew.as_ref().map_or(1.0 - (-load).exp(), |skew| skew.touched_share(load));
+    let picked = hypothesis.skew.touched_share(load);
     let untouched = (1.0 - picked).clamp(0.0, 1.0) * (1.0 - share(changes * in_order, observed.rows()));
     set_visibility(start, visible * untouched, start.all_frozen.map(|frozen| frozen * untouched));
     if visible > 0.0 {

@@ -10,57 +10,59 @@ use super::model::Model;
 use super::period::Period;
 use super::remarks::{Guess, Remark};
 use super::{access, columns, indexes, life, start, toast, traffic, values};
-use crate::choices::turnover::Turnover;
-use crate::choices::updates::Form;
-use crate::choices::{Choices, stages, updates};
+use crate::hypothesis::Hypothesis;
+use crate::hypothesis::Shape;
 use crate::math::{ratio, rounded, share, whole_millis};
+use crate::observed::forms::Form;
 use crate::observed::jobs::MIN_SCHEDULE_S;
 use crate::observed::window::{self, Totals};
 use crate::observed::{Observed, scenario_name};
 
-/// Whether a table's rows may be given a life, which those of a partitioned table cannot have.
+/// What a model is written for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Lives {
-    Allowed,
-    None,
+pub(crate) enum Written {
+    AsSeen,
+    /// A partition that gets the traffic later. Steps do not move on to it, so its batches are streams.
+    ForSibling,
+    /// A table with `partitions`, whose rows cannot have a life either.
+    ForFamily,
 }
 
 pub(crate) fn model(
     observed: &Observed<'_>,
-    choices: &Choices,
+    hypothesis: &Hypothesis,
     period: Period<'_>,
     server: &Scenario,
-    lives: Lives,
+    written: Written,
 ) -> Model {
     let mut remarks = observations(observed);
-    let mut table = Table::new(observed.name(), rows_at_start(observed, choices, period) as u64, Vec::new());
+    let mut table = Table::new(observed.name(), rows_at_start(observed, hypothesis, period) as u64, Vec::new());
     table.database = Some(observed.database_name.to_owned()).filter(|name| name != DEFAULT_DATABASE);
     table.options.clone_from(&observed.options);
     table.unlogged = observed.definition.unlogged;
     table.partition_of = observed.definition.parent.as_ref().map(|parent| scenario_name(&parent.schema, &parent.name));
 
-    let forms = if observed.is_shapeless() { Vec::new() } else { updates::forms(observed, choices.spill) };
-    let (stages, picked) = match lives == Lives::Allowed && !observed.is_history {
-        true => stages::split(observed, &choices.turnover, forms),
-        false => (Vec::new(), forms),
-    };
+    let (staged, picked): (Vec<_>, Vec<_>) =
+        hypothesis.forms(observed).into_iter().partition(|(_, role)| role.stages > 0 && written != Written::ForFamily);
+    let stages = hypothesis.transitions(observed, staged.iter().map(|(form, role)| (form, *role)));
+    let picked: Vec<_> = picked.into_iter().map(|(form, _)| form).collect();
     if observed.is_shapeless() {
-        columns::assume(observed, &mut table, &mut remarks);
+        columns::assume(observed, hypothesis, &mut table, &mut remarks);
     } else {
-        columns::describe(observed, choices, server, &mut table, &mut remarks);
-        values::rekey(observed, choices, &mut table, &mut remarks);
-        indexes::describe(observed, choices, period, &mut table, &mut remarks);
+        columns::describe(observed, hypothesis, server, &mut table, &mut remarks);
+        indexes::describe(observed, hypothesis, period, &mut table, &mut remarks);
         let rows_at_once = stages.iter().map(|stage| stage.form.at_once).fold(1.0, f64::max);
         values::group_prefixes(observed, rows_at_once, &mut table);
-        values::follow_updates(observed, &picked, &mut table, &mut remarks);
+        values::follow_updates(observed, hypothesis.values_grow, &picked, &mut table, &mut remarks);
     }
-    life::describe(observed, period, &choices.turnover, &stages, &mut table, &mut remarks);
+    life::describe(observed, hypothesis, period, &stages, &mut table, &mut remarks);
     let picked_rows = picked.iter().map(|form| form.rows).sum();
-    start::describe(observed, choices, period, server, picked_rows, &mut table, &mut remarks);
-    let (batched, picked): (Vec<_>, Vec<_>) = picked.into_iter().partition(|form| form.schedule.is_some());
+    start::describe(observed, hypothesis, period, server, picked_rows, &mut table, &mut remarks);
+    let (batched, picked): (Vec<_>, Vec<_>) =
+        picked.into_iter().partition(|form| form.schedule.is_some() && written == Written::AsSeen);
     let batches: Vec<_> =
         batched.iter().filter_map(|form| batch(observed, period, &table, form, &mut remarks)).collect();
-    let workloads = traffic::workloads(observed, choices, period, &table, &picked);
+    let workloads = traffic::workloads(observed, hypothesis, period, &table, &picked);
     let statements = workloads.iter().flat_map(|one| &one.workload.transaction);
     let set = statements.map(|statement| &statement.set).chain(batches.iter().map(|step| &step.set));
     values::let_set_columns_change(set.flatten(), &mut table);
@@ -68,10 +70,10 @@ pub(crate) fn model(
     Model { table, remarks, workloads, steps }
 }
 
-fn rows_at_start(observed: &Observed<'_>, choices: &Choices, period: Period<'_>) -> f64 {
+fn rows_at_start(observed: &Observed<'_>, hypothesis: &Hypothesis, period: Period<'_>) -> f64 {
     let counts = &observed.totals.counts;
-    let gained_s = match choices.turnover {
-        Turnover::Steady(_) | Turnover::Replaced => 0.0,
+    let gained_s = match hypothesis.shape {
+        Shape::Steady(_) | Shape::Replaced => 0.0,
         _ => observed.totals.per_s(counts.inserts - counts.deletes).max(0.0),
     };
     let now = period.reading(observed);
@@ -85,7 +87,10 @@ fn rows_at_start(observed: &Observed<'_>, choices: &Choices, period: Period<'_>)
 fn observations(observed: &Observed<'_>) -> Vec<Remark> {
     let Totals { seconds, counts, dead_mean, .. } = observed.totals;
     let mut remarks = Vec::new();
-    if counts.writes() + counts.autovacuums > 0.0 && !observed.has_changed_role {
+    if observed.rates_are_guessed && counts.writes() > 0.0 {
+        let text = format!("its rates, as if its dead tuples had gathered in {}", human::duration(seconds));
+        remarks.push(Remark::guess(Guess::Rates, "", text));
+    } else if counts.writes() + counts.autovacuums > 0.0 && !observed.has_changed_role {
         let hot = human::percent(share(counts.hot_updates, counts.updates));
         let text = format!(
             "Seen in {}: {}{}, {} dead rows on average.",
@@ -132,7 +137,7 @@ fn batch(
 /// Two or more in the window are taken to be a schedule.
 fn manual_vacuum(observed: &Observed<'_>, remarks: &mut Vec<Remark>) -> Option<Step> {
     let Totals { seconds, counts, .. } = observed.totals;
-    if counts.manual_vacuums == 0.0 {
+    if counts.manual_vacuums == 0.0 || observed.readings.len() == 1 {
         return None;
     }
     let every_s = (seconds / counts.manual_vacuums).round();

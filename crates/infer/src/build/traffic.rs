@@ -1,19 +1,18 @@
 //! A table's statements, as a workload for each form.
 
-use vacsim::scenario::{Operation, Pick, Statement, Table};
+use vacsim::scenario::{Operation, Pick, Stage, Statement, Table};
 use vacsim_ingest::statistics::{Counters, Verb};
 
 use super::model::RemarkedWorkload;
 use super::period::Period;
 use super::remarks::{Guess, Remark};
 use super::{access, rates, toast};
-use crate::choices::Choices;
-use crate::choices::turnover::Turnover;
-use crate::choices::updates::{self, Form};
-use crate::math::{ratio, rounded, share};
-use crate::observed::ages;
-use crate::observed::skew::{Place, Skew, Tier};
-use crate::observed::{Observed, window};
+use crate::hypothesis::Hypothesis;
+use crate::hypothesis::Shape;
+use crate::hypothesis::{Place, Tier};
+use crate::math::{ratio, rounded};
+use crate::observed::forms::Form;
+use crate::observed::{MIN_READS_PER_CHANGE, Observed, sample};
 
 /// Deletes that come to this share of the inserts are taken to purge the oldest rows.
 const PURGING: f64 = 0.1;
@@ -22,41 +21,42 @@ const MIN_CALLS: f64 = 100.0;
 /// Reads are written up to this many for each change; more would prune and mark nothing more.
 const MAX_READS_PER_CHANGE: f64 = 2.0;
 const STATEMENT: &str = ".transaction[0]";
+const PICK: &str = "pick, to match the marks and dead rows that updates left";
 
 struct Traffic<'a> {
     observed: &'a Observed<'a>,
-    choices: &'a Choices,
+    hypothesis: &'a Hypothesis,
     period: Period<'a>,
     table: &'a Table,
-    skew: Skew,
+    tiers: Vec<Tier>,
     workloads: Vec<RemarkedWorkload>,
 }
 
 /// `forms` are the updates that are not stages of the table's life.
 pub(super) fn workloads<'a>(
     observed: &'a Observed<'a>,
-    choices: &'a Choices,
+    hypothesis: &'a Hypothesis,
     period: Period<'a>,
     table: &'a Table,
     forms: &[Form],
 ) -> Vec<RemarkedWorkload> {
-    let skew = choices.skew.clone().unwrap_or(Skew::even("even, as nothing shows otherwise"));
-    let mut traffic = Traffic { observed, choices, period, table, skew, workloads: Vec::new() };
+    let mut traffic =
+        Traffic { observed, hypothesis, period, table, tiers: hypothesis.skew.tiers(), workloads: Vec::new() };
     let mut forms = forms.to_vec();
-    match choices.turnover {
-        Turnover::Replaced => traffic.replacements(),
-        Turnover::KeySpace { keys } => {
+    match hypothesis.shape {
+        Shape::Replaced => traffic.replacements(),
+        Shape::KeySpace => {
             let is_stated = forms.iter().any(Form::is_upsert);
             let upserts: Vec<_> = forms.extract_if(.., |form| form.is_upsert() || !is_stated).collect();
-            traffic.upserts(keys, &upserts);
+            traffic.upserts(hypothesis.keys(observed), &upserts);
         }
-        Turnover::Steady(_) | Turnover::Thinned { .. } | Turnover::Independent => traffic.inserts(),
+        Shape::Steady(_) | Shape::Thinned(_) | Shape::Independent => traffic.inserts(),
     }
     if observed.is_shapeless() {
         traffic.assumed_updates();
     }
     forms.iter().for_each(|form| traffic.updates(form));
-    if matches!(choices.turnover, Turnover::Independent | Turnover::KeySpace { .. }) {
+    if matches!(hypothesis.shape, Shape::Independent | Shape::KeySpace) {
         traffic.deletes();
     }
     traffic.reads();
@@ -72,27 +72,27 @@ impl Traffic<'_> {
 
     /// Adds a workload for each tier of the skew.
     fn add_picking(&mut self, statement: &Statement, rows: &dyn Fn(&Counters) -> f64, remarks: &[Remark]) {
-        let pick = Remark::guess(Guess::UpdatedRows, STATEMENT, format!("pick, {}", self.skew.evidence));
-        for tier in self.skew.tiers.clone() {
+        let pick = Remark::guess(Guess::UpdatedRows, STATEMENT, PICK);
+        for tier in self.tiers.clone() {
             let remarks = remarks.iter().chain([&pick]).cloned().collect();
             self.add(self.picking(statement.clone(), tier), &|counts| tier.picks * rows(counts), remarks);
         }
     }
 
     fn picking(&self, mut statement: Statement, tier: Tier) -> Statement {
-        let loses_oldest = self.observed.totals.counts.deletes > 0.0 && self.choices.turnover == Turnover::Independent;
+        let loses_oldest = self.observed.totals.counts.deletes > 0.0 && self.hypothesis.shape == Shape::Independent;
         let hot = Pick::Hot { hot: rounded(tier.rows), share: 1.0 };
-        statement.pick = match self.skew.place {
+        let place = self.hypothesis.skew.place;
+        statement.pick = match place {
             _ if tier.rows >= 1.0 && loses_oldest => Pick::Live,
             _ if tier.rows >= 1.0 => Pick::Uniform,
-            Place::Oldest | Place::Interleaved if !loses_oldest => hot,
+            Place::Oldest | Place::Interleaved | Place::Scattered if !loses_oldest => hot,
             _ => Pick::Newest((rounded(tier.rows * self.observed.rows()) as u64).max(1)),
         };
-        let is_by_row = self.skew.tiers.iter().take(self.skew.scattered_tiers).any(|it| *it == tier);
-        statement.scattered = statement.pick == hot && (is_by_row || self.skew.place == Place::Interleaved);
+        statement.scattered = statement.pick == hot && place != Place::Oldest;
         let rows_per_page = ratio(self.observed.rows(), self.observed.relation.pages.unwrap_or_default().into());
-        statement.scattered_by =
-            Some((2.0 * rows_per_page).min(1e3) as u32).filter(|rows| *rows > 1 && statement.scattered && !is_by_row);
+        let run = if place == Place::Interleaved { 2.0 * rows_per_page } else { self.hypothesis.together };
+        statement.scattered_by = Some(run.min(1e3) as u32).filter(|rows| *rows > 1 && statement.scattered);
         statement.retry = true;
         statement
     }
@@ -105,21 +105,25 @@ impl Traffic<'_> {
     fn inserts(&mut self) {
         let (mut statement, counts) =
             (Statement::new(Operation::Insert, &self.table.name), self.observed.totals.counts);
-        let stated = self.observed.statements.recent(Verb::Insert).filter(|it| it.rows > 0.0);
-        let (rows, calls) = stated.fold((0.0, 0.0), |(rows, calls), it| (rows + it.rows, calls + it.calls));
+        // An update gives a row another xmin.
+        let sampled = if counts.updates == 0.0 { sample::rows_per_transaction(self.observed) } else { 0.0 };
         statement.rows = self.rows_at_once(
             counts.inserts,
-            ages::rows_per_insert(self.observed).unwrap_or_default().max(ratio(rows, calls)),
+            sampled.max(self.observed.statements.rows_per_call(Verb::Insert)),
             f64::MAX,
         );
         // Where the two are one rate, the deletes are a second measure of it.
-        let is_one_rate = matches!(self.choices.turnover, Turnover::Steady(retention) if retention.every_s.is_none())
+        let is_one_rate = matches!(self.hypothesis.shape, Shape::Steady(retention) if retention.every_s.is_none())
             && (counts.deletes / counts.inserts - 1.0).abs() < 0.2;
         let deletes = if is_one_rate { 0.5 } else { 0.0 };
-        self.add(statement, &|counts| counts.inserts + deletes * (counts.deletes - counts.inserts), Vec::new());
-        if let Some(inserts) = self.workloads.last_mut().filter(|_| counts.changes() == 0.0) {
-            inserts.workload.rollback = aborted_share(self.observed);
-        }
+        let rollback = self.observed.rollback;
+        let tried = if self.observed.is_history { 1.0 } else { 1.0 / (1.0 - rollback) };
+        self.add(
+            statement,
+            &|counts| tried * (counts.inserts + deletes * (counts.deletes - counts.inserts)),
+            Vec::new(),
+        );
+        self.workloads.iter_mut().for_each(|inserts| inserts.workload.rollback = rounded(rollback));
     }
 
     fn replacements(&mut self) {
@@ -142,7 +146,7 @@ impl Traffic<'_> {
     /// Popular keys are there already, so their upserts are written as updates.
     fn upserts(&mut self, keys: f64, forms: &[Form]) {
         let (hits, counts): (f64, _) = (forms.iter().map(|form| form.rows).sum(), self.observed.totals.counts);
-        let popular: Vec<_> = self.skew.tiers.iter().filter(|tier| tier.is_popular()).copied().collect();
+        let popular: Vec<_> = self.tiers.iter().filter(|tier| tier.is_popular()).copied().collect();
         let others = counts.inserts + hits * (1.0 - popular.iter().map(|tier| tier.picks).sum::<f64>());
         for form in forms {
             let (update, part) = (self.statement_of(form), ratio(form.rows, hits));
@@ -151,8 +155,7 @@ impl Traffic<'_> {
                     counts.updates * ratio(form.rows * tier.picks, self.observed.totals.counts.updates)
                 };
                 let workload = rates::workload(self.observed, self.period, self.picking(update.clone(), *tier), &rows);
-                let remarks =
-                    vec![Remark::guess(Guess::UpdatedRows, STATEMENT, format!("pick, {}", self.skew.evidence))];
+                let remarks = vec![Remark::guess(Guess::UpdatedRows, STATEMENT, PICK)];
                 self.workloads.extend(workload.map(|workload| RemarkedWorkload { workload, remarks }));
             }
             let mut upsert = update;
@@ -170,8 +173,9 @@ impl Traffic<'_> {
     fn statement_of(&self, form: &Form) -> Statement {
         let (set, is_idle) = access::columns_to_set(self.table, form);
         let mut statement = Statement::update(&self.table.name, set);
-        let together = if self.choices.updates_lie_apart { 1.0 } else { form.at_once };
-        statement.rows = self.rows_at_once(form.rows, together, self.table.rows as f64 / 100.0);
+        // The rows of a batch are updated before any of them can be pruned, as neighbours are.
+        let together = form.schedule.map_or(self.hypothesis.together_in(self.observed, form), |job| job.rows);
+        statement.rows = Some(together.min(self.observed.rows() / 20.0).min(1e3) as u32).filter(|rows| *rows > 1);
         statement.shift = if is_idle { Some(0) } else { form.shifts.then_some(1) };
         form.statement.iter().for_each(|real| access::follow(self.observed, real, &mut statement));
         statement
@@ -202,13 +206,12 @@ impl Traffic<'_> {
 
     /// Only the updates that can be HOT leave a trace of their place in `n_dead_tup`, so the others stay even.
     fn assumed_updates(&mut self) {
-        let (choices, name) = (self.choices, &self.table.name);
-        let keyed = |counts: &Counters| updates::key_updates(counts, choices.spill);
-        let swept = |counts: &Counters| match choices.skew {
-            Some(_) => {
-                (counts.updates - keyed(counts)).min(choices.swept * (counts.updates - counts.hot_updates).max(0.0))
-            }
-            None => 0.0,
+        let (hypothesis, name) = (self.hypothesis, &self.table.name);
+        let not_hot = |counts: &Counters| (counts.updates - counts.hot_updates).max(0.0);
+        let keyed = |counts: &Counters| hypothesis.keyed * not_hot(counts);
+        let swept = |counts: &Counters| match hypothesis.skew.hot < 1.0 {
+            true => (counts.updates - keyed(counts)).min(hypothesis.swept * not_hot(counts)),
+            false => 0.0,
         };
         let remarks = [Remark::guess(Guess::UpdatedColumns, STATEMENT, "set, to match the share of HOT updates")];
         let (plain, even) = (Statement::update(name, ["value"]), Tier { rows: 1.0, picks: 1.0 });
@@ -230,8 +233,8 @@ impl Traffic<'_> {
         let (observed, totals) = (self.observed, &self.observed.totals);
         let changes_s = totals.per_s(totals.counts.changes());
         let remark = || vec![Remark::fact(STATEMENT, "reads, which prune pages and mark dead index entries")];
-        let first_tier = self.skew.tiers[0];
-        for (index, scans_s) in access::scanned(observed).filter(|_| changes_s > 0.0) {
+        let first_tier = self.tiers[0];
+        for (index, scans_s) in observed.scanned().filter(|_| changes_s > 0.0) {
             let is_own = |via: &Option<String>| via.as_ref().map_or(index.primary, |via| *via == index.name);
             let statements = self.workloads.iter().map(|one| (&one.workload.transaction[0], one.workload.rate));
             let writes =
@@ -239,7 +242,7 @@ impl Traffic<'_> {
             let stages = self.table.life.iter().filter(|stage| is_own(&stage.via) && !stage.seq_scan);
             let explained_s = writes.map(|(_, rate)| rate).sum::<f64>() + stages.count() as f64 * observed.inserts_s();
             let reads_s = (scans_s - explained_s).min(MAX_READS_PER_CHANGE * changes_s);
-            if reads_s < access::MIN_READS_PER_CHANGE * changes_s || self.choices.reads_written_rows {
+            if reads_s < MIN_READS_PER_CHANGE * changes_s || self.hypothesis.reads_written_rows {
                 continue;
             }
             let mut read = Statement::new(Operation::Select, &self.table.name);
@@ -249,6 +252,14 @@ impl Traffic<'_> {
                 self.add(read, &|_| reads_s * totals.seconds, remark());
             } else if self.table.life.is_empty() {
                 self.add_picking(&read, &|_| reads_s * totals.seconds, &remark());
+            } else if self.hypothesis.roles.iter().any(|role| role.stages > 0) && first_tier.rows >= 1.0 {
+                // The rows that are still on their way through the stages.
+                let stages = self.table.life.iter().filter(|stage| stage.operation == Operation::Update);
+                let lag = |it: &Stage| {
+                    it.keep.unwrap_or((it.after.unwrap_or_default().as_secs_f64() * observed.inserts_s()) as u64)
+                };
+                read.pick = Pick::Newest(stages.map(lag).max().unwrap_or_default().max(1));
+                self.add(read, &|_| reads_s * totals.seconds, remark());
             } else {
                 self.add(self.picking(read, first_tier), &|_| reads_s * totals.seconds, remark());
             }
@@ -269,17 +280,8 @@ impl Traffic<'_> {
         // A parent that gets rows about as often as its children do is taken to get them together.
         let is_born_together = 100.0 * inserts_s >= self.observed.key_checks_s;
         lock.pick = if is_born_together { Pick::Newest((inserts_s.min(rows) as u64).max(1)) } else { Pick::Live };
-        let is_own_traffic = rows > 0.0 && !self.choices.reads_written_rows;
+        let is_own_traffic = rows > 0.0 && !self.hypothesis.reads_written_rows;
         let checks = if is_own_traffic { self.observed.key_checks_s * self.observed.totals.seconds } else { 0.0 };
         self.add(lock, &|_| checks, vec![Remark::fact(STATEMENT, "the checks of the foreign keys that refer to it")]);
     }
-}
-
-/// Only a rollback leaves a dead row in a table that is never updated or deleted from.
-fn aborted_share(observed: &Observed<'_>) -> f64 {
-    let quiet = window::intervals(observed.readings).filter(|it| it.counts.vacuums() + it.counts.analyzes == 0.0);
-    let (dead, inserts) = quiet.fold((0.0, 0.0), |(dead, inserts), interval| {
-        (dead + (interval.to.state.dead - interval.from.state.dead).max(0.0), inserts + interval.counts.inserts)
-    });
-    rounded(share(dead, inserts))
 }

@@ -6,7 +6,7 @@ use vacsim_pg::page::{HEAP_USABLE_BYTES, LINE_POINTER_BYTES, tuples_per_page};
 use vacsim_pg::tuple::{Field, heap_header_bytes, mean_data_bytes};
 
 use super::toast;
-use crate::choices::Choices;
+use crate::hypothesis::Hypothesis;
 use crate::math::{ratio, rounded, share};
 use crate::observed::{Observed, window};
 
@@ -24,26 +24,6 @@ pub(super) fn without_header(bytes: f64) -> u32 {
     bytes.saturating_sub(if bytes > 127 { 4 } else { 1 })
 }
 
-/// The values of [`Choices::slack`] that are worth a try.
-pub(crate) fn slacks(observed: &Observed<'_>) -> &'static [f64] {
-    let unknown =
-        || observed.definition.columns.iter().filter(|column| column.bytes < 0 && observed.widths(column).is_none());
-    if unknown().any(|column| column.type_name != "bpchar") {
-        &[0.1, 0.25, 0.5, 0.75, 1.0]
-    } else if unknown().any(|column| column.nullable) {
-        // A char(n) has its whole length, or is NULL.
-        &[1.0]
-    } else {
-        &[]
-    }
-}
-
-/// Whether its size is all that is known of its rows' width, and is large enough to be mostly bloat.
-pub(crate) fn may_be_bloat(observed: &Observed<'_>) -> bool {
-    let is_large = observed.relation.pages.is_some_and(|pages| f64::from(pages) >= TELLING_PAGES);
-    is_large && (observed.is_shapeless() || !slacks(observed).is_empty())
-}
-
 /// The bytes that a table's size leaves for each of its live and dead rows.
 pub(super) fn tuple_bytes_by_size(observed: &Observed<'_>) -> Option<u32> {
     let (pages, rows) = (f64::from(observed.relation.pages?), observed.rows() + observed.last().state.dead);
@@ -52,15 +32,13 @@ pub(super) fn tuple_bytes_by_size(observed: &Observed<'_>) -> Option<u32> {
         .then(|| (bytes.saturating_sub(LINE_POINTER_BYTES) / 8 * 8).min(MAX_TUPLE_BYTES))
 }
 
-/// Adds a share of the row's bytes, or 4 if that is more, to the widest value that is seldom NULL and that no index reads.
+/// Adds a share of the row's bytes, or 4 if that is more, to the widest value that is seldom NULL, and no key if it can.
 pub(super) fn pad(observed: &Observed<'_>, share: f64, columns: &mut [Column]) {
     let bytes =
         if share == 0.0 { 0 } else { (share.abs() * f64::from(tuple_bytes(columns))).max(4.0).copysign(share) as i32 };
-    let is_free = |column: &&mut Column| {
-        let is_key = observed.attribute_named(&column.name).is_some_and(|attribute| observed.is_key(attribute));
-        column.kind.fixed_layout().is_none() && column.null_frac < 0.5 && !is_key
-    };
-    if let Some(column) = columns.iter_mut().filter(is_free).max_by_key(|column| column.width) {
+    let is_key = |column: &Column| observed.attribute_named(&column.name).is_some_and(|it| observed.is_key(it));
+    let variable = columns.iter_mut().filter(|column| column.kind.fixed_layout().is_none() && column.null_frac < 0.5);
+    if let Some(column) = variable.max_by_key(|column| (!is_key(column), column.width)) {
         column.width = column.width.map(|width| width.saturating_add_signed(bytes));
     }
 }
@@ -79,7 +57,7 @@ fn bytes_with(columns: &[Column], null_frac: fn(&Column) -> f64) -> u32 {
 /// Gives the columns of unknown width the room that the table's size leaves for them, up to their declared lengths.
 pub(super) fn share_out_room(
     observed: &Observed<'_>,
-    choices: &Choices,
+    hypothesis: &Hypothesis,
     fillfactor: u32,
     columns: &mut [Column],
     unknown: &[(usize, &Attribute)],
@@ -87,7 +65,7 @@ pub(super) fn share_out_room(
     let sized = window::reading_at(observed.readings, observed.relation.sizes.last().map_or(f64::MAX, |size| size.0));
     let pages = observed.relation.pages_at(sized.at_s).or(sized.state.class.map(|class| class.pages));
     let (pages, mut rows) = (pages.unwrap_or_default(), window::rows(&sized.state));
-    if choices.turnover.follows_inserts() {
+    if hypothesis.deletes_in_order() {
         // Its pages also held the deleted rows that waited for a vacuum.
         let (counts, dead) = (&observed.totals.counts, observed.readings.iter().map(|reading| reading.state.dead));
         rows += dead.fold(0.0, f64::max) * share(counts.deletes, counts.changes());
@@ -129,7 +107,7 @@ pub(super) fn share_out_room(
         let bytes = (tuple_bytes(columns) + pointer).min(HEAP_USABLE_BYTES - LINE_POINTER_BYTES);
         rows <= 0.0 || pages <= 0.0 || f64::from(tuples_per_page(bytes, fillfactor)) * pages >= rows
     });
-    fill(columns, (level as f64 * (1.0 - choices.slack)).round() as u32);
+    fill(columns, (level as f64 * (1.0 - hypothesis.slack)).round() as u32);
 }
 
 /// The most bytes that a column can have, by the size of the B-trees that hold it for every row.

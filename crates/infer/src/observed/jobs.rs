@@ -12,8 +12,8 @@ use crate::math::{median, ratio, whole_millis};
 
 /// Batches that come more often are as good as a stream, and would pass the limit on a step's repeats in a long run.
 pub(crate) const MIN_SCHEDULE_S: f64 = 10.0;
-/// With fewer calls since the last reset, their number does not tell their interval.
-const TELLING_CALLS: f64 = 3.0;
+/// With fewer runs since the last reset, their number does not tell their interval.
+const TELLING_RUNS: f64 = 2.5;
 
 /// When a statement runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,9 +23,24 @@ pub(crate) struct Schedule {
     pub(crate) ran_at_s: f64,
     /// The rows of each.
     pub(crate) rows: f64,
+    /// If its period is a guess, the least that the window allows.
+    pub(crate) least_s: Option<f64>,
 }
 
 impl Schedule {
+    /// With a factor on a period that is a guess.
+    pub(crate) fn stretched(self, factor: f64) -> Self {
+        Self {
+            every_s: self.least_s.map_or(self.every_s, |least_s| (self.every_s * factor).max(least_s).round()),
+            ..self
+        }
+    }
+
+    /// The time from its last run to a Unix time.
+    pub(crate) fn since_s(self, at_s: f64) -> f64 {
+        (at_s - self.ran_at_s).rem_euclid(self.every_s)
+    }
+
     /// Its first run on a clock that starts at a Unix time.
     pub(crate) fn next(self, start_s: f64) -> SimTime {
         whole_millis((self.ran_at_s - start_s).rem_euclid(self.every_s).round())
@@ -37,8 +52,7 @@ pub(crate) fn schedule(observed: &Observed<'_>, statement: &StatementCount) -> O
     let statements = &observed.statements;
     let calls = statements.recent(statement.verb).find(|recent| recent.id == statement.id)?.calls;
     let rows = statement.rows / calls;
-    // The statements of a partition are those of its parent, whose rows may be anywhere.
-    if rows < MIN_BATCH_ROWS || !observed.definition.ancestors.is_empty() {
+    if rows < MIN_BATCH_ROWS {
         return None;
     }
     let counted = observed.database.runs(statement.query_id());
@@ -56,16 +70,23 @@ pub(crate) fn schedule(observed: &Observed<'_>, statement: &StatementCount) -> O
     let (times_s, lengths_s): (Vec<_>, Vec<_>) = jobs.map(|job| (job[0].0, job[job.len() - 1].0 - job[0].0)).unzip();
     let rows = rows * ratio(runs.iter().map(|(_, calls)| calls).sum(), times_s.len() as f64);
     let (first_s, ran_at_s) = (*times_s.first()?, *times_s.last()?);
-    let quiet_s = (first_s - observed.first().at_s).max(observed.last().at_s - ran_at_s);
-    let every_s = match times_s.len() {
-        1 => {
-            mean_interval_s(observed, statement).map_or(window::likely_period_s(quiet_s), |mean_s| mean_s.max(quiet_s))
-        }
-        runs => (ran_at_s - first_s) / (runs - 1) as f64,
+    let schedule = match times_s.len() {
+        1 => seen_once(observed, statement, ran_at_s, rows),
+        runs => Schedule { every_s: ((ran_at_s - first_s) / (runs - 1) as f64).round(), ran_at_s, rows, least_s: None },
     };
     // Samples must have seen it rest for most of the time.
-    let rests = 2.0 * (lengths_s.iter().sum::<f64>() + step_s * times_s.len() as f64) <= observed.totals.seconds;
-    (rests && every_s >= MIN_SCHEDULE_S).then_some(Schedule { every_s: every_s.round(), ran_at_s, rows })
+    let rests = 2.0 * (lengths_s.iter().sum::<f64>() + step_s * times_s.len() as f64) <= observed.statements.seconds;
+    (rests && schedule.every_s >= MIN_SCHEDULE_S).then_some(schedule)
+}
+
+/// A job that wrote so many rows with a statement, at only one time in the window.
+pub(crate) fn seen_once(observed: &Observed<'_>, statement: &StatementCount, ran_at_s: f64, rows: f64) -> Schedule {
+    let from_s = observed.database.statements_at_s.first().map_or(observed.first().at_s, |at_s| *at_s);
+    let quiet_s = (ran_at_s - from_s).max(observed.last().at_s - ran_at_s).max(MIN_SCHEDULE_S);
+    match mean_interval_s(observed, statement, rows) {
+        Some(mean_s) => Schedule { every_s: mean_s.max(quiet_s).round(), ran_at_s, rows, least_s: None },
+        None => Schedule { every_s: window::likely_period_s(quiet_s).round(), ran_at_s, rows, least_s: Some(quiet_s) },
+    }
 }
 
 /// The times at which the table's count of updates leapt by about a batch: those of the greatest so many leaps.
@@ -82,11 +103,11 @@ fn leaps_s(observed: &Observed<'_>, rows: f64, most: usize) -> Vec<f64> {
 }
 
 /// Since the last reset. That lies as far back as the calls of the busiest statement would take at their present rate.
-fn mean_interval_s(observed: &Observed<'_>, statement: &StatementCount) -> Option<f64> {
-    let [before, after] = &observed.database.statements[..] else { return None };
-    let calls = after.iter().find(|total| total.id == statement.id)?.calls;
+fn mean_interval_s(observed: &Observed<'_>, statement: &StatementCount, rows: f64) -> Option<f64> {
+    let [before, .., after] = &observed.database.statements[..] else { return None };
+    let runs = after.iter().find(|total| total.id == statement.id)?.rows / rows;
     let busiest = after.iter().max_by(|a, b| a.calls.total_cmp(&b.calls))?;
     let recent = busiest.calls - before.iter().find(|total| total.id == busiest.id)?.calls;
     let since_reset_s = ratio(busiest.calls, observed.statements.per_s(recent));
-    (calls >= TELLING_CALLS && busiest.calls > calls && since_reset_s > 0.0).then(|| since_reset_s / calls)
+    (runs >= TELLING_RUNS && busiest.id != statement.id && since_reset_s > 0.0).then(|| since_reset_s / runs)
 }

@@ -24,7 +24,7 @@ pub(crate) struct KeyShape {
 }
 
 /// Rows that are inserted close together and share a value.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Groups {
     pub(crate) rows_per_value: f64,
     /// The values that take new rows at the same time.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use vacsim_ingest::statistics::{Counters, Definition, Oid};
+use vacsim_ingest::statistics::{Counters, Definition, MIN_BATCH_ROWS, Oid, StatementCount};
 
 use super::table::Observed;
 use super::window;
@@ -98,9 +98,20 @@ fn rotation(tables: &mut [Observed<'_>], parent: Oid, mut members: Vec<(usize, B
                 by_age.entry(age).and_modify(sum).or_insert(interval.counts);
             }
         }
+        // A batch takes the rows that have come since the one before, in whichever partition they lie.
+        let statements = &tables[members[current].0].statements;
+        let is_batch = |it: &&StatementCount| it.rows >= MIN_BATCH_ROWS * it.calls;
+        if statements.updates().iter().all(is_batch) && !statements.updates().is_empty() {
+            let all =
+                by_age.values().fold(Counters { newpage_updates: Some(0.0), ..Counters::default() }, |sum, counts| {
+                    sum.combine(counts, |sum, count| sum + count)
+                });
+            by_age = BTreeMap::from([(0, all)]);
+        }
         for (at, bounds) in &members[..=current] {
             let table = &mut tables[*at];
             table.totals.counts = by_age.get(&age_at(*bounds, now_s)).copied().unwrap_or_default();
+            table.totals.counts.inserts *= 1.0 - table.rollback;
             (table.totals.seconds, table.has_changed_role) = (now_s - start_s, true);
         }
         members[current + 1..].iter().for_each(|(at, _)| tables[*at].totals.counts = Counters::default());

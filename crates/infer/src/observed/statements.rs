@@ -1,6 +1,6 @@
 //! The statements that name a table.
 
-use vacsim_ingest::statistics::{Reading, StatementCount, Verb};
+use vacsim_ingest::statistics::{Database, Reading, StatementCount, Verb};
 
 use crate::math::{median, ratio};
 
@@ -15,14 +15,21 @@ pub(crate) struct Statements {
 }
 
 impl Statements {
-    pub(super) fn new<'a>(counts: impl Iterator<Item = &'a [StatementCount; 2]>, readings: &[Reading]) -> Self {
+    pub(super) fn new<'a>(
+        counts: impl Iterator<Item = &'a [StatementCount; 2]>,
+        database: &Database,
+        readings: &[Reading],
+    ) -> Self {
         let (mut recent, totals): (Vec<_>, Vec<_>) =
             counts.map(|[recent, total]| (recent.clone(), total.clone())).unzip();
         recent.retain(|count| count.calls > 0.0);
         // They are read after the last pause. The last sample waits for the maps and the rows to be read too.
         let gaps: Vec<_> = readings.windows(2).map(|pair| pair[1].at_s - pair[0].at_s).collect();
         let overrun_s = gaps.last().zip(median(gaps.clone())).map_or(0.0, |(last, usual)| (last - usual).max(0.0));
-        Self { recent, totals, seconds: gaps.iter().sum::<f64>() - overrun_s }
+        let (from_s, to_s) =
+            database.statements_at_s.first().zip(database.statements_at_s.last()).unwrap_or((&0.0, &0.0));
+        let is_last = readings.last().is_some_and(|last| last.at_s == *to_s);
+        Self { recent, totals, seconds: to_s - from_s - if is_last { overrun_s } else { 0.0 } }
     }
 
     /// Those of a kind that ran in the window.
@@ -45,6 +52,12 @@ impl Statements {
         };
         let recent: Vec<_> = self.recent.iter().filter(updates).collect();
         if recent.is_empty() { self.totals.iter().filter(updates).collect() } else { recent }
+    }
+
+    /// Of those of a kind that took rows in the window.
+    pub(crate) fn rows_per_call(&self, verb: Verb) -> f64 {
+        let taking = || self.recent(verb).filter(|it| it.rows > 0.0);
+        ratio(taking().map(|it| it.rows).sum(), taking().map(|it| it.calls).sum())
     }
 
     pub(crate) fn per_s(&self, count: f64) -> f64 {

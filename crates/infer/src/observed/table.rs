@@ -4,12 +4,14 @@ use std::collections::HashMap;
 
 use vacsim::Major;
 use vacsim::scenario::Parameters;
+use vacsim::scenario::limits;
 use vacsim_ingest::statistics::{
     Attribute, ColumnProfile, Database, Definition, IndexDefinition, Oid, Progress, Reading, Relation, RowSample,
     Statistics,
 };
 use vacsim_pg::TableOption;
 
+use super::forms::Form;
 use super::statements::Statements;
 use super::window::{self, Totals};
 use crate::math::{ratio, share};
@@ -21,6 +23,8 @@ const MIN_BURST: f64 = 1000.0;
 const BURST_FACTOR: f64 = 10.0;
 /// A sample of fewer rows says less than `pg_stats` does.
 const TELLING_ROWS: f64 = 100.0;
+/// Fewer reads for each change than this are left out.
+pub(crate) const MIN_READS_PER_CHANGE: f64 = 0.2;
 
 /// One table, as it was seen.
 #[derive(Debug)]
@@ -31,11 +35,16 @@ pub(crate) struct Observed<'a> {
     pub(crate) relation: &'a Relation,
     /// Never empty.
     pub(crate) readings: &'a [Reading],
+    /// Unless it is a history, its inserts are those that committed.
     pub(crate) totals: Totals,
+    /// The share of all its inserts that were rolled back.
+    pub(crate) rollback: f64,
     /// Its TOAST table, if that has a row or a page.
     pub(crate) toast: Option<&'a Relation>,
     /// The statements that name it, or a table that it is a partition of.
     pub(crate) statements: Statements,
+    /// The forms of its updates.
+    pub(crate) forms: Vec<Form>,
     pub(crate) options: Parameters,
     /// The cluster's XIDs a second, which turn the age of an `xmin` into a time.
     pub(crate) xid_rate: f64,
@@ -45,12 +54,14 @@ pub(crate) struct Observed<'a> {
     pub(crate) running: Vec<&'a Progress>,
     /// It is a partition whose traffic moved on in the window, so its `totals` are not those of its own readings.
     pub(crate) has_changed_role: bool,
-    /// It comes from monitoring, and not from the server.
+    /// It comes from monitoring, a snapshot or a log, and not from the server.
     pub(crate) is_history: bool,
+    /// It was read only once, and its `totals` are a guess.
+    pub(crate) rates_are_guessed: bool,
 }
 
 /// Every table that was still there at its database's last sample.
-pub(crate) fn tables<'a>(statistics: &'a Statistics, major: Major, notes: &mut Vec<String>) -> Vec<Observed<'a>> {
+pub(super) fn all<'a>(statistics: &'a Statistics, major: Major, notes: &mut Vec<String>) -> Vec<Observed<'a>> {
     let pulses = statistics.pulses.first().zip(statistics.pulses.last());
     let xid_rate =
         pulses.map(|(first, last)| ratio(last.next_xid as f64 - first.next_xid as f64, last.at_s - first.at_s));
@@ -76,16 +87,26 @@ pub(crate) fn tables<'a>(statistics: &'a Statistics, major: Major, notes: &mut V
             let named = definition.ancestors.iter().chain([&definition.oid]).filter_map(|oid| statements.get(oid));
             let toast = definition.toast.and_then(|oid| database.relations.get(&oid));
             let readings = window::from_time(&relation.readings, late_until_s.unwrap_or(f64::MIN));
+            let (mut totals, mut rollback) = (window::totals(readings), window::rollback(readings));
+            let is_snapshot = statistics.is_history() && relation.readings.len() == 1;
+            match statistics.is_history() {
+                true if is_snapshot => totals = window::totals_of_snapshot(relation, &readings[0]),
+                false => totals.counts.inserts *= 1.0 - rollback,
+                // Its ANALYZEs are not counted, so only a table without other dead rows shows its rollbacks.
+                true => rollback *= f64::from(totals.counts.changes() == 0.0),
+            }
             tables.push(Observed {
                 database_name,
                 database,
                 definition,
                 relation,
                 readings,
-                totals: window::totals(readings),
+                totals,
+                rollback,
                 toast: toast
                     .filter(|toast| is_there(toast) && (window::last_rows(toast) > 0.0 || toast.pages > Some(0))),
-                statements: Statements::new(named.flatten(), &relation.readings),
+                statements: Statements::new(named.flatten(), database, &relation.readings),
+                forms: Vec::new(),
                 options: options(definition, major),
                 xid_rate: xid_rate.unwrap_or_default().max(0.0),
                 key_checks_s: 0.0,
@@ -96,6 +117,7 @@ pub(crate) fn tables<'a>(statistics: &'a Statistics, major: Major, notes: &mut V
                     .collect(),
                 has_changed_role: false,
                 is_history: statistics.is_history(),
+                rates_are_guessed: is_snapshot && relation.counted_s.is_none(),
             });
         }
         count_key_checks(&mut tables[first..]);
@@ -180,6 +202,16 @@ impl<'a> Observed<'a> {
         self.is_history && self.definition.columns.is_empty()
     }
 
+    /// Its scenario is of the time that was seen, with each change of rate, and not of the time after.
+    pub(crate) fn is_replayed(&self) -> bool {
+        self.is_history && self.readings.len() > 1
+    }
+
+    /// The updates of the window that upserts made, if there were any.
+    pub(crate) fn upserted_rows(&self) -> Option<f64> {
+        self.forms.iter().filter(|form| form.is_upsert()).map(|form| form.rows).reduce(|sum, rows| sum + rows)
+    }
+
     pub(crate) fn name(&self) -> String {
         scenario_name(&self.definition.schema, &self.definition.name)
     }
@@ -234,6 +266,24 @@ impl<'a> Observed<'a> {
         self.definition.indexes.iter().any(|index| index.primary && index.keys().contains(&column.number))
     }
 
+    pub(crate) fn is_indexed(&self, column: &Attribute) -> bool {
+        self.definition.indexes.iter().any(|index| index.read_columns().any(|number| number == column.number))
+    }
+
+    pub(crate) fn is_time(&self, column: &Attribute) -> bool {
+        column.type_name.starts_with("timestamp")
+    }
+
+    /// Whether it is the whole primary key, and an integer.
+    pub(crate) fn is_serial(&self, column: &Attribute) -> bool {
+        column.type_name.starts_with("int")
+            && self.definition.primary_column().is_some_and(|key| key.number == column.number)
+    }
+
+    pub(crate) fn holds_state(&self, column: &Attribute) -> bool {
+        column.is_enum || self.is_tested(column)
+    }
+
     /// Whether the predicate of a partial index reads it.
     pub(crate) fn is_tested(&self, column: &Attribute) -> bool {
         self.definition.indexes.iter().any(|index| index.predicate_columns.contains(&column.number))
@@ -255,6 +305,19 @@ impl<'a> Observed<'a> {
         let usage = &self.database.relations.get(&oid)?.usage;
         let ((from_s, from), (to_s, to)) = (usage.first()?, usage.get(usage.len().saturating_sub(2).max(1))?);
         Some(ratio((to.scans - from.scans).max(0.0), to_s - from_s))
+    }
+
+    /// The B-trees that were scanned in the window, with their scans a second.
+    pub(crate) fn scanned(&self) -> impl Iterator<Item = (&'a IndexDefinition, f64)> {
+        let trees = self.definition.indexes.iter().take(limits::INDEXES).filter(|index| index.method == "btree");
+        trees.filter_map(|index| Some((index, self.scans_s(index.oid).filter(|scans_s| *scans_s > 0.0)?)))
+    }
+
+    /// Whether rows are read or locked through an index, beyond the scans by which its updates and deletes find them.
+    pub(crate) fn has_reads(&self) -> bool {
+        let changes_s = self.totals.per_s(self.totals.counts.changes());
+        let scans_s: f64 = self.scanned().map(|(_, scans_s)| scans_s).sum();
+        (scans_s - changes_s).max(self.key_checks_s) >= MIN_READS_PER_CHANGE * changes_s
     }
 
     /// How often it was given a new file in the window, as by TRUNCATE.

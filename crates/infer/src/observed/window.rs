@@ -3,12 +3,16 @@
 use vacsim::scenario::limits;
 use vacsim_ingest::statistics::{Counters, MIN_BATCH_ROWS, Reading, Relation, State};
 
-use crate::math::ratio;
+use crate::math::{ratio, share};
 
 /// A batch of deletes has at least the inserts of this many seconds.
 const MIN_BATCH_S: f64 = 1.5;
 /// The window is cut into this many parts to see how far a rate wanders.
 const RATE_PARTS: usize = 6;
+
+pub(crate) const DAY_S: f64 = 86_400.0;
+/// A table whose inserts all fail is still given a few rows.
+const MAX_ROLLBACK: f64 = 0.99;
 
 /// The time between two readings with no reset between them.
 pub(crate) struct Interval<'a> {
@@ -81,6 +85,45 @@ pub(crate) fn totals(readings: &[Reading]) -> Totals {
         row_seconds += interval.seconds() * (rows(from) + rows(to)) / 2.0;
     }
     Totals { seconds, counts, dead_mean: ratio(dead_seconds, seconds), rows_mean: ratio(row_seconds, seconds) }
+}
+
+/// The totals of a table that was read only once. Unless it is known for how long its counters have run, they are what
+/// has gathered since its last vacuum, or else in a day.
+pub(crate) fn totals_of_snapshot(relation: &Relation, now: &Reading) -> Totals {
+    let (state, dead) = (&now.state, now.state.dead + relation.cleared);
+    let vacuumed_s = relation.last_usage().and_then(|usage| usage.last_vacuum_at_s).map(|at_s| now.at_s - at_s);
+    let mut totals = Totals { seconds: DAY_S, counts: state.counters, dead_mean: state.dead, rows_mean: rows(state) };
+    totals.seconds = relation.counted_s.or(vacuumed_s.filter(|seconds| *seconds >= 60.0)).unwrap_or(DAY_S);
+    if relation.counted_s.is_none() {
+        // The counters since the last reset give the mix. The first load of the table is among their inserts.
+        totals.counts = match state.counters.changes() - state.counters.hot_updates {
+            lasting if lasting > 0.0 => {
+                state.counters.combine(&state.counters, |count, _| count * share(dead, lasting))
+            }
+            _ => Counters { updates: dead, ..Counters::default() },
+        };
+        totals.counts.inserts = state.inserts_since_vacuum;
+    }
+    totals
+}
+
+/// The share of the inserts that were rolled back. Those count in `n_tup_ins` but not in `n_live_tup`, which is exact
+/// from one vacuum or ANALYZE to the next.
+pub(crate) fn rollback(readings: &[Reading]) -> f64 {
+    // Where the inserts dwarf the table, the errors of those estimates do not matter.
+    let (whole, [first, last]) = (totals(readings), [0, readings.len() - 1].map(|at| readings[at].state.live));
+    if whole.counts.deletes > 2.0 * first.max(last) {
+        let unborn = whole.counts.inserts - whole.counts.deletes - (last - first);
+        return share(unborn, whole.counts.inserts).min(MAX_ROLLBACK);
+    }
+    let quiet =
+        || intervals(readings).filter(|it| it.counts.vacuums() + it.counts.analyzes == 0.0 && it.to.state.live > 0.0);
+    let aborted = |it: Interval<'_>| {
+        let unborn = it.counts.inserts - it.counts.deletes - (it.to.state.live - it.from.state.live);
+        // Each leaves a dead tuple. TRUNCATE, which also takes rows off the count, leaves none.
+        unborn.min(it.to.state.dead - it.from.state.dead + it.counts.hot_updates).min(it.counts.inserts).max(0.0)
+    };
+    ratio(quiet().map(aborted).sum(), quiet().map(|it| it.counts.inserts).sum()).min(MAX_ROLLBACK)
 }
 
 /// The last reading at or before a time, or else the first.

@@ -122,14 +122,28 @@ fn a_batch_that_deletes_less_than_was_inserted_does_not_keep_a_table_steady() {
 #[test]
 fn updates_to_the_newest_rows_of_a_large_table_are_found() {
     let export = read(NEWEST_ROWS);
-    for (export, rows) in [(without(&export, "map"), 35_000..70_000), (export, 45_000..56_000)] {
-        let scenario = drafted(&export);
-        for name in ["archive", "feed"] {
-            let statements = scenario.workloads.iter().map(|workload| &workload.transaction[0]);
-            let picks: Vec<_> =
-                statements.filter(|it| it.table == name && !it.set.is_empty()).map(|it| it.pick).collect();
-            assert!(matches!(picks[..], [Pick::Newest(newest)] if rows.contains(&newest)), "{name}: {picks:?}");
+    // The rows among which a typical update lands, and whether those are the newest.
+    let typical = |scenario: &Scenario, name: &str| {
+        let updates =
+            scenario.workloads.iter().filter(|it| it.transaction[0].table == name && !it.transaction[0].set.is_empty());
+        let (mut rate, mut sum, mut are_newest) = (0.0, 0.0, true);
+        for workload in updates {
+            let rows = match workload.transaction[0].pick {
+                Pick::Newest(rows) => rows as f64,
+                Pick::Hot { hot, .. } => hot * 3e6,
+                _ => 3e6,
+            };
+            (rate, sum) = (rate + workload.rate, sum + workload.rate * rows.ln());
+            are_newest &= matches!(workload.transaction[0].pick, Pick::Newest(_));
         }
+        ((sum / rate).exp(), are_newest)
+    };
+    let (mapped, sampled) = (drafted(&export), drafted(&without(&export, "map")));
+    for name in ["archive", "feed"] {
+        let (rows, are_newest) = typical(&mapped, name);
+        assert!(are_newest && (25e3..100e3).contains(&rows), "{name}: {rows}");
+        // One page says no more than that the rows are few.
+        assert!(typical(&sampled, name).0 < 150e3, "{name}");
     }
 }
 

@@ -205,7 +205,7 @@ fn without_widths_bloat_is_left_open_and_the_grant_is_named() {
     }
     let scenario = drafted(&export.text());
     let doubt = scenario.tables[0].doubt.as_ref().unwrap();
-    assert!(doubt.width.is_some_and(|[least, most]| least <= 0.25 && most >= 1.0), "{doubt:?}");
+    assert!(doubt.leaves_bloat_open() && doubt.fits.iter().any(|fit| fit.width <= 0.25), "{doubt:?}");
     assert!(doubt.narrowed_by.as_ref().unwrap().contains("pg_read_all_data"));
     assert!(scenario.inferred.iter().any(|sentence| sentence.starts_with("Bloat cannot be told")));
 }

@@ -68,6 +68,10 @@ pub struct Relation {
     pub rows: Option<RowSample>,
     /// If that is of the end: a sample of the same pages at the start.
     pub rows_before: Option<RowSample>,
+    /// Of a table that was read only once: the time in which its counters have gathered, if that is known.
+    pub counted_s: Option<f64>,
+    /// Likewise, the dead tuples that its last logged vacuum cleared.
+    pub cleared: f64,
     /// The sample at the start of a window that has not ended yet.
     pub(super) opening_rows: Option<RowSample>,
     /// Its definition and its profile as they were first read.
