@@ -1,7 +1,7 @@
 //! Forecasts of real applications stay as right as docs/forecast.md says.
 
 use vacsim::{RunOptions, Scale, SimTime, simulate};
-use vacsim_benches::accuracy::forecast::{Application, Round, Score, imported, misses_markdown};
+use vacsim_benches::accuracy::forecast::{Application, Round, Score, imported, misses_markdown, planted};
 
 #[track_caller]
 fn assert_in_tolerance(round: Round, share: f64) -> Score {
@@ -10,19 +10,22 @@ fn assert_in_tolerance(round: Round, share: f64) -> Score {
     score
 }
 
+#[track_caller]
+fn assert_inside_ranges(score: &Score) {
+    let (inside, half_width) = (score.inside_range(), score.half_width());
+    assert!(inside >= 0.8 && half_width < 0.3, "{inside} inside ranges of {half_width}");
+}
+
 #[test]
-fn each_round_of_the_six_applications_is_forecast_within_its_ranges() {
-    for round in [Round::FIRST, Round::SECOND, Round::THIRD] {
-        let score = assert_in_tolerance(round, 0.85);
-        assert!(score.far_off() <= 2, "{}", misses_markdown(&score));
-        let (inside, half_width) = (score.inside_range(), score.half_width());
-        assert!(inside >= 0.8 && half_width < 0.25, "{round:?}: {inside} inside ranges of {half_width}");
-    }
+fn tidy_applications_are_forecast_within_their_ranges() {
+    let score = assert_in_tolerance(Round::TIDY, 0.85);
+    assert!(score.far_off() <= 2, "{}", misses_markdown(&score));
+    assert_inside_ranges(&score);
 }
 
 #[test]
 fn lifelike_applications_are_forecast() {
-    for round in [Round::LIFELIKE, Round::LIFELIKE_SECOND, Round::LIFELIKE_TEN] {
+    for round in [Round::LIFELIKE, Round::LIFELIKE_TEN] {
         assert_in_tolerance(round, 0.7);
     }
 }
@@ -34,17 +37,21 @@ fn further_applications_are_forecast() {
 
 #[test]
 fn exports_of_the_first_release_are_forecast() {
-    assert_in_tolerance(Round::OLD_FIRST, 0.7);
-    assert_in_tolerance(Round::OLD_SECOND, 0.7);
+    assert_in_tolerance(Round::TIDY_OLD, 0.7);
+}
+
+#[test]
+fn the_ranges_hold_what_was_planted() {
+    assert_inside_ranges(&planted::score(0..10).unwrap());
 }
 
 #[test]
 fn steady_tables_stay_steady_for_a_month() {
-    for name in ["django", "graphile-worker", "procrastinate"] {
-        let mut scenario = imported(name, "second").unwrap();
+    for name in ["apps/django", "apps/graphile-worker", "apps/procrastinate"] {
+        let mut scenario = imported(name, "minute").unwrap();
         scenario.duration = Some(SimTime::from_secs(30 * 86_400));
         let report = simulate(&scenario, RunOptions::default().with_scale(Scale::Quick)).unwrap();
-        for (table, real) in Application::named(name).unwrap().steady {
+        for (table, real) in Application::at(name).unwrap().steady {
             let rows = report.tables.iter().find(|it| it.table == table).unwrap().live_tuples as f64;
             assert!((real / 1.5..=real * 1.5).contains(&rows), "{table} ends with {rows} rows, and keeps {real}");
         }

@@ -6,10 +6,21 @@ use vacsim_benches::accuracy::{device, forecast, guide, published, recordings, s
 use vacsim_benches::{Result, page};
 
 const USAGE: &str =
-    "usage: accuracy [--write] [forecast] [recordings] [advice] [guide] [device] [published] [pages] [sampling] [servers] [tolerances]
+    "usage: accuracy [--write] [forecast] [planted] [recordings] [advice] [guide] [device] [published] [pages] [sampling] [servers] [tolerances]
 Prints those parts, or all of them. --write puts them into the README and docs/ too.";
-const PARTS: [&str; 10] =
-    ["forecast", "recordings", "advice", "guide", "device", "published", "pages", "sampling", "servers", "tolerances"];
+const PARTS: [&str; 11] = [
+    "forecast",
+    "planted",
+    "recordings",
+    "advice",
+    "guide",
+    "device",
+    "published",
+    "pages",
+    "sampling",
+    "servers",
+    "tolerances",
+];
 
 fn main() -> ExitCode {
     let (flags, mut parts): (Vec<String>, Vec<String>) = std::env::args().skip(1).partition(|word| word == "--write");
@@ -23,11 +34,16 @@ fn main() -> ExitCode {
     let report = |part: &String| match part.as_str() {
         "forecast" => {
             let scores = forecast::ROUNDS.into_iter().map(forecast::Round::score).collect::<Result<Vec<_>>>()?;
-            let lifelike = &scores[0];
+            let held_out = &scores[0];
             scores.iter().for_each(|score| println!("{}", forecast::misses_markdown(score)));
             publish("docs/forecast.md", "rounds", &forecast::rounds_markdown(&scores))?;
-            publish("docs/forecast.md", "errors", &forecast::errors_markdown(lifelike))?;
-            publish("README.md", part, &forecast::headline_markdown(lifelike))
+            publish("docs/forecast.md", "errors", &forecast::errors_markdown(held_out))?;
+            publish("README.md", part, &forecast::headline_markdown(held_out))
+        }
+        "planted" => {
+            let score = forecast::planted::score(forecast::planted::SEEDS)?;
+            println!("{}", forecast::misses_markdown(&score));
+            publish("docs/forecast.md", part, &forecast::rounds_markdown(&[score]))
         }
         "recordings" => {
             let groups = recordings::GROUPS.into_iter().map(|group| Ok((group, recordings::judge_group(group)?)));

@@ -31,15 +31,15 @@ struct Recording {
 }
 
 #[derive(Deserialize)]
-struct Watched {
-    start: Counts,
-    end: Counts,
-    dead_tuples_mean: f64,
-    vacuum_buffer_accesses: f64,
+pub(super) struct Watched {
+    pub(super) start: Counts,
+    pub(super) end: Counts,
+    pub(super) dead_tuples_mean: f64,
+    pub(super) vacuum_buffer_accesses: f64,
 }
 
 #[derive(Deserialize)]
-struct Counts {
+pub(super) struct Counts {
     updates: f64,
     hot_updates: f64,
     autovacuums: f64,
@@ -47,36 +47,58 @@ struct Counts {
     index_pages: f64,
 }
 
-impl Application {
-    /// The one in `fixtures/apps/NAME`.
-    pub fn named(name: &str) -> Result<Self> {
-        Ok(toml::from_str(&read(format!("fixtures/apps/{name}/app.toml"))?)?)
+impl Counts {
+    pub(super) fn of(table: &TableReport) -> Self {
+        let [updates, hot_updates, autovacuums, heap_pages, index_pages] =
+            [table.updates, table.hot_updates, table.autovacuums, table.heap_pages, table.index_pages]
+                .map(|it| it as f64);
+        Self { updates, hot_updates, autovacuums, heap_pages, index_pages }
     }
 }
 
-/// The scenario that `vacsim import` makes of an application's export.
-pub fn imported(name: &str, round: &str) -> Result<Scenario> {
-    let statistics = import::read(&read(format!("fixtures/apps/{name}/{round}/export.jsonl"))?, name)?;
+impl Application {
+    /// The one in a folder of `fixtures`, such as `apps/django`.
+    pub fn at(folder: &str) -> Result<Self> {
+        Ok(toml::from_str(&read(format!("fixtures/{folder}/app.toml"))?)?)
+    }
+}
+
+/// The scenario that `vacsim import` makes of the export of an application in a folder of `fixtures`.
+pub fn imported(folder: &str, round: &str) -> Result<Scenario> {
+    inferred(&read(format!("fixtures/{folder}/{round}/export.jsonl"))?)
+}
+
+pub(super) fn inferred(export: &str) -> Result<Scenario> {
+    let statistics = import::read(export, "export")?;
     let mut inference = Inference::new(&statistics)?;
     inference.fit(|_| true);
     Ok(inference.draft().scenario)
 }
 
-/// The median of the seeds, with the ranges of the first. Agreeing on next to nothing is no figure.
-pub(super) fn forecasts(name: &str, round: &str) -> Result<Vec<Forecast>> {
-    let recording: Recording = serde_json::from_str(&read(format!("fixtures/apps/{name}/{round}/observed.json"))?)?;
-    let mut scenario = imported(name, round)?;
-    scenario.duration = Some(SimTime::from_secs(recording.watch_s));
-    scenario.apply("machine.storage=cached")?;
-    for (setting, value) in Application::named(name)?.change {
+pub(super) fn forecasts(folder: &str, round: &str) -> Result<Vec<Forecast>> {
+    let recording: Recording = serde_json::from_str(&read(format!("fixtures/{folder}/{round}/observed.json"))?)?;
+    let mut scenario = imported(folder, round)?;
+    for (setting, value) in Application::at(folder)?.change {
         scenario.apply(&format!("{setting}={}", value.to_string().trim_matches('"')))?;
     }
+    forecasts_of(folder.rsplit('/').next().unwrap_or(folder), scenario, recording.watch_s, &recording.tables)
+}
+
+/// The median of the seeds, with the ranges of the first. Agreeing on next to nothing is no figure.
+pub(super) fn forecasts_of(
+    name: &str,
+    mut scenario: Scenario,
+    watch_s: u64,
+    tables: &BTreeMap<String, Watched>,
+) -> Result<Vec<Forecast>> {
+    scenario.duration = Some(SimTime::from_secs(watch_s));
+    scenario.apply("machine.storage=cached")?;
     let run = |seed| Ok(simulate(&scenario, RunOptions::default().with_seed(seed))?);
     let mut reports = SEEDS.into_iter().map(run).collect::<Result<Vec<Report>>>()?;
     add_ranges(&scenario, &mut reports[0], &Runner::new(RunOptions::default()))?;
 
     let mut forecasts = Vec::new();
-    for (table, watched) in &recording.tables {
+    for (table, watched) in tables {
         let runs = reports.iter().map(|report| report.tables.iter().find(|it| it.table == *table));
         let runs = runs.collect::<Option<Vec<_>>>().ok_or_else(|| format!("{name}: {table} was not imported"))?;
         for figure in Figure::ALL {

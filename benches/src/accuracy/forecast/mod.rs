@@ -2,6 +2,7 @@
 
 mod application;
 mod figure;
+pub mod planted;
 mod score;
 
 pub use application::{Application, imported};
@@ -11,16 +12,14 @@ pub use score::{Round, Score};
 use super::{number, table};
 
 /// The rounds that docs/forecast.md lists. The README tells of the first.
-pub const ROUNDS: [Round; 9] = [
+pub const ROUNDS: [Round; 7] = [
+    Round::HELD_OUT,
     Round::LIFELIKE,
-    Round::LIFELIKE_SECOND,
     Round::LIFELIKE_TEN,
-    Round::FIRST,
-    Round::SECOND,
-    Round::THIRD,
+    Round::TIDY,
     Round::FURTHER,
-    Round::OLD_FIRST,
-    Round::OLD_SECOND,
+    Round::LIFELIKE_OLD,
+    Round::TIDY_OLD,
 ];
 
 /// A row for each round.
@@ -28,7 +27,7 @@ pub fn rounds_markdown(scores: &[Score]) -> String {
     let row = |score: &Score| {
         let (right, all) = (score.count(Forecast::is_in_tolerance), score.forecasts.len());
         vec![
-            score.round.label.to_owned(),
+            score.label.to_owned(),
             format!("{right} of {all} ({})", percent(score.in_tolerance())),
             score.far_off().to_string(),
             percent(score.inside_range()),
@@ -57,7 +56,7 @@ pub fn errors_markdown(score: &Score) -> String {
 pub fn headline_markdown(score: &Score) -> String {
     let share = percent(score.in_tolerance());
     format!(
-        "On four lifelike applications, {share} of the figures are in tolerance. The inference was tuned on them, so expect less.\n\n{}",
+        "On four lifelike applications that vacsim was never tuned on, {share} of the figures are in tolerance.\n\n{}",
         errors_markdown(score)
     )
 }
@@ -67,7 +66,7 @@ pub fn misses_markdown(score: &Score) -> String {
     let row =
         |it: &Forecast| vec![it.subject.clone(), it.figure.label().to_owned(), number(it.predicted), number(it.real)];
     let misses = score.forecasts.iter().filter(|forecast| !forecast.is_in_tolerance());
-    table(2, &[score.round.label, "Figure", "Forecast", "Real"], misses.map(row))
+    table(2, &[score.label, "Figure", "Forecast", "Real"], misses.map(row))
 }
 
 fn percent(share: f64) -> String {

@@ -11,49 +11,57 @@ const SIX: &[&str] = &["django", "graphile-worker", "langgraph", "procrastinate"
 const EIGHT: &[&str] =
     &["apscheduler", "celery", "dbos", "express-session", "pg-boss", "pgbench", "pgqueuer", "rate-limiter"];
 const LIFELIKE: &[&str] = &["events", "kinto", "mlflow", "outbox"];
+const HELD_OUT: &[&str] = &["chat", "fleet", "helpdesk", "ledger"];
 
 /// One recording of each of some applications.
 #[derive(Clone, Copy, Debug)]
 pub struct Round {
-    pub(super) label: &'static str,
+    label: &'static str,
+    /// The folder of `fixtures` that has the applications, and that of each which has the recording.
+    folders: (&'static str, &'static str),
     applications: &'static [&'static str],
-    folder: &'static str,
 }
 
 impl Round {
+    /// Four applications that the inference was never tuned on.
+    pub const HELD_OUT: Self =
+        Self::new("Four held-out applications, after one minute", ("held-out", "minute"), HELD_OUT);
     /// The four lifelike applications.
-    pub const LIFELIKE: Self =
-        Self { label: "Four lifelike applications, first round", applications: LIFELIKE, folder: "first" };
-    /// The same again.
-    pub const LIFELIKE_SECOND: Self = Self { label: "Lifelike, second round", folder: "second", ..Self::LIFELIKE };
+    pub const LIFELIKE: Self = Self::new("Four lifelike applications, after one minute", ("apps", "minute"), LIFELIKE);
     /// The same, with an export of ten minutes.
-    pub const LIFELIKE_TEN: Self = Self { label: "Lifelike, after ten minutes", folder: "ten", ..Self::LIFELIKE };
+    pub const LIFELIKE_TEN: Self = Self::new("The same, after ten minutes", ("apps", "ten-minutes"), LIFELIKE);
     /// The six tidy applications.
-    pub const FIRST: Self = Self { label: "Six tidy applications, first round", applications: SIX, folder: "first" };
-    /// The same again.
-    pub const SECOND: Self = Self { label: "Second round", folder: "second", ..Self::FIRST };
-    /// And again.
-    pub const THIRD: Self = Self { label: "Third round", folder: "third", ..Self::FIRST };
+    pub const TIDY: Self = Self::new("Six tidy applications, after one minute", ("apps", "minute"), SIX);
     /// Eight other applications.
-    pub const FURTHER: Self = Self { label: "Eight further tidy ones", applications: EIGHT, ..Self::FIRST };
+    pub const FURTHER: Self = Self::new("Eight further tidy ones, with the export of 0.2.0", ("apps", "first"), EIGHT);
+    /// The lifelike ones, with the export script of release 0.2.0.
+    pub const LIFELIKE_OLD: Self =
+        Self::new("The lifelike ones, with the export of 0.2.0", ("apps", "first"), LIFELIKE);
     /// The six, with the export script of release 0.1.0.
-    pub const OLD_FIRST: Self =
-        Self { label: "The six with the export of 0.1.0, first round", folder: "old-first", ..Self::FIRST };
-    /// The same again.
-    pub const OLD_SECOND: Self = Self { label: "The same, second round", folder: "old-second", ..Self::FIRST };
+    pub const TIDY_OLD: Self = Self::new("The six, with the export of 0.1.0", ("apps", "old-first"), SIX);
+
+    const fn new(
+        label: &'static str,
+        folders: (&'static str, &'static str),
+        applications: &'static [&'static str],
+    ) -> Self {
+        Self { label, folders, applications }
+    }
 
     /// Forecasts every recording from its export.
     pub fn score(self) -> Result<Score> {
         // An error must cross threads, so it goes as its text.
-        let of_one = |name: &&str| forecasts(name, self.folder).map_err(|error| error.to_string());
+        let of_one = |name: &&str| {
+            forecasts(&format!("{}/{name}", self.folders.0), self.folders.1).map_err(|error| error.to_string())
+        };
         let each: std::result::Result<Vec<_>, String> = self.applications.par_iter().map(of_one).collect();
-        Ok(Score { round: self, forecasts: each?.into_iter().flatten().collect() })
+        Ok(Score { label: self.label, forecasts: each?.into_iter().flatten().collect() })
     }
 }
 
 /// The forecasts of a round beside what the servers did.
 pub struct Score {
-    pub(super) round: Round,
+    pub(super) label: &'static str,
     pub(super) forecasts: Vec<Forecast>,
 }
 
