@@ -180,6 +180,9 @@ fn fit<E>(
         let Some(Measure { vacuums, real, predicted: after, has_io }) = measure(&scenario, &settings, &report) else {
             break;
         };
+        // Of a vacuum that was under way at the start, a report has the time that was left, but the work of the whole.
+        let parts_s = [after.cpu_s, after.sleep_s, after.io_s].into_iter().flatten().sum();
+        let after = Times { elapsed_s: after.elapsed_s.max(parts_s), ..after };
         if real.elapsed_s < MIN_ELAPSED_S && best.is_none() {
             return Err(CalibrationError::TooLittle { elapsed_s: real.elapsed_s });
         }
