@@ -157,8 +157,8 @@ impl Family<'_> {
         }
 
         let turnover = turnover::of((series.get(Counter::Inserts), &inserts), (series.get(Counter::Deletes), &deletes));
-        let deleted_share = (turnover == Turnover::Drifting).then(|| deletes.mean_rate() / inserts.mean_rate());
-        let is_tied = self.has(Operation::Replace) || self.time_last_stage(&deletes, deleted_share);
+        let gains_rows = turnover == Turnover::Drifting && deletes.mean_rate() < inserts.mean_rate();
+        let is_tied = self.has(Operation::Replace) || self.time_last_stage(&deletes, gains_rows);
         let turnover = if is_tied { Turnover::Unrelated } else { turnover };
         if is_known(Counter::Deletes) && !is_tied {
             let (rest, kept) = self.tie(deletes, &inserts, turnover);

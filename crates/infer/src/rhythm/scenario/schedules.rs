@@ -1,7 +1,7 @@
 //! Jobs that are steps, or stages of a row's life.
 
 use vacsim::SimTime;
-use vacsim::scenario::{Action, Filter, Operation, Step, limits};
+use vacsim::scenario::{Action, Filter, Operation, Stage, Step, limits};
 
 use super::{Family, Start};
 use crate::math::{rounded, share, whole_millis};
@@ -10,8 +10,6 @@ use crate::rhythm::{DAY_S, Job, Rhythm, WEEK_S, turnover};
 /// A step or a stage is a job of the history if their intervals, or else their rows, are within these factors.
 const SAME_INTERVAL: f64 = 1.25;
 const SAME_ROWS: f64 = 2.0;
-/// A stage deletes all rows, or at most this share.
-const MAX_STAGE_SHARE: f64 = 0.99;
 
 /// Takes the job that is most like a batch of the scenario from the others.
 fn take_like(jobs: &mut Vec<Job>, every: SimTime, rows: f64) -> Option<Job> {
@@ -76,18 +74,23 @@ impl Family<'_> {
         kept
     }
 
-    /// Whether the table's rows have a life that ends with a delete. If so, that keeps the time of the purge, and
-    /// takes only the share of the rows that the history shows to be deleted.
-    pub(super) fn time_last_stage(&mut self, deletes: &Rhythm, deleted_share: Option<f64>) -> bool {
+    /// Whether the table's rows have a life that ends with a delete. If so, that keeps the time of the purge. But such a
+    /// life holds the table at one size, so one that `gains_rows` loses that stage.
+    pub(super) fn time_last_stage(&mut self, deletes: &Rhythm, gains_rows: bool) -> bool {
         let schedule = turnover::purge(deletes).map(|job| (whole_millis(job.every_s.value), self.first_run(job)));
         let life = &mut self.scenario.tables[self.tables[0]].life;
-        let is_only = life.iter().filter(|stage| stage.operation == Operation::Delete).count() == 1;
-        let Some(stage) = life.iter_mut().rfind(|stage| stage.operation == Operation::Delete) else { return false };
-        if let Some(share) = deleted_share.filter(|share| is_only && !stage.random && *share < MAX_STAGE_SHARE) {
-            stage.share = Some(rounded(share));
+        let is_delete = |stage: &Stage| stage.operation == Operation::Delete;
+        let Some(last) = life.iter().rposition(is_delete) else { return false };
+        if gains_rows
+            && life.iter().position(is_delete) == Some(last)
+            && life[last].share.is_none()
+            && !life[last].random
+        {
+            life.remove(last);
+            return false;
         }
         if let Some((every, at)) = schedule {
-            (stage.every, stage.at) = (Some(every), Some(at.min(every)));
+            (life[last].every, life[last].at) = (Some(every), Some(at.min(every)));
         }
         true
     }
