@@ -133,6 +133,7 @@ fn a_purge_that_falls_short_of_the_inserts_leaves_the_table_growing() {
         deletes: if at_s % DAY_S == 2 * HOUR_S { 180_000 } else { 0 },
         ..Writes::default()
     });
+    assert!(text.contains("so it gains 60k rows a day"), "{text}");
     assert_near(Future::of(&text, 60).table("t", 60 * 24).true_live_tuples as f64, 4_600_000.0, 0.05);
 }
 

@@ -17,7 +17,7 @@ use vacsim_pg::human::{duration, number};
 use super::history::{Counter, History, Series};
 use super::turnover::{self, Turnover};
 use super::words::{Sentence, Subject, Words};
-use super::{Calendar, Job, MONTH_S, Rhythm};
+use super::{Calendar, DAY_S, Job, MONTH_S, Rhythm};
 use crate::math::whole_millis;
 
 /// In a shorter look, the statements that were seen say more of jobs than the counters do.
@@ -161,10 +161,14 @@ impl Family<'_> {
         let is_tied = self.has(Operation::Replace) || self.time_last_stage(&deletes, gains_rows);
         let turnover = if is_tied { Turnover::Unrelated } else { turnover };
         if is_known(Counter::Deletes) && !is_tied {
+            let gained = number((inserts.mean_rate() - deletes.mean_rate()) * DAY_S);
+            let growth = gains_rows.then(|| {
+                format!("Over the whole history the deletes of {name} fall short, so it gains {gained} rows a day.")
+            });
             let (rest, kept) = self.tie(deletes, &inserts, turnover);
             self.set_rates(&[Operation::Delete], rest, None);
             let sentence = |text| Sentence { subject: Subject::Size, weight: inserts.mean_rate(), text };
-            sentences.extend(kept.map(|how| sentence(format!("{name} keeps its size, since {how}."))));
+            sentences.extend(kept.map(|how| format!("{name} keeps its size, since {how}.")).or(growth).map(sentence));
         }
         if is_known(Counter::Inserts) && !self.has(Operation::Upsert) {
             let follower = (turnover == Turnover::InStep).then_some(Operation::Delete);
