@@ -74,6 +74,11 @@ impl BTree {
         }
     }
 
+    /// Follows the rules of another version from now on.
+    pub fn set_rules(&mut self, rules: Rules) {
+        self.rules = rules;
+    }
+
     /// Simulated pages, the metapage included.
     pub fn blocks(&self) -> BlockNumber {
         self.nodes.len() as BlockNumber

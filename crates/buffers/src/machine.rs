@@ -84,12 +84,16 @@ impl MachineProfile {
         (requests * self.read_latency_us + work.wal_flushes * self.flush_latency_us) * 1e-6
     }
 
+    /// The requests that it makes of the device.
+    pub fn requests(&self, work: &Meter) -> f64 {
+        work.read_requests * (1.0 - self.os_cache_share) + work.dirtied / PAGES_PER_WRITE + work.wal_flushes
+    }
+
     /// Seconds for which it keeps the device at its limits. Every dirtied page is written by someone.
     pub fn device_s(&self, work: &Meter) -> f64 {
         let missed = 1.0 - self.os_cache_share;
-        let requests = work.read_requests * missed + work.dirtied / PAGES_PER_WRITE + work.wal_flushes;
         let bytes = (work.reads * missed + work.dirtied) * f64::from(PAGE_BYTES) + work.wal_bytes;
         let at = |amount: f64, limit: f64| if limit > 0.0 { amount / limit } else { 0.0 };
-        at(requests, self.iops).max(at(bytes, self.throughput_mb_s * 1e6))
+        at(self.requests(work), self.iops).max(at(bytes, self.throughput_mb_s * 1e6))
     }
 }

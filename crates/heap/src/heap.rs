@@ -103,6 +103,11 @@ impl Heap {
         &self.visibility
     }
 
+    /// Follows the rules of another version from now on.
+    pub fn set_rules(&mut self, rules: Rules) {
+        self.rules = rules;
+    }
+
     /// Applies a new fillfactor to later writes.
     pub fn set_fillfactor(&mut self, fillfactor: u32) {
         self.reserve_bytes = fillfactor_reserve(fillfactor);

@@ -1,7 +1,7 @@
 //! One relation on the clock: its traffic, its statistics and the commands on it.
 
 use vacsim_buffers::Meter;
-use vacsim_pg::SimTime;
+use vacsim_pg::{Rules, SimTime};
 use vacsim_relation::{Class, Contents, Counts};
 
 use crate::chance::{MOST_DEVIATIONS, deviations};
@@ -324,6 +324,12 @@ impl MeanField {
             state.heap.set_buffers(resident, clean_for_s);
             state.indexes.iter_mut().for_each(|index| index.set_buffers(resident, clean_for_s));
         });
+    }
+
+    /// Follows the rules of another version from now on.
+    pub fn set_rules(&mut self, rules: Rules, now: SimTime, around: Surroundings) {
+        self.meet(now, around);
+        self.design.rules = rules;
     }
 
     /// Applies a new fillfactor to later writes.

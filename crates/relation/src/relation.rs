@@ -230,6 +230,14 @@ impl Relation {
         (self.live_rows() / rows_per_page).ceil()
     }
 
+    /// Follows the rules of another version from now on, as does its TOAST table.
+    pub fn set_rules(&mut self, rules: Rules) {
+        self.rules = rules;
+        self.heap.set_rules(rules);
+        self.indexes.iter_mut().filter_map(Index::tree_mut).for_each(|tree| tree.set_rules(rules));
+        self.toast.iter_mut().for_each(|toast| toast.set_rules(rules));
+    }
+
     /// Applies a new fillfactor to later writes.
     pub fn set_fillfactor(&mut self, fillfactor: u32) {
         self.definition.fillfactor = fillfactor;

@@ -122,6 +122,12 @@ impl LockManager {
         self.sleepers.extract_if(.., waits_for_it).collect()
     }
 
+    /// Ends a job's wait without the lock.
+    pub(crate) fn withdraw(&mut self, job: JobId) {
+        self.waits.remove(&job);
+        self.sleepers.retain(|sleeper| *sleeper != job);
+    }
+
     /// Ends the waits for a table that is dropped.
     pub(crate) fn forget_waits_for(&mut self, table: TableId) {
         self.waits.retain(|_, wait| wait.request.relation.table != table);

@@ -20,6 +20,8 @@ pub(crate) enum EventKind {
     JobReady(JobId),
     /// A command has waited `deadlock_timeout`.
     DeadlockTimeout(JobId),
+    /// A command may have waited its `lock_timeout`.
+    LockTimeout(JobId),
     Launcher,
     Step(StepId),
     /// The oldest open hold of a step ends.

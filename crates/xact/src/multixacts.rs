@@ -84,6 +84,11 @@ impl Multixacts {
         }
     }
 
+    pub(crate) fn set_rules(&mut self, rules: &Rules) {
+        let Self { warn_limit, stop_limit, member_thresholds, .. } = Self::new(rules, 0.0, self.members_before);
+        (self.warn_limit, self.stop_limit, self.member_thresholds) = (warn_limit, stop_limit, member_thresholds);
+    }
+
     /// The next ID to be given out.
     pub fn next(&self) -> u64 {
         Self::FIRST + self.used.ids as u64

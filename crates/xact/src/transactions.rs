@@ -84,6 +84,12 @@ impl Transactions {
         }
     }
 
+    /// Follows the rules of another version from now on.
+    pub fn set_rules(&mut self, rules: &Rules) {
+        self.prunes_by_all_databases = rules.prunes_by_all_databases;
+        self.multixacts.set_rules(rules);
+    }
+
     /// The next ID to be given out.
     pub fn next(&self) -> Xid {
         self.next

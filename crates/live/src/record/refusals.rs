@@ -75,6 +75,10 @@ fn whole(scenario: &Scenario) -> Vec<String> {
             scenario.duration.or(last_event) > Some(MAX_DURATION),
             "a recording takes real time, at most 24 h; give --for 10min",
         ),
+        (
+            scenario.has_growth() || scenario.schedule_calendar().start_s().is_some(),
+            "a recording runs at steady rates on today's clock; remove `growth`, `starts_at` and `time_zone`",
+        ),
         (scenario.trigger != TriggerKind::DeadRows, "PostgreSQL has no such `trigger`; remove it"),
         (
             cluster.xid_rate < XIDS_EACH * cluster.multixact_rate,
@@ -202,6 +206,15 @@ fn step(scenario: &Scenario, at: usize, step: &Step) -> impl Iterator<Item = &'s
         (
             step.action == Action::Repack && step.concurrently && scenario.postgres.number() < 19,
             "only PostgreSQL 19 has REPACK (CONCURRENTLY); record on 19, or remove `concurrently`",
+        ),
+        (step.after.is_some(), "a recording starts each step by the clock; replace `after` with `at`"),
+        (step.action == Action::Upgrade, "a recording stays on one version; remove the step"),
+        (
+            step.scan
+                || step.index.is_some()
+                || step.lock_timeout.is_some()
+                || step.action == Action::Ddl && step.concurrently,
+            "recorded DDL only waits for an exclusive lock and holds it; remove `scan`, `index`, `concurrently` and `lock_timeout`",
         ),
         (step.age > Some(0), "a real holder starts young; replace `age` with a `consume_xids` step after it"),
         (

@@ -12,7 +12,7 @@ use super::command_holds;
 use super::parts::Parts;
 use crate::ids::{FamilyId, JobId, RelId, StepId};
 use crate::jobs::{Job, Role, Task};
-use crate::plan::{Command, Plan, RewritePlan};
+use crate::plan::{Command, DdlPlan, Plan, RewritePlan};
 use crate::recorder::{LockStall, Observation};
 use crate::report::{Cause, Rewrite, StallKind};
 use crate::scenario::Action;
@@ -66,7 +66,7 @@ pub(super) fn begin_utility(parts: &mut Parts, job: JobId, relation: RelId) -> L
     match command_of(&jobs[job], plan) {
         Some(Command::AlterTable(changes)) => tables.change(relation.table).alter(changes, world),
         Some(Command::Truncate) => tables.change(relation.table).truncate(world),
-        Some(Command::Ddl { length }) => jobs[job].backend.clock += *length,
+        Some(&Command::Ddl(ddl)) => work = begin_ddl(parts, job, relation, ddl),
         Some(&Command::Rewrite(rewrite)) => work = begin_rewrite(parts, job, relation, rewrite),
         // The drop of a partition has nothing to do but get the lock.
         Some(Command::Vacuum { .. } | Command::Analyze) | None => {}
@@ -76,6 +76,16 @@ pub(super) fn begin_utility(parts: &mut Parts, job: JobId, relation: RelId) -> L
     let work_s = (machine.cpu_s(&work) + machine.latency_s(&work, 1.0)).max(machine.device_s(&work));
     command_holds::expect_end(parts, job, parts.jobs[job].backend.clock + SimTime::from_secs_f64(work_s));
     Ledger::of(work, 0.0)
+}
+
+fn begin_ddl(parts: &mut Parts, job: JobId, relation: RelId, ddl: DdlPlan) -> Meter {
+    parts.jobs[job].backend.clock += ddl.length;
+    if !ddl.reads_heap {
+        return Meter::default();
+    }
+    let database = parts.tables[relation.table].database;
+    command_holds::begin(parts, job, Action::Ddl, Reach::Database(database.index()));
+    parts.tables.read(relation.table).scan_work(ddl.index, ddl.concurrently, &parts.world)
 }
 
 fn begin_rewrite(parts: &mut Parts, id: JobId, relation: RelId, how: RewritePlan) -> Meter {
@@ -136,10 +146,10 @@ pub(super) fn end_utility(parts: &mut Parts, job: JobId, relation: RelId, since:
     if command_of(&jobs[job], plan).is_some_and(Command::blocks_queries) {
         world.locks.unblock_writes(relation.table);
         tables.change(relation.table).update_traffic(world);
-        recorder.record(Observation::Stalled(exclusive_stall(relation, since, world.now)));
+        recorder.record(Observation::Stalled(exclusive_stall(&jobs[job], relation, since, world.now)));
     }
 }
 
-pub(super) fn exclusive_stall(relation: RelId, since: SimTime, until: SimTime) -> LockStall {
-    LockStall { relation, kind: StallKind::ExclusiveLock, since, until, blocks_queries: true }
+pub(super) fn exclusive_stall(job: &Job, relation: RelId, since: SimTime, until: SimTime) -> LockStall {
+    LockStall { step: job.step(), ..LockStall::blocking(relation, StallKind::ExclusiveLock, since, until) }
 }

@@ -3,7 +3,7 @@
 use vacsim_pg::SimTime;
 
 use super::parts::Parts;
-use super::{autovacuum, command_holds, locking, partition_drop, tasks, wraparound};
+use super::{autovacuum, command_holds, locking, partition_drop, sequence, tasks, wraparound};
 use crate::ids::JobId;
 use crate::jobs::Role;
 use crate::queue::Ticket;
@@ -55,6 +55,7 @@ fn exit(parts: &mut Parts, job: JobId) {
     match parts.jobs.remove(job).map(|job| job.role) {
         Some(Role::Worker { database, slot }) => autovacuum::end_worker(parts, database, slot),
         Some(Role::Command(step)) => {
+            sequence::go_on(parts, step);
             if let Some(family) = parts.plan.steps[step].table() {
                 wraparound::update_frozen(parts, parts.plan.tables[family].database);
             }
@@ -73,5 +74,16 @@ pub(super) fn check_deadlock(parts: &mut Parts, job: JobId, ticket: Ticket) {
         Some(holder) if parts.jobs[holder].is_cancellable() => tasks::cancel(parts, holder),
         Some(_) => command_holds::expect_end(parts, job, parts.world.now + LIKELY_WAIT),
         None => {}
+    }
+}
+
+/// A command that has waited its `lock_timeout` fails, and its sequence ends with it.
+pub(super) fn check_lock_timeout(parts: &mut Parts, job: JobId) {
+    let Some(wait) = parts.world.locks.wait_of(job) else { return };
+    let timeout = parts.jobs[job].step().and_then(|step| parts.plan.steps[step].lock_timeout);
+    if timeout.is_some_and(|timeout| wait.since + timeout <= parts.world.now) {
+        locking::give_up(parts, job, wait);
+        command_holds::end(parts, job);
+        parts.jobs.remove(job);
     }
 }

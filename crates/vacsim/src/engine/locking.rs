@@ -4,7 +4,7 @@ use vacsim_pg::{Setting, SimTime};
 
 use super::commands;
 use super::parts::Parts;
-use crate::ids::{JobId, TableId};
+use crate::ids::{JobId, StepId, TableId};
 use crate::jobs::{Role, Task};
 use crate::locks::{LockRequest, LockWait};
 use crate::queue::EventKind;
@@ -32,13 +32,16 @@ pub(super) fn lock(parts: &mut Parts, job: JobId, task: Task) -> bool {
             holder if holder.is_worker() => StallKind::BehindForcedVacuum,
             _ => StallKind::BehindCommand,
         };
+        if let Some(timeout) = jobs[job].step().and_then(|step| parts.plan.steps[step].lock_timeout) {
+            world.queue.schedule(world.now + timeout, EventKind::LockTimeout(job));
+        }
         let timeout = world.now + SimTime::from_secs_f64(world.server.settings.get(Setting::DeadlockTimeout) / 1000.0);
         let timeout = world.queue.schedule(timeout, EventKind::DeadlockTimeout(job));
         world.locks.enqueue(job, LockWait { request, since: world.now, kind, timeout });
         return false;
     }
     if let Some(wait) = world.locks.grant(job, request).filter(|_| !jobs[job].is_worker()) {
-        recorder.record(Observation::Stalled(stall_of(wait, world.now)));
+        recorder.record(Observation::Stalled(stall_of(wait, jobs[job].step(), world.now)));
     }
     true
 }
@@ -49,6 +52,24 @@ pub(super) fn unlock(Parts { world, jobs, .. }: &mut Parts, job: JobId, table: T
     }
 }
 
-pub(super) fn stall_of(LockWait { request, since, kind, .. }: LockWait, until: SimTime) -> LockStall {
-    LockStall { relation: request.relation, kind, since, until, blocks_queries: request.blocks_queries }
+/// Ends a command's wait without the lock, and lets the statements behind it through.
+pub(super) fn give_up(Parts { world, tables, jobs, recorder, .. }: &mut Parts, job: JobId, wait: LockWait) {
+    world.locks.withdraw(job);
+    if wait.request.blocks_queries {
+        world.locks.unblock_writes(wait.request.relation.table);
+        tables.change(wait.request.relation.table).update_traffic(world);
+    }
+    recorder.record(Observation::Stalled(LockStall { timed_out: true, ..stall_of(wait, jobs[job].step(), world.now) }));
+}
+
+pub(super) fn stall_of(
+    LockWait { request, since, kind, .. }: LockWait,
+    step: Option<StepId>,
+    until: SimTime,
+) -> LockStall {
+    LockStall {
+        step,
+        blocks_queries: request.blocks_queries,
+        ..LockStall::blocking(request.relation, kind, since, until)
+    }
 }

@@ -11,11 +11,13 @@ mod partition_drop;
 mod partitions;
 mod parts;
 mod samples;
+mod sequence;
 mod setup;
 mod steps;
 mod summary;
 mod tasks;
 mod traffic;
+mod upgrade;
 mod warnings;
 mod wraparound;
 
@@ -60,6 +62,7 @@ impl Engine {
             EventKind::Growth => traffic::grow_cluster(parts),
             EventKind::JobReady(job) => jobs::run(parts, job, ticket, limit),
             EventKind::DeadlockTimeout(job) => jobs::check_deadlock(parts, job, ticket),
+            EventKind::LockTimeout(job) => jobs::check_lock_timeout(parts, job),
             EventKind::Launcher => self.is_finished = autovacuum::wake_launcher(parts).is_break(),
             EventKind::Step(step) => steps::run_timed(parts, step),
             EventKind::HoldEnd(step) => steps::end_hold(parts, step),

@@ -32,10 +32,12 @@ pub(super) fn relation_point(id: RelId, tables: &mut Tables, world: &World) -> R
     let (peak, figures) = (table.model.take_dead_peak(id.kind, world.now), table.model.figures(id.kind, world.now));
     let live_tuples = table.model.statistics(id.kind, world.now).counts.live;
     let count = |count: f64| if table.is_dropped { 0 } else { count.round() as u64 };
+    let dead_seconds = table.model.history(id.kind, world.now).dead_seconds;
     RelationPoint {
         dead_tuples: count(state.dead_tuples),
         dead_tuples_peak: count(peak),
         peak_before_drop: peak.round() as u64,
+        dead_seconds,
         vacuum_threshold: count(state.vacuum_threshold),
         live_tuples: count(live_tuples),
         heap_pages: count(figures.heap_pages),

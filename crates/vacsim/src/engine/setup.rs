@@ -18,7 +18,7 @@ use crate::{Error, RunOptions};
 pub(super) fn start(plan: Plan, options: RunOptions) -> Result<Parts, Error> {
     let (choices, world) = (Choices::new(&plan, options)?, World::new(&plan, options.seed));
     let mut parts = Parts {
-        recorder: Recorder::new(plan.duration, choices.tables),
+        recorder: Recorder::new(plan.duration, choices.tables, plan.machine),
         tables: Tables::new(&plan, choices),
         workloads: Workloads::new(plan.workloads.len()),
         jobs: Default::default(),
@@ -93,7 +93,12 @@ fn start_clock(parts: &mut Parts) {
     parts.plan.tables.indices().for_each(|family| partitions::roll(parts, family));
 
     let Parts { plan, world, steps_ahead, .. } = parts;
-    for (id, first) in plan.steps.iter_enumerated().filter_map(|(id, step)| Some((id, step.first_time()?))) {
+    for (id, first) in plan
+        .steps
+        .iter_enumerated()
+        .filter(|(_, step)| step.after.is_none())
+        .filter_map(|(id, step)| Some((id, step.first_time()?)))
+    {
         world.queue.schedule(first, EventKind::Step(id));
         *steps_ahead += 1;
     }

@@ -4,7 +4,7 @@ use vacsim_buffers::Process;
 use vacsim_pg::{Setting, Settings, SimTime};
 
 use super::parts::Parts;
-use super::{autovacuum, commands, jobs, wraparound};
+use super::{autovacuum, commands, jobs, sequence, upgrade, wraparound};
 use crate::ids::StepId;
 use crate::jobs::Role;
 use crate::plan::{HoldPlan, RowChange, StepAction, WritePlan};
@@ -13,7 +13,8 @@ use crate::recorder::Observation;
 use crate::table::IdRange;
 
 pub(super) fn run_timed(parts: &mut Parts, step: StepId) {
-    if let Some(next) = parts.plan.steps[step].time_after(parts.world.now) {
+    let next = parts.plan.steps[step].time_after(parts.world.now);
+    if let Some(next) = next {
         parts.world.queue.schedule(next, EventKind::Step(step));
     } else {
         parts.steps_ahead -= 1;
@@ -22,6 +23,14 @@ pub(super) fn run_timed(parts: &mut Parts, step: StepId) {
         parts.recorder.record(Observation::Step(step));
     }
     run(parts, step);
+    let has_ended = match &parts.plan.steps[step].action {
+        StepAction::Command { .. } | StepAction::Hold(_) => false,
+        StepAction::Write(write) => write.hold.is_none() && (write.batches.is_none() || next.is_none()),
+        _ => true,
+    };
+    if has_ended {
+        sequence::go_on(parts, step);
+    }
 }
 
 pub(super) fn run(parts: &mut Parts, step: StepId) {
@@ -49,6 +58,7 @@ pub(super) fn run(parts: &mut Parts, step: StepId) {
             server.storage.restart(now);
             parts.tables.note_buffers(Some(0.0), &mut parts.world);
         }
+        StepAction::Upgrade(settings) => upgrade::run(parts, *settings),
         StepAction::Prewarm => prewarm(parts),
         StepAction::ConsumeXids(count) => {
             server.transactions.consume(count);
@@ -119,4 +129,5 @@ pub(super) fn end_hold(parts: &mut Parts, step: StepId) {
     }
     parts.world.holds.end(step, &mut parts.world.server.transactions, parts.world.now);
     parts.tables.note_release(&mut parts.world);
+    sequence::go_on(parts, step);
 }

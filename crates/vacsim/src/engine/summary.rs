@@ -7,12 +7,13 @@ use vacsim_pg::page::PAGE_BYTES;
 
 use super::commands::{blocks_queries, exclusive_stall, rewrite_of};
 use super::locking::stall_of;
-use super::parts::Parts;
+use super::parts::{Origin, Parts};
 use super::samples::{relation_point, server_point};
 use super::warnings::warnings;
 use super::wraparound::watch_limits;
 use crate::ids::{RelId, RelKind};
 use crate::jobs::Task;
+use crate::plan::Plan;
 use crate::report::{IndexSize, IoTotals, Report, TableReport, Workers};
 use crate::table::{History, Table};
 use crate::world::World;
@@ -29,10 +30,10 @@ pub(super) fn report(parts: &mut Parts) -> Report {
     let per_second = |total: f64| if duration_s > 0.0 { total / duration_s } else { 0.0 };
     let utilities = || jobs.iter().filter_map(|job| job.utility().map(|(relation, since)| (job, relation, since)));
     let holding = utilities().filter(|(job, ..)| blocks_queries(job, plan));
-    let holding = holding.map(|(_, relation, since)| exclusive_stall(relation, since, now));
+    let holding = holding.map(|(job, relation, since)| exclusive_stall(job, relation, since, now));
     let commands_waiting = world.locks.waits().filter(|(job, _)| !jobs[*job].is_worker());
     let (stalls, stalls_omitted) =
-        recorder.stalls(commands_waiting.map(|(_, wait)| stall_of(wait, now)).chain(holding));
+        recorder.stalls(commands_waiting.map(|(job, wait)| stall_of(wait, jobs[job].step(), now)).chain(holding));
     let unfinished = utilities().filter_map(|(job, relation, _)| Some((relation, rewrite_of(job, plan, now, false)?)));
     let series = recorder.series(server_point(world));
     let vacuums = recorder.vacuums();
@@ -44,6 +45,7 @@ pub(super) fn report(parts: &mut Parts) -> Report {
         interrupted: false,
         vacuums_omitted: tables.iter().map(|table| table.totals.count).sum::<u64>() - vacuums.len() as u64,
         vacuums,
+        forced_vacuums: recorder.forced_vacuums(),
         workers: Workers {
             max: world.server.settings.autovacuum_workers() as u32,
             busy_mean: per_second(world.workers.busy.at(now)),
@@ -62,7 +64,7 @@ pub(super) fn report(parts: &mut Parts) -> Report {
 }
 
 fn io_totals(Parts { world, recorder, origin, .. }: &Parts, mut workload: Meter) -> IoTotals {
-    let vacuum = recorder.vacuum_io();
+    let (vacuum, machine) = (recorder.vacuum_io(), world.server.storage.machine());
     workload += recorder.step_io();
     let bytes = |pages: f64| (pages * f64::from(PAGE_BYTES)) as u64;
     let (checkpoints_timed, checkpoints_requested) = world.server.storage.checkpoints();
@@ -70,6 +72,9 @@ fn io_totals(Parts { world, recorder, origin, .. }: &Parts, mut workload: Meter)
         vacuum_read_bytes: bytes(vacuum.reads),
         vacuum_dirtied_bytes: bytes(vacuum.dirtied),
         vacuum_peak_bytes_s: recorder.vacuum_peak_bytes_s(),
+        vacuum_iops_mean: machine.requests(&vacuum) / world.now.as_secs_f64().max(f64::MIN_POSITIVE),
+        vacuum_iops_peak: recorder.vacuum_iops_peak(),
+        vacuum_iops_peak_share: (machine.iops > 0.0).then(|| recorder.vacuum_iops_peak() / machine.iops),
         vacuum_wal_bytes: vacuum.wal_bytes as u64,
         workload_read_bytes: bytes(workload.reads),
         workload_wal_bytes: workload.wal_bytes as u64,
@@ -78,7 +83,13 @@ fn io_totals(Parts { world, recorder, origin, .. }: &Parts, mut workload: Meter)
     }
 }
 
-fn table_report(Parts { world, tables, jobs, recorder, .. }: &mut Parts, id: RelId) -> TableReport {
+/// XIDs a second from the end of the run on: the mean, which evens out the curves, and the growth since.
+fn xid_rate(plan: &Plan, world: &World, origin: &Origin) -> f64 {
+    let mean = origin.xid.age(world.server.transactions.next()) as f64 / world.now.as_secs_f64();
+    mean * plan.growth.map_or(1.0, |growth| growth.end_over_mean(world.now))
+}
+
+fn table_report(Parts { plan, world, tables, jobs, recorder, origin, .. }: &mut Parts, id: RelId) -> TableReport {
     let (now, duration_s) = (world.now, world.now.as_secs_f64());
     let (point, need) = (relation_point(id, tables, world), tables.refresh(id, world));
     let table = tables.read(id.table);
@@ -116,10 +127,13 @@ fn table_report(Parts { world, tables, jobs, recorder, .. }: &mut Parts, id: Rel
         (report.true_dead_tuples, report.multixact_age) = (figures.dead_rows as u64, need.state.multixact_age);
         report.true_live_tuples = figures.live_rows.round() as u64;
         add_packed_sizes(&mut report, &sizes);
+        let xids_left = standing.policy.freeze_max_age.saturating_sub(need.state.xid_age) as f64;
+        report.next_forced_s =
+            Some(duration_s + xids_left / xid_rate(plan, world, origin)).filter(|at_s| at_s.is_finite());
         report.next_vacuum_s = if need.vacuum.is_some() {
             Some(duration_s)
         } else {
-            next_due_s(&report, table, id.kind, &need.state, world)
+            next_due_s(&report, table, id.kind, &need.state, duration_s)
         };
     }
     report
@@ -146,16 +160,15 @@ fn add_packed_sizes(report: &mut TableReport, sizes: &[(f64, f64)]) {
 }
 
 /// When the first of a relation's counters reaches its threshold, at the mean rates of the run.
-fn next_due_s(report: &TableReport, table: &Table, kind: RelKind, state: &TableState, world: &World) -> Option<f64> {
-    let (policy, now_s) = (table.state(kind).policy, world.now.as_secs_f64());
+fn next_due_s(report: &TableReport, table: &Table, kind: RelKind, state: &TableState, now_s: f64) -> Option<f64> {
+    let policy = table.state(kind).policy;
     let is_live = policy.enabled && table.busy > 0.0;
     let rate_of = |rows: u64| if is_live { rows as f64 / now_s } else { 0.0 };
     let rows_left_dead = report.updates - report.hot_updates.min(report.updates) + report.deletes;
     let gaps = [
         (state.vacuum_threshold - state.dead_tuples, rate_of(rows_left_dead)),
         (state.insert_threshold - state.inserted_tuples, rate_of(report.inserts)),
-        (policy.freeze_max_age.saturating_sub(state.xid_age) as f64, world.server.transactions.xid_rate()),
     ];
     let times_s = gaps.into_iter().map(|(gap, rate)| now_s + gap.max(0.0) / rate);
-    times_s.filter(|time_s| time_s.is_finite()).reduce(f64::min)
+    times_s.filter(|time_s| time_s.is_finite()).chain(report.next_forced_s).reduce(f64::min)
 }

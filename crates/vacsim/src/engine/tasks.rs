@@ -26,12 +26,12 @@ pub(super) fn begin(parts: &mut Parts, job: JobId, task: Task) {
     parts.jobs.tasks_begun += 1;
     let seed = mix(mix(parts.world.seed) ^ parts.jobs.tasks_begun);
     let work = match task {
-        Task::Vacuum(relation, _) => {
+        Task::Vacuum(relation, cause) => {
             let work = begin_vacuum(parts, job, relation, seed);
             let state = parts.tables.change(relation.table).state_mut(relation.kind);
             let wait = state.end_wait(started, parts.world.workers.all_busy.at(started));
             waited_s = wait.total_s;
-            parts.recorder.record(Observation::VacuumStarted(relation, wait));
+            parts.recorder.record(Observation::VacuumStarted { relation, cause, at: started, wait });
             work
         }
         Task::Analyze(relation) => {
@@ -193,7 +193,7 @@ fn end_vacuum(parts: &mut Parts, relation: RelId, cause: Cause, role: Role, mut 
     let lock_s = table.model.end_vacuum(relation.kind, &mut running.work, &mut report, &mut parts.world);
     if lock_s > 0.0 && table.busy > 0.0 {
         let since = now - SimTime::from_secs_f64(lock_s);
-        let stall = LockStall { relation, kind: StallKind::Truncation, since, until: now, blocks_queries: true };
+        let stall = LockStall::blocking(relation, StallKind::Truncation, since, now);
         parts.recorder.record(Observation::Stalled(stall));
     }
     let state = table.state_mut(relation.kind);
@@ -239,7 +239,7 @@ pub(super) fn cancel(parts: &mut Parts, id: JobId) {
     parts.tables.change(relation.table).model.cancel(relation.kind, work, &mut parts.world);
     parts.tables.note_release(&mut parts.world);
     match task {
-        Task::Vacuum(..) => parts.recorder.record(Observation::VacuumCancelled(relation)),
+        Task::Vacuum(..) => parts.recorder.record(Observation::VacuumCancelled(relation, parts.world.now)),
         Task::Utility(_) => end_utility(parts, id, relation, started),
         Task::Analyze(_) | Task::Catalogs(_) => {}
     }

@@ -18,7 +18,7 @@ use vacsim_pg::{Calendar, Major, Settings, SimTime};
 use crate::Error;
 use crate::ids::{DatabaseId, FamilyId, StepId, WorkloadId};
 use crate::scenario::{Cluster, DEFAULT_DATABASE, GrowthRate, Scenario, TriggerKind};
-pub(crate) use step::{Command, HoldPlan, RewritePlan, RowChange, StepAction, StepPlan, WritePlan};
+pub(crate) use step::{Command, DdlPlan, HoldPlan, RewritePlan, RowChange, StepAction, StepPlan, WritePlan};
 pub(crate) use table::{StorageParameters, StreamPlan, TablePlan};
 pub(crate) use workload::{StatementPlan, WorkloadPlan};
 
@@ -67,6 +67,10 @@ impl Scenario {
             workloads: workloads.collect::<Result<_, _>>()?,
             databases,
         };
+        for position in 1..plan.steps.len() {
+            let (before, rest) = plan.steps.raw.split_at_mut(position);
+            rest[0].follow(&before[position - 1]);
+        }
         plan.link_tables();
         plan.link_lives();
         plan.add_long_transactions();

@@ -1,7 +1,7 @@
 //! A step of the scenario, resolved: one action with exactly the data that it takes.
 
 use index_vec::IndexVec;
-use vacsim_pg::{Calendar, Setting, SimTime, Value};
+use vacsim_pg::{Calendar, Setting, Settings, SimTime, Value};
 use vacsim_vacuum::IndexCleanup;
 use vacsim_xact::Reach;
 
@@ -16,6 +16,9 @@ pub(crate) struct StepPlan {
     pub(crate) at: Option<SimTime>,
     pub(crate) every: Option<SimTime>,
     pub(crate) until: Option<SimTime>,
+    /// It starts so long after the step before it has ended. `at` and `every` are then only estimates.
+    pub(crate) after: Option<SimTime>,
+    pub(crate) lock_timeout: Option<SimTime>,
     /// Its times, if they follow a workload. `every` is then only the first interval.
     pub(super) pace: Option<Box<Pace>>,
     /// Repeats after whole days keep their time of day on it.
@@ -41,6 +44,8 @@ pub(crate) enum StepAction {
     ConsumeXids(u64),
     /// ALTER SYSTEM and a reload, with values in base units.
     Set(Vec<(Setting, f64)>),
+    /// The new version with its settings.
+    Upgrade(Box<Settings>),
 }
 
 /// One INSERT, UPDATE or DELETE.
@@ -103,7 +108,17 @@ pub(crate) enum Command {
     Rewrite(RewritePlan),
     Truncate,
     AlterTable(Box<StorageParameters>),
-    Ddl { length: SimTime },
+    Ddl(DdlPlan),
+}
+
+/// DDL that keeps its lock for a time, and for its work.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct DdlPlan {
+    pub(crate) length: SimTime,
+    pub(crate) reads_heap: bool,
+    /// The position of the index that it builds.
+    pub(crate) index: Option<usize>,
+    pub(crate) concurrently: bool,
 }
 
 /// A VACUUM FULL, REPACK or REINDEX.
@@ -139,7 +154,12 @@ pub(crate) struct HoldPlan {
 impl Command {
     /// Whether the application's statements must wait for its lock.
     pub(crate) fn blocks_queries(&self) -> bool {
-        matches!(self, Self::Rewrite(RewritePlan { concurrently: false, .. }) | Self::Truncate | Self::Ddl { .. })
+        matches!(
+            self,
+            Self::Rewrite(RewritePlan { concurrently: false, .. })
+                | Self::Truncate
+                | Self::Ddl(DdlPlan { concurrently: false, .. })
+        )
     }
 
     /// What the report calls it while it holds the horizon.
@@ -212,7 +232,20 @@ impl StepPlan {
             Action::AlterTable => {
                 command(Command::AlterTable(Box::new(StorageParameters::resolve(&step.options, scenario.postgres)?)))?
             }
-            Action::Ddl => command(Command::Ddl { length: step.length.unwrap_or_default() })?,
+            Action::Ddl => command(Command::Ddl(DdlPlan {
+                length: step.length.unwrap_or_default(),
+                reads_heap: step.scan || step.index.is_some(),
+                index: step.index.as_ref().zip(table).and_then(|(name, table)| table.index_named(name)),
+                concurrently: step.concurrently,
+            }))?,
+            Action::Upgrade => {
+                let mut settings = Settings::new(step.postgres.unwrap_or(scenario.postgres));
+                // A setting that the new version has dropped is left out of its postgresql.conf.
+                scenario.settings.iter().for_each(|(name, value)| _ = settings.set(name, value));
+                step.settings.iter().try_for_each(|(name, value)| settings.set(name, value).map(drop))?;
+                settings.put(Setting::DataChecksums, scenario.resolved_settings()?.get(Setting::DataChecksums));
+                StepAction::Upgrade(Box::new(settings))
+            }
             Action::Checkpoint => StepAction::Checkpoint,
             Action::Restart => StepAction::Restart,
             Action::Prewarm => StepAction::Prewarm,
@@ -234,6 +267,8 @@ impl StepPlan {
             calendar: if batches.is_some() { Calendar::default() } else { scenario.schedule_calendar() },
             growth: step.every.and(scenario.growth_of_steps(step.table.as_ref().and(table))),
             is_implied: false,
+            after: step.after,
+            lock_timeout: step.lock_timeout,
             ..Self::implied(action, step.at, step.every, until)
         })
     }
@@ -244,7 +279,18 @@ impl StepPlan {
         every: Option<SimTime>,
         until: Option<SimTime>,
     ) -> Self {
-        Self { at, every, until, pace: None, calendar: Calendar::default(), growth: None, is_implied: true, action }
+        Self {
+            at,
+            every,
+            until,
+            after: None,
+            lock_timeout: None,
+            pace: None,
+            calendar: Calendar::default(),
+            growth: None,
+            is_implied: true,
+            action,
+        }
     }
 
     /// What it does at a time, after the growth until then.
@@ -259,6 +305,29 @@ impl StepPlan {
         action
     }
 
+    /// Takes the estimates of its times from the step before it.
+    pub(super) fn follow(&mut self, before: &Self) {
+        let Some(after) = self.after else { return };
+        let end = before.batches().map_or(before.first_time().unwrap_or_default(), Batches::end);
+        if self.batches().is_none() && before.batches().is_none() {
+            (self.every, self.until) = (before.every, before.until);
+        }
+        self.start_at(end + after);
+    }
+
+    /// Moves its first time, and its batches with that.
+    pub(crate) fn start_at(&mut self, time: SimTime) {
+        self.at = Some(time);
+        if let StepAction::Write(WritePlan { batches: Some(batches), .. }) = &mut self.action {
+            batches.first = time;
+            self.until = Some(batches.end());
+        }
+    }
+
+    pub(crate) fn batches(&self) -> Option<Batches> {
+        if let StepAction::Write(write) = &self.action { write.batches } else { None }
+    }
+
     /// When it first happens; none if it comes before the clock starts.
     pub(crate) fn first_time(&self) -> Option<SimTime> {
         self.at.or(self.every)
@@ -268,6 +337,9 @@ impl StepPlan {
     pub(crate) fn time_after(&self, now: SimTime) -> Option<SimTime> {
         if let Some(pace) = &self.pace {
             return pace.time_after(now);
+        }
+        if self.after.is_some() && self.batches().is_none() {
+            return None;
         }
         let (_, next) = self.calendar.repeats_around(self.first_time()?, self.every?, now);
         Some(next).filter(|next| self.until.is_none_or(|until| *next < until))

@@ -1,8 +1,10 @@
 //! Lists of vacuums and stalls that stay short however long a run is.
 
-use crate::report::{Stall, TableReport, VacuumReport};
+use crate::report::{Span, Stall, TableReport, VacuumReport};
 
 const MAX_STALLS: usize = 1000;
+/// A span is clearly longer than another from this factor on.
+const CLEARLY_LONGER: f64 = 1.05;
 
 /// One table's vacuums: every n-th from the first on, and the latest. Each has its number among all that ended.
 #[derive(Debug, Default)]
@@ -37,7 +39,9 @@ impl VacuumList {
 pub(super) fn add_to_totals(table: &mut TableReport, vacuum: &VacuumReport) {
     table.autovacuums += u64::from(vacuum.automatic);
     table.vacuum_seconds += vacuum.elapsed_s;
-    let totals = &mut table.totals;
+    let (firsts, totals) = (&mut table.firsts, &mut table.totals);
+    add_if_longer(&mut firsts.longer_vacuums, vacuum.start_s, vacuum.elapsed_s);
+    firsts.multi_round_s = firsts.multi_round_s.or((vacuum.index_scans > 1).then_some(vacuum.start_s));
     totals.count += 1;
     totals.forced += u64::from(vacuum.wraparound);
     totals.aggressive += u64::from(vacuum.aggressive);
@@ -61,6 +65,12 @@ pub(super) fn add_to_totals(table: &mut TableReport, vacuum: &VacuumReport) {
     totals.wal_bytes += vacuum.wal_bytes;
     totals.time += vacuum.time;
     totals.phases += vacuum.phases;
+}
+
+pub(super) fn add_if_longer(spans: &mut Vec<Span>, start_s: f64, length_s: f64) {
+    if length_s > spans.last().map_or(0.0, |last| CLEARLY_LONGER * last.length_s) {
+        spans.push(Span { start_s, length_s });
+    }
 }
 
 /// The longest stalls.

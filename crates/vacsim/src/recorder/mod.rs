@@ -7,29 +7,37 @@ mod series;
 use std::collections::VecDeque;
 
 use index_vec::IndexVec;
-use vacsim_buffers::Meter;
+use vacsim_buffers::{MachineProfile, Meter};
 use vacsim_pg::page::PAGE_BYTES;
 use vacsim_pg::{SimTime, nearest_count};
 
 use crate::Event;
 use crate::ids::{RelId, StepId, TableId};
-use crate::report::{Rewrite, Series, Stall, StallKind, TableReport, VacuumReport};
+use crate::report::{Cause, ForcedVacuum, Rewrite, Series, Stall, StallKind, TableReport, VacuumReport};
 use crate::table::VacuumWait;
-use lists::{Stalls, VacuumList, add_to_totals};
+use lists::{Stalls, VacuumList, add_if_longer, add_to_totals};
 use peak::PeakRate;
 use series::ServerSeries;
 pub(crate) use series::{RelationPoint, ServerPoint};
 
 /// Vacuums that a report lists, of all tables together.
 const VACUUMS_LISTED: usize = 10_000;
+const FORCED_LISTED: usize = 10_000;
+/// [`PeakRate`] counts in whole numbers, so requests go in by these parts.
+const PARTS_OF_REQUEST: f64 = 1000.0;
 const REWRITES_LISTED: usize = 10_000;
 
 /// Something that the report, or a caller who steps through the run, must know of.
 pub(crate) enum Observation {
     Step(StepId),
-    VacuumStarted(RelId, VacuumWait),
+    VacuumStarted {
+        relation: RelId,
+        cause: Cause,
+        at: SimTime,
+        wait: VacuumWait,
+    },
     VacuumEnded(RelId, Box<VacuumReport>),
-    VacuumCancelled(RelId),
+    VacuumCancelled(RelId, SimTime),
     Analyzed {
         relation: RelId,
         automatic: bool,
@@ -57,12 +65,23 @@ pub(crate) struct LockStall {
     pub(crate) since: SimTime,
     pub(crate) until: SimTime,
     pub(crate) blocks_queries: bool,
+    pub(crate) step: Option<StepId>,
+    pub(crate) timed_out: bool,
+}
+
+impl LockStall {
+    /// One that blocks queries.
+    pub(crate) fn blocking(relation: RelId, kind: StallKind, since: SimTime, until: SimTime) -> Self {
+        Self { relation, kind, since, until, blocks_queries: true, step: None, timed_out: false }
+    }
 }
 
 struct RelationRecord {
     /// Its names, and the figures that add up during the run.
     report: TableReport,
     vacuums: VacuumList,
+    /// The position among the forced vacuums of the one that is under way.
+    forced: Option<usize>,
 }
 
 pub(crate) struct Recorder {
@@ -74,6 +93,9 @@ pub(crate) struct Recorder {
     rewrites: Vec<Rewrite>,
     vacuum_io: Meter,
     vacuum_peak: PeakRate,
+    requests_peak: PeakRate,
+    machine: MachineProfile,
+    forced: Vec<ForcedVacuum>,
     step_io: Meter,
     vacuums_ended: u64,
     /// The vacuums of one relation that the report lists.
@@ -82,7 +104,7 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     /// For a run with so many tables and partitions in all.
-    pub(crate) fn new(duration: Option<SimTime>, tables: usize) -> Self {
+    pub(crate) fn new(duration: Option<SimTime>, tables: usize, machine: MachineProfile) -> Self {
         Self {
             events: None,
             tables: IndexVec::new(),
@@ -91,6 +113,9 @@ impl Recorder {
             rewrites: Vec::new(),
             vacuum_io: Meter::default(),
             vacuum_peak: PeakRate::default(),
+            requests_peak: PeakRate::default(),
+            machine,
+            forced: Vec::new(),
             step_io: Meter::default(),
             vacuums_ended: 0,
             max_listed: (VACUUMS_LISTED / tables.max(1)).clamp(2, 2000),
@@ -108,7 +133,7 @@ impl Recorder {
             *record = RelationRecord::new(std::mem::take(&mut record.report));
         }
         (self.vacuum_io, self.step_io, self.rewrites) = Default::default();
-        self.vacuum_peak = PeakRate::default();
+        (self.vacuum_peak, self.requests_peak) = Default::default();
     }
 
     fn record_of(&mut self, id: RelId) -> &mut RelationRecord {
@@ -127,13 +152,21 @@ impl Recorder {
             Observation::Step(step) => {
                 self.events.iter_mut().for_each(|events| events.push_back(Event::Step { position: step.index() }))
             }
-            Observation::VacuumStarted(id, wait) => {
-                add_wait(&mut self.record_of(id).report, wait);
-                self.announce(id, |table| Event::VacuumStarted { table });
+            Observation::VacuumStarted { relation, cause, at, wait } => {
+                let (report, due_s) = (&mut self.record_of(relation).report, at.as_secs_f64() - wait.total_s);
+                add_wait(report, wait);
+                add_if_longer(&mut report.firsts.longer_waits, due_s, wait.for_worker_s);
+                if matches!(cause, Cause::XidAge | Cause::MultixactAge) && self.forced.len() < FORCED_LISTED {
+                    self.begin_forced(relation, due_s, at.as_secs_f64());
+                }
+                self.announce(relation, |table| Event::VacuumStarted { table });
             }
             Observation::VacuumEnded(id, vacuum) => self.add_vacuum(id, vacuum),
-            Observation::VacuumCancelled(id) => {
-                self.record_of(id).report.totals.cancelled += 1;
+            Observation::VacuumCancelled(id, at) => {
+                let report = &mut self.record_of(id).report;
+                report.totals.cancelled += 1;
+                report.firsts.cancelled_s.get_or_insert(at.as_secs_f64());
+                self.end_forced(id, at.as_secs_f64());
                 self.announce(id, |table| Event::VacuumCancelled { table });
             }
             Observation::Analyzed { relation, automatic, elapsed_s, accesses } => {
@@ -157,12 +190,38 @@ impl Recorder {
             Observation::VacuumIo { meter, from, until } => {
                 self.vacuum_io += meter;
                 self.vacuum_peak.add(from, until, (meter.reads + meter.dirtied) * f64::from(PAGE_BYTES));
+                self.requests_peak.add(from, until, self.machine.requests(&meter) * PARTS_OF_REQUEST);
             }
             Observation::StepIo(meter) => self.step_io += meter,
         }
     }
 
+    fn begin_forced(&mut self, id: RelId, due_s: f64, start_s: f64) {
+        self.record_of(id).forced = Some(self.forced.len());
+        let TableReport { database, table, source, .. } = &self.record_of(id).report;
+        let forced = ForcedVacuum {
+            database: database.clone(),
+            table: table.clone(),
+            source: *source,
+            due_s,
+            start_s,
+            end_s: None,
+        };
+        self.forced.push(forced);
+    }
+
+    fn end_forced(&mut self, id: RelId, end_s: f64) {
+        if let Some(position) = self.record_of(id).forced.take() {
+            self.forced[position].end_s = Some(end_s);
+        }
+    }
+
+    pub(crate) fn forced_vacuums(&self) -> Vec<ForcedVacuum> {
+        self.forced.clone()
+    }
+
     fn add_vacuum(&mut self, id: RelId, vacuum: Box<VacuumReport>) {
+        self.end_forced(id, vacuum.start_s + vacuum.elapsed_s);
         if let Some(events) = &mut self.events {
             events.push_back(Event::VacuumEnded(Box::new(self.tables[id.table][id.kind.index()].named(&vacuum))));
         }
@@ -173,10 +232,20 @@ impl Recorder {
         record.vacuums.add(number, vacuum, max_listed);
     }
 
-    fn stall(&self, LockStall { relation, kind, since, until, blocks_queries }: LockStall) -> Stall {
+    fn stall(&self, LockStall { relation, kind, since, until, blocks_queries, step, timed_out }: LockStall) -> Stall {
         let TableReport { database, table, .. } = &self.tables[relation.table][relation.kind.index()].report;
         let (start_s, duration_s) = (since.as_secs_f64(), (until - since).as_secs_f64());
-        Stall { database: database.clone(), table: table.clone(), kind, start_s, duration_s, blocks_queries }
+        let step = step.map(StepId::index);
+        Stall {
+            database: database.clone(),
+            table: table.clone(),
+            kind,
+            start_s,
+            duration_s,
+            blocks_queries,
+            step,
+            timed_out,
+        }
     }
 
     /// Adds a point to every series, and returns when the next is due.
@@ -246,6 +315,10 @@ impl Recorder {
         self.vacuum_peak.bytes_s()
     }
 
+    pub(crate) fn vacuum_iops_peak(&self) -> f64 {
+        self.requests_peak.bytes_s() as f64 / PARTS_OF_REQUEST
+    }
+
     pub(crate) fn step_io(&self) -> Meter {
         self.step_io
     }
@@ -254,7 +327,7 @@ impl Recorder {
 impl RelationRecord {
     fn new(TableReport { database, table, source, is_toast, .. }: TableReport) -> Self {
         let report = TableReport { database, table, source, is_toast, ..TableReport::default() };
-        Self { report, vacuums: VacuumList::default() }
+        Self { report, vacuums: VacuumList::default(), forced: None }
     }
 
     /// Most vacuums are never listed, so one gets its names only as it leaves the recorder.

@@ -30,6 +30,7 @@ pub(crate) struct RelationPoint {
     pub(crate) dead_tuples_peak: u64,
     /// The same, but not 0 if the relation has been dropped since.
     pub(crate) peak_before_drop: u64,
+    pub(crate) dead_seconds: f64,
     pub(crate) vacuum_threshold: u64,
     pub(crate) live_tuples: u64,
     pub(crate) heap_pages: u64,
@@ -48,6 +49,7 @@ impl RelationPoint {
         }
         put(&mut series.dead_tuples, at, self.dead_tuples);
         put(&mut series.dead_tuples_peak, at, self.dead_tuples_peak);
+        put(&mut series.dead_seconds, at, self.dead_seconds);
         put(&mut series.vacuum_threshold, at, self.vacuum_threshold);
         put(&mut series.live_tuples, at, self.live_tuples);
         put(&mut series.heap_pages, at, self.heap_pages);
@@ -129,6 +131,7 @@ pub(super) fn thin_out(series: &mut TableSeries) {
     series.dead_tuples_peak[1..].chunks_exact_mut(2).for_each(|pair| pair[1] = pair[0].max(pair[1]));
     halve(&mut series.dead_tuples);
     halve(&mut series.dead_tuples_peak);
+    halve(&mut series.dead_seconds);
     halve(&mut series.vacuum_threshold);
     halve(&mut series.live_tuples);
     halve(&mut series.heap_pages);

@@ -7,7 +7,9 @@ use vacsim_pg::Major;
 
 use crate::scenario::Action;
 
-pub use table::{IndexSize, Range, Sampling, SamplingError, TableRange, TableReport, TableSeries, VacuumTotals};
+pub use table::{
+    Firsts, IndexSize, Range, Sampling, SamplingError, Span, TableRange, TableReport, TableSeries, VacuumTotals,
+};
 pub use vacsim_vacuum::{Cause, IndexVacuum, PhaseTimes, TimeSplit, VacuumReport};
 
 /// Everything that a run found.
@@ -28,6 +30,8 @@ pub struct Report {
     pub vacuums: Vec<VacuumReport>,
     /// Vacuums left out of that list. The tables' totals count them all.
     pub vacuums_omitted: u64,
+    /// The vacuums that XID or multixact age forced, in the order of their starts, up to the first 10,000.
+    pub forced_vacuums: Vec<ForcedVacuum>,
     /// The tables.
     pub tables: Vec<TableReport>,
     /// How busy the workers were.
@@ -48,6 +52,24 @@ pub struct Report {
     pub series: Series,
     /// What the result rests on, and what it leaves out.
     pub warnings: Vec<Warning>,
+}
+
+/// A vacuum to prevent wraparound, which gives way to no lock request.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ForcedVacuum {
+    /// The table's database.
+    pub database: String,
+    /// `schema.name`.
+    pub table: String,
+    /// Position in the scenario of the table that it is, or belongs to.
+    pub source: usize,
+    /// When the table fell due.
+    pub due_s: f64,
+    /// When the vacuum started.
+    pub start_s: f64,
+    /// When it ended; none if it still ran at the end.
+    pub end_s: Option<f64>,
 }
 
 /// The use of autovacuum's workers.
@@ -162,6 +184,10 @@ pub struct Stall {
     pub duration_s: f64,
     /// Whether the application's statements on the table queued too.
     pub blocks_queries: bool,
+    /// The position among the scenario's steps of the command that waited or held the lock.
+    pub step: Option<usize>,
+    /// The command gave up at its `lock_timeout`.
+    pub timed_out: bool,
 }
 
 /// Who waited for whom.
@@ -192,6 +218,12 @@ pub struct IoTotals {
     pub vacuum_dirtied_bytes: u64,
     /// The most that they read and dirtied in any ten seconds, as a rate.
     pub vacuum_peak_bytes_s: u64,
+    /// Their requests to the device each second, on average.
+    pub vacuum_iops_mean: f64,
+    /// The most in any ten seconds, as a rate.
+    pub vacuum_iops_peak: f64,
+    /// That as a share of the device's limit, if it has one.
+    pub vacuum_iops_peak_share: Option<f64>,
     /// WAL written by them.
     pub vacuum_wal_bytes: u64,
     /// Read into shared buffers by workloads and steps.

@@ -80,6 +80,8 @@ pub struct TableReport {
     pub vacuum_running_s: Option<f64>,
     /// When it is next due, on the clock, if its counters go on rising as they have.
     pub next_vacuum_s: Option<f64>,
+    /// When its XID age next forces a vacuum, at the mean rate of XIDs and unless another vacuum freezes it first.
+    pub next_forced_s: Option<f64>,
     /// Time spent due and not being vacuumed, a wait still open at the end included.
     pub wait_s: f64,
     /// The longest such wait.
@@ -90,6 +92,9 @@ pub struct TableReport {
     pub queue_walk_mean: f64,
     /// The most that one pick walked past.
     pub queue_walk_peak: u64,
+    /// When its vacuums first showed each kind of trouble.
+    #[serde(skip)]
+    pub firsts: Firsts,
     /// The shortcuts that it got.
     pub sampling: Sampling,
     /// Its state at each of the report's sample times.
@@ -142,6 +147,29 @@ impl TableReport {
         self.heap_pages.saturating_sub(self.heap_pages_packed)
             + self.index_pages.saturating_sub(self.index_pages_packed)
     }
+}
+
+/// When a table's vacuums first showed each kind of trouble.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Firsts {
+    /// Each vacuum that took clearly longer than all before it.
+    pub longer_vacuums: Vec<Span>,
+    /// Each such wait for a vacuum.
+    pub longer_waits: Vec<Span>,
+    /// The start of the first vacuum with several index rounds.
+    pub multi_round_s: Option<f64>,
+    /// When the first autovacuum was cancelled.
+    pub cancelled_s: Option<f64>,
+}
+
+/// A stretch of a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Span {
+    /// When it begins.
+    pub start_s: f64,
+    /// How long it lasts.
+    pub length_s: f64,
 }
 
 /// The size of one index.
@@ -249,6 +277,9 @@ pub struct TableSeries {
     pub dead_tuples: Vec<u64>,
     /// Its peak since the sample before.
     pub dead_tuples_peak: Vec<u64>,
+    /// Its integral over time since the start, from which follows its mean between any two samples.
+    #[serde(skip)]
+    pub dead_seconds: Vec<f64>,
     /// The trigger line.
     pub vacuum_threshold: Vec<u64>,
     /// `n_live_tup`.

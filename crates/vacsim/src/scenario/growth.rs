@@ -34,10 +34,10 @@ impl GrowthRate {
         (self.per_second() * time.as_secs_f64()).exp()
     }
 
-    /// When the traffic is this multiple of that at the start, if it ever is.
-    pub fn time_of(self, factor: f64) -> Option<SimTime> {
-        let time_s = factor.ln() / self.per_second();
-        (0.0..=SimTime::LIMIT.as_secs_f64()).contains(&time_s).then(|| SimTime::from_secs_f64(time_s))
+    /// The traffic at a time, as a multiple of its mean until then.
+    pub fn end_over_mean(self, time: SimTime) -> f64 {
+        let exponent = self.per_second() * time.as_secs_f64();
+        if exponent == 0.0 { 1.0 } else { exponent / -(-exponent).exp_m1() }
     }
 
     fn per_second(self) -> f64 {

@@ -24,6 +24,7 @@ mod start;
 mod step;
 mod table;
 mod tuned;
+mod unread;
 mod workload;
 mod write;
 
@@ -46,6 +47,7 @@ pub use start::{Start, VacuumProgress};
 pub use step::{Action, Filter, Step};
 pub use table::{Partitions, Table};
 pub use tuned::{Promise, Tuned};
+pub use unread::Unread;
 pub use workload::{Operation, Pick, RateChange, Recurrence, Statement, TempTables, Workload};
 pub use write::Comments;
 
@@ -92,6 +94,9 @@ pub struct Scenario {
     /// Inputs that were guessed and not measured, a sentence each. The report repeats them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inferred: Vec<String>,
+    /// Statements of a migration that were not understood.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<Unread>,
     /// The server that it was captured from.
     #[serde(default, skip_serializing_if = "is_default")]
     pub origin: Origin,
@@ -173,6 +178,7 @@ impl Scenario {
             growth: None,
             trigger: TriggerKind::default(),
             inferred: Vec::new(),
+            unread: Vec::new(),
             origin: Origin::default(),
             tuned: None,
             machine: Machine::default(),

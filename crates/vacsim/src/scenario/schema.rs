@@ -58,7 +58,7 @@ fn for_toml(schema: &mut Schema) {
 fn keys_by_action() -> Value {
     let rules = words_of::<Action>().iter().filter_map(|word| {
         let (needed, optional) = from_word::<Action>(word).ok()?.keys();
-        let taken = [needed, optional, &["do", "at", "every", "until"]].concat();
+        let taken = [needed, optional, &["do"], &Action::COMMON_KEYS].concat();
         Some(json!({
             "if": { "properties": { "do": { "const": word } } },
             "then": { "required": needed, "propertyNames": { "enum": taken } },

@@ -1,12 +1,12 @@
 //! `[[step]]`: something that happens once, or on a schedule.
 
 use serde::{Deserialize, Serialize};
-use vacsim_pg::{SimTime, Value};
+use vacsim_pg::{Major, SimTime, Value};
 
 use super::form::{Form, only_one};
-use super::{Parameters, Table, is_default};
+use super::{Parameters, Scenario, Table, is_default};
 
-/// What a step does, with the keys of [`Step`] that it takes besides `at`, `every` and `until`.
+/// What a step does, with the keys of [`Step`] that it takes besides those that every step takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -26,7 +26,7 @@ pub enum Action {
     Reindex,
     /// `table`, `options`. ALTER TABLE SET.
     AlterTable,
-    /// `table`, `for`. Takes an exclusive lock, and holds it that long.
+    /// `table`, `for`, `scan`, `index`, `concurrently`. Takes an exclusive lock, and holds it for its work.
     Ddl,
     /// An immediate checkpoint.
     #[default]
@@ -51,6 +51,8 @@ pub enum Action {
     Repack,
     /// `table`. Empties it.
     Truncate,
+    /// `postgres`, `settings`. pg_upgrade to a later version, and an ANALYZE of every table.
+    Upgrade,
 }
 
 impl Action {
@@ -73,6 +75,10 @@ pub struct Step {
     #[serde(default, skip_serializing_if = "is_default")]
     #[cfg_attr(feature = "schema", schemars(with = "Option<super::schema::Time>"))]
     pub at: Option<SimTime>,
+    /// In place of `at`: so long after the step before it has ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<super::schema::Time>"))]
+    pub after: Option<SimTime>,
     /// Repeats it at this interval, from `at` or else from one interval in.
     #[serde(default, skip_serializing_if = "is_default")]
     #[cfg_attr(feature = "schema", schemars(with = "Option<super::schema::Time>"))]
@@ -128,9 +134,23 @@ pub struct Step {
     /// VACUUM's option `FULL`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub full: bool,
-    /// A REINDEX or REPACK lets statements through while it works.
+    /// A REINDEX, a REPACK or other DDL lets statements through while it works.
     #[serde(default, skip_serializing_if = "is_default")]
     pub concurrently: bool,
+    /// The DDL reads the whole heap, as the check of a new constraint does.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scan: bool,
+    /// The DDL builds this one of the table's indexes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub index: Option<String>,
+    /// The command gives up after it has waited so long for its lock, and the steps `after` it do not run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<super::schema::Time>"))]
+    pub lock_timeout: Option<SimTime>,
+    /// The version to upgrade to.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<super::schema::Version>"))]
+    pub postgres: Option<Major>,
     /// Transaction IDs to use up.
     #[serde(default, skip_serializing_if = "is_default")]
     pub count: Option<u64>,
@@ -151,6 +171,9 @@ pub struct Step {
     #[serde(default, skip_serializing_if = "is_default")]
     #[cfg_attr(feature = "schema", schemars(with = "super::schema::Options"))]
     pub options: Parameters,
+    /// What reports call it, such as the place of its statement in a migration.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub label: Option<String>,
 }
 
 impl Step {
@@ -163,6 +186,42 @@ impl Step {
     pub fn batches(&self, table: &Table) -> Option<u64> {
         let ids = if let Some(Filter::First(last)) = self.filter { last } else { table.rows };
         self.batch.map(|batch| ids.div_ceil(batch.max(1)).max(1))
+    }
+}
+
+impl Scenario {
+    /// The position of the step that starts the sequence in which a step stands; its own unless it has `after`.
+    pub fn first_of_sequence(&self, position: usize) -> usize {
+        self.steps[..=position].iter().rposition(|step| step.after.is_none()).unwrap_or(0)
+    }
+
+    /// When a step first happens, if no command before it in its sequence takes time; none if it is before the clock.
+    pub fn earliest_start(&self, position: usize) -> Option<SimTime> {
+        let first = self.first_of_sequence(position);
+        let start = self.steps[first].at.or(self.steps[first].every)?;
+        let gap = |pair: &[Step]| self.own_time(&pair[0]) + pair[1].after.unwrap_or_default();
+        Some(self.steps[first..=position].windows(2).map(gap).fold(start, |time, gap| time + gap))
+    }
+
+    /// From a step's start to its last batch, or to the end of its `for`.
+    pub fn own_time(&self, step: &Step) -> SimTime {
+        let of_batches = || {
+            let batches =
+                step.batch.and_then(|_| step.batches(&self.tables[self.table_position(step.table.as_ref()?)?]))?;
+            Some(SimTime::from_nanos(step.every?.as_nanos().saturating_mul(batches - 1)))
+        };
+        of_batches().or(step.length).unwrap_or_default()
+    }
+
+    /// Removes a step. The one `after` it takes its place in time.
+    pub fn remove_step(&mut self, position: usize) {
+        let gone = self.steps.remove(position);
+        if let Some(next) = self.steps.get_mut(position).filter(|next| next.after.is_some() && gone.after.is_none()) {
+            (next.at, next.after) = (gone.at.or(gone.every), None);
+            if gone.batch.is_none() && next.batch.is_none() && gone.every.is_some() {
+                (next.every, next.until) = (gone.every, gone.until);
+            }
+        }
     }
 }
 

@@ -77,7 +77,7 @@ impl Scenario {
         for (key, value) in &root {
             match value {
                 Value::Table(keys) => writer.section(&format!("[{key}]"), key, keys),
-                Value::Array(items) if items.iter().all(Value::is_table) => {
+                Value::Array(items) if key != "unread" && items.iter().all(Value::is_table) => {
                     for (position, keys) in items.iter().filter_map(Value::as_table).enumerate() {
                         writer.section(&format!("[[{key}]]"), &format!("{key}[{position}]"), keys);
                     }

@@ -114,6 +114,8 @@ pub(crate) trait TableModel: Send {
     /// Real ids that have been given out.
     fn ids(&mut self, world: &mut World) -> f64;
     fn set_fillfactor(&mut self, fillfactor: u32, world: &mut World);
+    /// The server has another version from now on.
+    fn meet_upgrade(&mut self, world: &mut World);
     fn rebuild(&mut self, how: Rebuild, world: &mut World);
 
     fn begin_vacuum(&mut self, kind: RelKind, request: Request, resumed: Option<Position>, shift: Shift<'_>) -> Work;

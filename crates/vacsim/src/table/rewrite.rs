@@ -23,6 +23,28 @@ impl Table {
         self.read_policy(&world.server.settings);
     }
 
+    /// pg_upgrade loses the cumulative statistics. The ANALYZE after it finds the live and the dead rows again.
+    pub(crate) fn upgrade(&mut self, world: &mut World) {
+        self.model.meet_upgrade(world);
+        for kind in self.kinds() {
+            self.model.advance_to(kind, world.now, true);
+            let counts = self.model.statistics(kind, world.now).counts;
+            self.model.set_counts(kind, Counts { inserted: 0.0, modified: 0.0, ..counts }, None, world.now);
+        }
+    }
+
+    /// The work of reading the heap, and of building the index at a position from it.
+    pub(crate) fn scan_work(&mut self, index: Option<usize>, concurrently: bool, world: &World) -> Meter {
+        let figures = self.model.figures(RelKind::Main, world.now);
+        let Some(index) = index else { return rewrite_work(figures.heap_pages, 0.0, 0.0) };
+        let (_, pages) = self.model.sizes(RelKind::Main, world.now)[1 + index];
+        let mut work = rewrite_work(figures.heap_pages, pages, figures.live_rows);
+        if concurrently {
+            work += rewrite_work(figures.heap_pages + pages, 0.0, figures.live_rows);
+        }
+        self.as_logged(work)
+    }
+
     /// TRUNCATE. The ids go on from where they were.
     pub(crate) fn truncate(&mut self, world: &mut World) {
         self.model.rebuild(Rebuild::Empty, world);

@@ -58,6 +58,7 @@ impl Scenario {
         at_most("workload", self.workloads.len(), limits::ENTRIES)?;
         let context = Context::of(self)?;
         each("step", &self.steps, |step| step::check(step, &context))?;
+        step::order(self)?;
         each("workload", &self.workloads, |workload| workload::check(workload, &context))
     }
 }

@@ -3,23 +3,27 @@
 use vacsim_pg::{Setting, SimTime, TableOption};
 
 use super::{Check, Context, assignments, options, out_of_place, positive_time, require, settings, share, table};
-use super::{grown, time, within};
+use super::{each, grown, time, within};
 use crate::scenario::error::Within;
-use crate::scenario::{Action, Filter, ScenarioError, Step, limits};
+use crate::scenario::{Action, Filter, Scenario, ScenarioError, Step, limits};
 
 impl Action {
-    /// The keys that it needs, and those that it may have besides `at`, `every` and `until`.
+    /// The keys that any step may have.
+    pub const COMMON_KEYS: [&'static str; 5] = ["at", "after", "every", "until", "label"];
+
+    /// The keys that it needs, and those that it may have besides [`Self::COMMON_KEYS`].
     pub const fn keys(self) -> (&'static [&'static str], &'static [&'static str]) {
         match self {
             Self::Insert => (&["table", "rows"], &["rollback", "for"]),
             Self::Update => (&["table", "set"], &["where", "shift", "by_index", "batch", "rollback", "for"]),
             Self::Delete => (&["table"], &["where", "by_index", "batch", "rollback", "for"]),
-            Self::Vacuum => (&["table"], &["freeze", "parallel", "index_cleanup", "analyze", "full"]),
-            Self::Analyze | Self::Truncate => (&["table"], &[]),
-            Self::Reindex => (&["table"], &["concurrently"]),
-            Self::Repack => (&["table"], &["concurrently", "analyze"]),
-            Self::AlterTable => (&["table", "options"], &[]),
-            Self::Ddl => (&["table"], &["for"]),
+            Self::Vacuum => (&["table"], &["freeze", "parallel", "index_cleanup", "analyze", "full", "lock_timeout"]),
+            Self::Analyze | Self::Truncate => (&["table"], &["lock_timeout"]),
+            Self::Reindex => (&["table"], &["concurrently", "lock_timeout"]),
+            Self::Repack => (&["table"], &["concurrently", "analyze", "lock_timeout"]),
+            Self::AlterTable => (&["table", "options"], &["lock_timeout"]),
+            Self::Ddl => (&["table"], &["for", "scan", "index", "concurrently", "lock_timeout"]),
+            Self::Upgrade => (&["postgres"], &["settings"]),
             Self::Checkpoint | Self::Restart | Self::Prewarm => (&[], &[]),
             Self::ConsumeXids => (&["count"], &[]),
             Self::HoldSnapshot | Self::HoldXid => (&[], &["database", "for", "age", "may_stay"]),
@@ -31,9 +35,10 @@ impl Action {
 }
 
 pub(super) fn check(step: &Step, context: &Context<'_>) -> Check {
-    let major = context.scenario.postgres;
+    let major = step.postgres.unwrap_or(context.scenario.postgres);
     keys(step)?;
     schedule(step, context)?;
+    positive_time("lock_timeout", step.lock_timeout)?;
     within("rows", step.rows, 1..=limits::ROWS)?;
     within("count", step.count, 0..=limits::AGE)?;
     within("age", step.age, 0..=limits::AGE)?;
@@ -53,6 +58,7 @@ pub(super) fn check(step: &Step, context: &Context<'_>) -> Check {
             require!(most <= limits::ROWS as f64, at "rows", "growth takes this step beyond {} rows", limits::ROWS);
         }
         step.batches(table).into_iter().try_for_each(|count| batches(step, count)).at("batch")?;
+        step.index.iter().try_for_each(|name| table::index_named(table, name).map(drop)).at("index")?;
         if step.action == Action::Update {
             assignments(table, &step.set, step.shift)?;
         }
@@ -69,13 +75,33 @@ pub(super) fn check(step: &Step, context: &Context<'_>) -> Check {
     settings(&step.settings, major).at("settings")?;
     for name in step.settings.keys() {
         let (setting, definition) = Setting::find(name, major)?;
-        let is_timed = step.at.is_some() || step.every.is_some();
-        if setting == Setting::DataChecksums || (definition.needs_restart && is_timed) {
+        let is_timed = step.at.or(step.every).or(step.after).is_some();
+        let is_fixed = match step.action {
+            Action::Upgrade => matches!(setting, Setting::SharedBuffers | Setting::WalLogHints),
+            _ => definition.needs_restart && is_timed,
+        };
+        if setting == Setting::DataChecksums || is_fixed {
             let why = format!("a reload cannot change it in PostgreSQL {major}; put it under [settings]");
             out_of_place(name, why).at("settings")?;
         }
     }
     Ok(())
+}
+
+/// Each `after` must follow a step on the clock, and upgrades must go forward.
+pub(super) fn order(scenario: &Scenario) -> Check {
+    let (mut follows_timed, mut version, mut upgraded_at) = (false, scenario.postgres, None);
+    each("step", &scenario.steps, |step| {
+        require!(step.after.is_none() || follows_timed, at "after", "`after` needs a step before it that has `at` or `every`");
+        follows_timed = step.at.or(step.every).or(step.after).is_some();
+        if let Some(newer) = step.postgres {
+            require!(newer > version, at "postgres", "the server has PostgreSQL {version} by then; upgrade to a later version");
+            let is_once = step.every.is_none() && step.at > upgraded_at;
+            require!(is_once, at "do", "an upgrade happens once, after any before it; give it `at`, and no `every`");
+            (version, upgraded_at) = (newer, step.at);
+        }
+        Ok(())
+    })
 }
 
 fn keys(step: &Step) -> Check {
@@ -97,6 +123,10 @@ fn keys(step: &Step) -> Check {
         ("analyze", step.analyze),
         ("full", step.full),
         ("concurrently", step.concurrently),
+        ("scan", step.scan),
+        ("index", step.index.is_some()),
+        ("lock_timeout", step.lock_timeout.is_some()),
+        ("postgres", step.postgres.is_some()),
         ("count", step.count.is_some()),
         ("age", step.age.is_some()),
         ("may_stay", step.may_stay),
@@ -105,7 +135,7 @@ fn keys(step: &Step) -> Check {
         ("options", !step.options.is_empty()),
     ] {
         if is_given && !needed.contains(&key) && !optional.contains(&key) {
-            let taken = [needed, optional, &["at", "every", "until"]].concat().join(", ");
+            let taken = [needed, optional, &Action::COMMON_KEYS].concat().join(", ");
             out_of_place(key, format_args!("this step takes {taken}"))?;
         }
         require!(is_given || !needed.contains(&key), at "do", "this step needs `{key}`");
@@ -121,8 +151,14 @@ fn schedule(step: &Step, context: &Context<'_>) -> Check {
     let first = step.at.or(step.every).unwrap_or(SimTime::ZERO);
     require!(step.until.is_none_or(|until| until > first), at "until", "`until` must come after the start, at {first}");
     let holds = step.action.is_hold();
+    if step.after.is_some() {
+        time("after", step.after)?;
+        require!(step.at.or(step.until).is_none(), at "after", "give either `after`, or `at` and `until`");
+        let recurs = step.every.is_some() && step.batch.is_none();
+        require!(!recurs, at "every", "a step with `after` recurs with the one before it; give that one `every`");
+    }
     if matches!(step.action, Action::Insert | Action::Update | Action::Delete) && step.length.is_some() {
-        require!(step.at.or(step.every).is_some(), at "for", "a step before the clock starts takes no time; give it `at`");
+        require!(step.at.or(step.every).or(step.after).is_some(), at "for", "a step before the clock starts takes no time; give it `at`");
     }
     match step.every {
         // Batches end by themselves.

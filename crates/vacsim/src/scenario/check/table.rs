@@ -171,12 +171,16 @@ pub(super) fn access_path(table: &Table, via: Option<&str>, seq_scan: bool) -> C
     if seq_scan {
         out_of_place("seq_scan", "give either `via` or `seq_scan`")?;
     }
-    let Some(position) = table.index_named(via) else {
-        let names: Vec<String> = (0..table.indexes.len()).map(|position| table.index_name(position)).collect();
-        return Err(ScenarioError::unknown("index", via, names.iter().map(String::as_str))).at("via");
-    };
+    let position = index_named(table, via).at("via")?;
     require!(table.indexes[position].method == IndexMethod::Btree, at "via", "`via` must name a B-tree");
     Ok(())
+}
+
+pub(super) fn index_named(table: &Table, name: &str) -> Result<usize, ScenarioError> {
+    table.index_named(name).ok_or_else(|| {
+        let names: Vec<String> = (0..table.indexes.len()).map(|position| table.index_name(position)).collect();
+        ScenarioError::unknown("index", name, names.iter().map(String::as_str))
+    })
 }
 
 fn predicate(predicate: &Predicate, table: &Table) -> Check {

@@ -117,6 +117,11 @@ impl TableModel for MeanFields {
         self.get_mut(RelKind::Main).set_fillfactor(fillfactor, world.now, around);
     }
 
+    fn meet_upgrade(&mut self, world: &mut World) {
+        let (rules, now) = (world.server.rules, world.now);
+        self.change(world, |field, around| field.set_rules(rules, now, around));
+    }
+
     fn rebuild(&mut self, how: Rebuild, world: &mut World) {
         let now = world.now;
         self.change(world, |field, around| {

@@ -92,6 +92,10 @@ impl TableModel for Pages {
         self.relation.set_fillfactor(fillfactor);
     }
 
+    fn meet_upgrade(&mut self, world: &mut World) {
+        self.relation.set_rules(world.server.rules);
+    }
+
     fn rebuild(&mut self, how: Rebuild, world: &mut World) {
         self.write_anew(how, &mut world.server);
     }
