@@ -4,18 +4,21 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use vacsim::report::TableReport;
+use vacsim::scenario::Unread;
 use vacsim::{Report, Scenario};
-use vacsim_change::{MIB, moved_defaults};
+use vacsim_change::{Levers, MIB, moved_defaults};
 use vacsim_findings::Finding;
+use vacsim_pg::Calendar;
 
 use crate::baseline::{Baseline, is_hypothetical};
 use crate::error::Error;
 use crate::facts::findings;
-use crate::maintenance::{Account, Disk};
+use crate::maintenance::{Account, Disk, LockForecast};
 use crate::measure::Figures;
 use crate::metric::{Metric, Spread};
 use crate::run::Names;
 use crate::runner::{Runner, cautions};
+use crate::timeline::{Milestone, timeline};
 
 const MAX_VARIANTS: u64 = 100;
 /// A difference of less than this share of the greater figure does not matter.
@@ -47,6 +50,17 @@ pub struct Outcome {
     pub hypothetical: bool,
     /// What is wrong with it, on the first seed.
     pub findings: Vec<Finding>,
+    /// The positions of those that the baseline does not have: of another kind, worse, or on another table.
+    pub brings: Vec<usize>,
+    /// Its dated list.
+    pub timeline: Vec<Milestone>,
+    /// The statements of its migration that were not understood.
+    pub unread: Vec<Unread>,
+    /// What comes of that migration's locks.
+    pub locks: Vec<LockForecast>,
+    /// Where its run lies in real time.
+    #[serde(skip)]
+    pub calendar: Calendar,
     /// What its result rests on, a sentence each.
     pub notes: Vec<String>,
     /// What came of its bulk changes and rewrites, on the first seed.
@@ -72,6 +86,9 @@ pub struct Difference {
     pub errors: Vec<f64>,
     /// Some variant differs from the baseline by enough to matter, and by more than the seeds and sampling explain.
     pub notable: bool,
+    /// The baseline's, since up to a naptime of a wait is chance.
+    #[serde(skip)]
+    naptime_s: f64,
 }
 
 /// Runs a baseline and each of its variants, written as [`Baseline`] describes, with the same seeds.
@@ -124,6 +141,7 @@ pub fn compare(baseline: &Baseline, variants: &[impl AsRef<str>], runner: Runner
 
 /// The figures of one run: the server's, and those of each of the scenario's tables with its partitions and TOAST.
 pub(crate) struct Sample {
+    naptime_s: f64,
     server: Figures,
     tables: BTreeMap<(String, String), Figures>,
 }
@@ -137,7 +155,7 @@ impl Sample {
             let table = &scenario.tables[source];
             ((table.database().to_owned(), table.qualified_name()), server.of_tables(report, &family))
         });
-        Self { tables: tables.collect(), server }
+        Self { tables: tables.collect(), server, naptime_s: Levers::new(scenario).naptime_s() }
     }
 }
 
@@ -148,12 +166,22 @@ impl Outcome {
         Self {
             label: label.to_owned(),
             hypothetical: is_hypothetical(scenario),
+            brings: Vec::new(),
+            timeline: timeline(scenario, &report, &findings),
+            unread: scenario.unread.clone(),
+            locks: LockForecast::all(scenario, &report),
+            calendar: scenario.calendar(),
             findings,
             notes,
             maintenance,
             disk,
             report,
         }
+    }
+
+    /// The findings that it brings.
+    pub fn brought(&self) -> impl Iterator<Item = &Finding> {
+        self.brings.iter().map(|position| &self.findings[*position])
     }
 
     /// The same, with a note on the defaults that another version moves.
@@ -166,7 +194,12 @@ impl Outcome {
 impl Comparison {
     /// From each variant's outcome and its sample for each seed, the baseline first.
     pub(crate) fn of(seeds: Vec<u64>, runs: Vec<(Outcome, Vec<Sample>)>) -> Self {
-        let (variants, samples): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
+        let (mut variants, samples): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
+        let known = variants[0].findings.clone();
+        for Outcome { findings, brings, .. } in &mut variants {
+            *brings =
+                (0..findings.len()).filter(|at| !known.iter().any(|old| findings[*at].is_covered_by(old))).collect();
+        }
         let mut differences = between(None, &samples, |sample| &sample.server);
         let (names, known) = (Names::of(&variants[0].report), &samples[0][0].tables);
         let is_everywhere = |key: &&(String, String)| samples.iter().flatten().all(|run| run.tables.contains_key(key));
@@ -185,7 +218,14 @@ impl Comparison {
 fn between(table: Option<String>, variants: &[Vec<Sample>], figures: impl Fn(&Sample) -> &Figures) -> Vec<Difference> {
     let difference = |&metric: &Metric| {
         let (values, errors) = variants.iter().map(|seeds| Figures::over(seeds.iter().map(&figures), metric)).unzip();
-        let difference = Difference { metric, table: table.clone(), values, errors, notable: false };
+        let difference = Difference {
+            metric,
+            table: table.clone(),
+            values,
+            errors,
+            notable: false,
+            naptime_s: variants[0][0].naptime_s,
+        };
         Difference { notable: (1..variants.len()).any(|at| difference.matters_in(at)), ..difference }
     };
     Metric::ALL.iter().map(difference).collect()
@@ -201,12 +241,12 @@ impl Difference {
         (after.min > before.max || after.max < before.min)
             && gap >= NOTABLE_SHARE * before.mean.max(after.mean)
             && gap > error(0).hypot(error(position))
-            && gap >= stakes(self.metric).0
+            && gap >= stakes(self.metric, self.naptime_s).0
     }
 
     /// What it is listed by; 0 unless it is notable. Of equal shares, the one of more rows or bytes weighs more.
     fn weight(&self) -> f64 {
-        let (least, importance) = stakes(self.metric);
+        let (least, importance) = stakes(self.metric, self.naptime_s);
         let weight = |at: usize| {
             let (before, after) = (self.values[0].mean, self.values[at].mean);
             let gap = (after - before).abs();
@@ -218,7 +258,7 @@ impl Difference {
 
 /// The least change of a figure that anyone would notice, and its importance: harm to the application comes before
 /// vacuum's cost, and that before vacuum's own affairs.
-fn stakes(metric: Metric) -> (f64, f64) {
+fn stakes(metric: Metric, naptime_s: f64) -> (f64, f64) {
     match metric {
         Metric::Stopped => (1.0, 16.0),
         Metric::Blocked => (2.0, 8.0),
@@ -231,8 +271,7 @@ fn stakes(metric: Metric) -> (f64, f64) {
         Metric::HeapBytes | Metric::IndexBytes | Metric::VacuumIo | Metric::Wal => (MIB, 2.0),
         Metric::LongestVacuum => (0.1, 2.0),
         Metric::VacuumIoPeak | Metric::VacuumWal | Metric::DiskPeak => (MIB, 1.5),
-        // Up to a naptime of it is chance.
-        Metric::LongestWait => (60.0, 1.0),
+        Metric::LongestWait => (naptime_s, 1.0),
         Metric::VacuumSeconds | Metric::Autovacuums => (1.0, 1.0),
         Metric::BusyWorkers => (0.05, 0.5),
         Metric::LastBatch => (1.0, 0.5),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use vacsim::report::{Rewrite, SamplingError, TableReport};
+use vacsim::report::{SamplingError, TableReport};
 use vacsim::{Report, Scenario};
 
 use crate::maintenance::{last_batch_s, peak_bytes};
@@ -117,39 +117,16 @@ pub(crate) fn io_peak(report: &Report) -> f64 {
     report.io.vacuum_peak_bytes_s as f64
 }
 
-/// The pages of the heap and of the indexes that a rewrite will free if it ends. The report has the table's new copy
-/// from the rewrite's start, but until its end the old one is the table.
-fn not_yet_won(report: &Report, table: &TableReport) -> (f64, f64) {
-    let is_rewritten = |rewrite: &&Rewrite| {
-        let owns = |owner: &TableReport| owner.source == table.source && owner.table == rewrite.table;
-        rewrite.database == table.database
-            && (rewrite.table == table.table || table.is_toast && report.tables.iter().any(owns))
-    };
-    let Some(rewrite) = report.rewrites.iter().filter(|rewrite| !rewrite.finished).find(is_rewritten) else {
-        return (0.0, 0.0);
-    };
-    let before = report.series.time_s.iter().rposition(|time_s| *time_s < rewrite.start_s).unwrap_or(0);
-    let won = |series: &[u64], now: u64| series.get(before).map_or(0, |old| old.saturating_sub(now)) as f64;
-    (won(&table.series.heap_pages, table.heap_pages), won(&table.series.index_pages, table.index_pages))
-}
-
 fn measure(metric: Metric, report: &Report, tables: &[&TableReport], is_server: bool) -> f64 {
     let sum = |figure: fn(&TableReport) -> f64| tables.iter().map(|table| figure(table)).fold(0.0, |a, b| a + b);
     let most = |figure: fn(&TableReport) -> f64| tables.iter().map(|table| figure(table)).fold(0.0, f64::max);
-    let (io, unwon) = (&report.io, || tables.iter().map(|table| not_yet_won(report, table)));
+    let io = &report.io;
     match metric {
         Metric::DeadTuplesMean => sum(|table| table.dead_tuples_mean),
         Metric::DeadTuplesPeak => most(|table| table.dead_tuples_peak as f64),
-        Metric::HeapBytes => {
-            (sum(|table| table.heap_pages as f64) + unwon().map(|(heap, _)| heap).sum::<f64>()) * PAGE_BYTES
-        }
-        Metric::IndexBytes => {
-            (sum(|table| table.index_pages as f64) + unwon().map(|(_, indexes)| indexes).sum::<f64>()) * PAGE_BYTES
-        }
-        Metric::BloatBytes => {
-            (sum(|table| table.wasted_pages() as f64) + unwon().map(|(heap, indexes)| heap + indexes).sum::<f64>())
-                * PAGE_BYTES
-        }
+        Metric::HeapBytes => sum(|table| table.heap_pages as f64) * PAGE_BYTES,
+        Metric::IndexBytes => sum(|table| table.index_pages as f64) * PAGE_BYTES,
+        Metric::BloatBytes => sum(|table| table.wasted_pages() as f64) * PAGE_BYTES,
         Metric::AllVisibleShare => {
             ratio(sum(|table| table.all_visible_share_mean * table.heap_pages as f64), sum(|t| t.heap_pages as f64))
         }

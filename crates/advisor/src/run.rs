@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use vacsim::report::{Hold, TableReport, TimeSplit};
 use vacsim::scenario::Step;
-use vacsim::{Report, Scenario};
+use vacsim::{Report, Scenario, SimTime};
 use vacsim_change::{Levers, Relation};
 use vacsim_pg::PageCosts;
 
@@ -13,8 +13,9 @@ pub(crate) const PAGE_BYTES: f64 = vacsim_pg::page::PAGE_BYTES as f64;
 
 /// Holds that cover less of a run than this are an episode, and leave room for other causes.
 const EPISODE_SHARE: f64 = 0.05;
-/// Samples after a hold in which vacuum may still be clearing up.
-const AFTERMATH_SAMPLES: usize = 2;
+/// Under growth, goals are judged on this last share of the run, or on so many of a table's cycles if those take longer.
+const END_SHARE: f64 = 0.05;
+const END_CYCLES: f64 = 2.0;
 
 /// A finished run. Settings are those at its start, which are the ones that advice can change.
 pub(crate) struct Run<'a> {
@@ -28,11 +29,16 @@ pub(crate) struct Run<'a> {
 /// One table of a run.
 pub(crate) struct Subject<'a> {
     pub(crate) name: String,
+    /// Its position among the report's tables.
+    pub(crate) position: usize,
     pub(crate) figures: &'a TableReport,
+    /// The means of `n_dead_tup` and of the all-visible share, over the time that is judged.
+    pub(crate) dead_mean: f64,
+    pub(crate) visible_mean: f64,
     relation: Relation,
     /// Mean `n_dead_tup` above which it is due.
     pub(crate) threshold: f64,
-    /// Dead tuples made a second that only vacuum can clear.
+    /// Dead tuples made a second that only vacuum can clear. Under growth, that is at the end.
     pub(crate) churn: f64,
     /// Time in vacuum, an unfinished one included.
     pub(crate) busy_s: f64,
@@ -88,14 +94,26 @@ impl Names {
 impl<'a> Run<'a> {
     pub(crate) fn new(scenario: &'a Scenario, report: &'a Report) -> Self {
         let names = Names::of(report);
-        let present = report.tables.iter().filter(|table| !table.dropped && table.source < scenario.tables.len());
-        let tables = present.map(|table| Subject::new(scenario, report, table, names)).collect();
+        let present =
+            report.tables.iter().enumerate().filter(|(_, it)| !it.dropped && it.source < scenario.tables.len());
+        let rises = rises(scenario, report);
+        let tables =
+            present.map(|(at, table)| Subject::new(scenario, report, at, names, rises[table.source])).collect();
         let (positions, mut steps_by_table) = (scenario.table_names(), HashMap::<_, Vec<_>>::new());
         for (position, step) in scenario.steps.iter().enumerate() {
             let table = step.table.as_ref().and_then(|name| positions.position(name));
             table.into_iter().for_each(|table| steps_by_table.entry(table).or_default().push(position));
         }
         Self { levers: Levers::new(scenario), report, tables, steps_by_table }
+    }
+
+    /// The same with each table as it is at the end of its growth, where goals must still be met.
+    pub(crate) fn at_end_of_growth(scenario: &'a Scenario, report: &'a Report) -> Self {
+        let mut run = Self::new(scenario, report);
+        if scenario.has_growth() {
+            run.tables.iter_mut().for_each(|table| table.move_to_end(report));
+        }
+        run
     }
 
     /// The share of the run that a span is.
@@ -143,20 +161,42 @@ impl<'a> Run<'a> {
 }
 
 impl<'a> Subject<'a> {
-    fn new(scenario: &Scenario, report: &Report, figures: &'a TableReport, names: Names) -> Self {
+    fn new(scenario: &Scenario, report: &'a Report, position: usize, names: Names, rise: f64) -> Self {
+        let figures = &report.tables[position];
         let rows = mean(&figures.series.live_tuples).unwrap_or(figures.live_tuples as f64);
         let made = (figures.updates.saturating_sub(figures.hot_updates) + figures.deletes) as f64;
         let running_s = figures.vacuum_running_s.unwrap_or(0.0);
         Self {
             name: names.short(&figures.database, &figures.table),
+            position,
             figures,
+            dead_mean: figures.dead_tuples_mean,
+            visible_mean: figures.all_visible_share_mean,
             relation: Relation::new(scenario, figures.source, figures.is_toast, rows),
             threshold: mean(&figures.series.vacuum_threshold).unwrap_or(figures.vacuum_threshold as f64),
-            churn: ratio(made, report.duration_s),
+            churn: rise * ratio(made, report.duration_s),
             busy_s: figures.vacuum_seconds + running_s,
             longest_s: figures.totals.longest_s.max(running_s),
             usual_peak: peak_between_holds(report, figures).unwrap_or(figures.dead_tuples_peak),
         }
+    }
+
+    /// Takes the means of the last part of the run, where those are the worse ones.
+    fn move_to_end(&mut self, report: &Report) {
+        let (series, times) = (&self.figures.series, &report.series.time_s);
+        let share = END_SHARE.max(END_CYCLES / self.figures.totals.count.max(1) as f64);
+        let first = times.partition_point(|time_s| *time_s <= (1.0 - share) * report.duration_s).saturating_sub(1);
+        let (Some([from, .., to]), Some(start_s)) = (series.dead_seconds.get(first..), times.get(first)) else {
+            return;
+        };
+        let dead_mean = ratio(to - from, report.duration_s - start_s);
+        if dead_mean > self.dead_mean {
+            self.dead_mean = dead_mean;
+            self.relation.rows = mean(&series.live_tuples[first..]).unwrap_or(self.rows);
+            self.threshold = mean(&series.vacuum_threshold[first..]).unwrap_or(self.threshold);
+        }
+        let visible = &series.all_visible_share[first..];
+        self.visible_mean = self.visible_mean.min(f64::from(visible.iter().sum::<f32>()) / visible.len() as f64);
     }
 
     pub(crate) fn dead_peak(&self) -> f64 {
@@ -173,6 +213,25 @@ impl<'a> Subject<'a> {
     }
 }
 
+/// For each table of the scenario, its traffic at the end as a multiple of its mean, if growth makes that more.
+fn rises(scenario: &Scenario, report: &Report) -> Vec<f64> {
+    let mut sums = vec![(0.0, 0.0); scenario.tables.len()];
+    if scenario.has_growth() {
+        let (names, end) = (scenario.table_names(), SimTime::from_secs_f64(report.duration_s));
+        for workload in &scenario.workloads {
+            let (growth, time) = (scenario.growth_of(workload, &names), end - workload.grows_from());
+            let (at_end, rise) =
+                growth.map_or((1.0, 1.0), |growth| (growth.factor_at(time), growth.end_over_mean(time)));
+            for position in workload.transaction.iter().filter_map(|statement| names.position(&statement.table)) {
+                let (end_rate, mean_rate) = &mut sums[position];
+                (*end_rate, *mean_rate) =
+                    (*end_rate + workload.rate * at_end, *mean_rate + workload.rate * at_end / rise);
+            }
+        }
+    }
+    sums.into_iter().map(|(end_rate, mean_rate)| ratio(end_rate, mean_rate).max(1.0)).collect()
+}
+
 /// Whether the horizon is held only briefly, and is free at the end.
 pub(crate) fn holds_are_passing(report: &Report) -> bool {
     let held_s: f64 = report.holds.iter().map(|hold| hold.held_s).sum();
@@ -183,9 +242,8 @@ fn peak_between_holds(report: &Report, table: &TableReport) -> Option<u64> {
     if report.holds.is_empty() || !holds_are_passing(report) {
         return None;
     }
-    let is_held = |at: usize| report.series.horizon_age.get(at).is_some_and(|age| *age > 0);
     let peaks = table.series.dead_tuples_peak.iter().enumerate();
-    peaks.filter(|(at, _)| !(at.saturating_sub(AFTERMATH_SAMPLES)..=*at).any(is_held)).map(|(_, peak)| *peak).max()
+    peaks.filter(|(at, _)| !report.series.was_held_before(*at)).map(|(_, peak)| *peak).max()
 }
 
 pub(crate) fn whole(time: &TimeSplit) -> f64 {

@@ -225,7 +225,10 @@ impl FromStr for Axis {
         let (name, list) = name_and_value(written).filter(|(name, _)| !name.is_empty()).ok_or_else(|| refuse(usage))?;
         let mut values = Vec::new();
         for value in list.split(',').map(str::trim).filter(|value| !value.is_empty()) {
-            match value.split_once("..").filter(|_| !name.eq_ignore_ascii_case("file")) {
+            match value
+                .split_once("..")
+                .filter(|_| !["file", "migration"].iter().any(|it| name.eq_ignore_ascii_case(it)))
+            {
                 Some((from, rest)) => values.extend(range(from, rest).ok_or_else(|| {
                     refuse("write a range of plain numbers, rising, as 13..18, 0.5..2:0.5 or 200..3200:x2")
                 })?),

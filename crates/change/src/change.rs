@@ -5,13 +5,14 @@ use std::fmt;
 use std::str::FromStr;
 
 use vacsim::scenario::{Assignment, GrowthRate, Statement, TriggerKind};
-use vacsim::{Major, Scenario, Value};
+use vacsim::{Major, Scenario, SimTime, Value};
 
 use crate::error::ChangeError;
-use crate::maintenance::{Maintenance, Schedule};
+use crate::maintenance::{Maintenance, Schedule, hold};
 use crate::managed::{ManagedService, size_bytes};
+use crate::migration::{self, Migration};
 use crate::names::position_of;
-use crate::version::set_version;
+use crate::version::{assign, set_version};
 
 const MAX_LOAD: f64 = 1000.0;
 
@@ -53,6 +54,10 @@ pub enum Change {
     Provider(ManagedService),
     /// `delete=TABLE:60%` and the like.
     Maintenance(Maintenance),
+    /// `migration=FILE`.
+    Migration(Migration),
+    /// `hold=2h`: a snapshot that is held so long in the busiest database.
+    Hold(SimTime),
     /// `at=`, `every=`, `batch=` or `pause=`, for the maintenance before it.
     Schedule(Schedule),
 }
@@ -65,10 +70,6 @@ pub struct LeftOut {
     /// Steps by their position, from 0. They are written from 1.
     pub steps: BTreeSet<usize>,
 }
-
-/// Several changes that are made together. It is printed with commas between them.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Variant(pub Vec<Change>);
 
 impl Change {
     /// `without=holds`.
@@ -108,6 +109,8 @@ impl Change {
                 Self::machine("disk_gb", bytes / f64::from(1 << 30))
             }
             "file" => Self::File(value.to_owned()),
+            "migration" => Self::Migration(Migration { path: value.to_owned(), files: None }),
+            "hold" => Self::Hold(value.parse().map_err(ChangeError::new)?),
             "postgres" => Self::Postgres(value.parse().map_err(ChangeError::new)?),
             "load" => Self::Load(load(value)?),
             "machine" => Self::Storage(value.to_owned()),
@@ -120,7 +123,7 @@ impl Change {
     /// Makes the change, or leaves the scenario as it was if that is refused. The caller validates the result.
     pub fn apply(&self, scenario: &mut Scenario) -> Result<(), ChangeError> {
         match self {
-            Self::Set(assignment) => scenario.assign(assignment).map_err(ChangeError::new)?,
+            Self::Set(assignment) => assign(scenario, assignment)?,
             Self::Postgres(major) => set_version(scenario, *major),
             Self::Load(factor) => multiply_load(scenario, *factor),
             Self::Growth { table, rate } => set_growth(scenario, table.as_deref(), *rate)?,
@@ -128,10 +131,12 @@ impl Change {
             Self::Provider(service) => service.apply(scenario),
             Self::Maintenance(maintenance) => maintenance.apply(scenario)?,
             Self::Schedule(schedule) => schedule.apply(scenario)?,
+            Self::Migration(migration) => migration::apply(&[migration], scenario)?,
+            Self::Hold(length) => hold(scenario, *length),
             Self::Trigger(kind) => scenario.trigger = *kind,
             Self::Without(left_out) => {
                 for position in left_out.positions(scenario)?.into_iter().rev() {
-                    scenario.steps.remove(position);
+                    scenario.remove_step(position);
                 }
                 if left_out.holds {
                     shorten_transactions(scenario);
@@ -144,8 +149,8 @@ impl Change {
 }
 
 /// The names of the changes whose value holds the name of a file or a table.
-pub fn keywords_before_names() -> impl Iterator<Item = &'static str> {
-    Maintenance::USAGES.iter().map(|(keyword, _)| *keyword).chain(["file"])
+pub(crate) fn keywords_before_names() -> impl Iterator<Item = &'static str> {
+    Maintenance::USAGES.iter().map(|(keyword, _)| *keyword).chain(["file", "migration"])
 }
 
 /// Splits `NAME=VALUE`. The name of a table or a file may hold `=`; nothing else does.
@@ -181,26 +186,10 @@ impl fmt::Display for Change {
             Self::Provider(service) => write!(f, "provider={service}"),
             Self::Maintenance(maintenance) => maintenance.fmt(f),
             Self::Schedule(schedule) => schedule.fmt(f),
+            Self::Migration(migration) => write!(f, "migration={}", migration.path),
+            Self::Hold(length) => write!(f, "hold={length}"),
             Self::File(name) => write!(f, "file={name}"),
         }
-    }
-}
-
-impl From<Change> for Variant {
-    fn from(change: Change) -> Self {
-        Self(vec![change])
-    }
-}
-
-impl FromIterator<Change> for Variant {
-    fn from_iter<I: IntoIterator<Item = Change>>(changes: I) -> Self {
-        Self(changes.into_iter().collect())
-    }
-}
-
-impl fmt::Display for Variant {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.iter().map(Change::to_string).collect::<Vec<_>>().join(","))
     }
 }
 

@@ -6,7 +6,8 @@ use vacsim::scenario::{Action, Assignment, Step};
 use vacsim::{Major, Scenario, Value};
 use vacsim_pg::{Definition, Setting, TableOption};
 
-use crate::change::{Change, Variant};
+use crate::change::Change;
+use crate::variant::Variant;
 use crate::names::handle;
 
 /// A server setting, or a storage parameter of the table at a position in the scenario.

@@ -6,12 +6,12 @@ use std::sync::OnceLock;
 use clap::{Args, ValueEnum, ValueHint};
 use vacsim::scenario::limits;
 use vacsim::{Major, RunOptions, Scale, Scenario, SimTime};
-use vacsim_change::{Change, moved_defaults, set_version, shell_quote};
+use vacsim_change::{Change, Variant, moved_defaults, set_version, shell_quote};
 use vacsim_ingest::settings::SettingsFile;
 
 use crate::demos::Demo;
 use crate::failure::{About, Failure, Result};
-use crate::{files, output};
+use crate::{files, migrations, output};
 
 /// `--format` of a command whose result is not a table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -115,7 +115,7 @@ pub(crate) struct ServerArgs {
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(crate) conf: Vec<PathBuf>,
     /// Change a setting (NAME=VALUE), a table's storage parameter (TABLE.NAME=VALUE) or the machine
-    /// (machine.KEY=VALUE); may be repeated
+    /// (machine.KEY=VALUE), or make any change that `compare` takes, such as growth=8%/month; may be repeated
     #[arg(long, value_name = "NAME=VALUE")]
     pub(crate) set: Vec<String>,
     /// A pipe can be read only once.
@@ -131,9 +131,20 @@ impl ServerArgs {
         if let Some(file) = file {
             file.notes.iter().chain(&file.apply(scenario)).for_each(output::note);
         }
-        self.set.iter().try_for_each(|written| {
-            written.parse::<Change>().and_then(|change| change.apply(scenario)).about(format_args!("--set {written}"))
-        })
+        let mut changes = Variant::default();
+        for written in &self.set {
+            let single = || written.parse::<Change>().map(Variant::from);
+            let read = if written.contains(',') {
+                Variant::read(written, scenario, std::iter::empty()).or_else(|_| single())
+            } else {
+                single()
+            };
+            changes.0.extend(read.about(format_args!("--set {written}"))?.0);
+        }
+        for migration in changes.migrations() {
+            migration.files = Some(migrations::read(&migration.path)?);
+        }
+        changes.groups().try_for_each(|group| group.apply(scenario).about(format_args!("--set {group}")))
     }
 
     /// What `--conf` names, if it is given.
@@ -145,11 +156,17 @@ impl ServerArgs {
         read.as_ref().map(Some).map_err(Failure::new)
     }
 
-    /// The files of `--conf`, and those that they include.
+    /// The files of `--conf`, those that they include, and migrations.
     pub(crate) fn inputs(&self) -> impl Iterator<Item = &Path> {
         let included = self.settings_file().ok().flatten().into_iter().flat_map(|file| &file.files);
-        self.conf.iter().chain(included).map(PathBuf::as_path)
+        self.conf.iter().chain(included).map(PathBuf::as_path).chain(values_of("migration", &self.set).map(Path::new))
     }
+}
+
+/// What the changes of one name are given in some variants.
+pub(crate) fn values_of<'a>(name: &'static str, variants: &'a [String]) -> impl Iterator<Item = &'a str> {
+    let changes = variants.iter().flat_map(|variant| variant.split(',')).filter_map(|change| change.split_once('='));
+    changes.filter(move |(own, _)| own.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
 }
 
 /// `--seed` and `--scale`.

@@ -12,6 +12,7 @@ mod failure;
 mod files;
 mod interrupt;
 mod logs;
+mod migrations;
 mod output;
 mod pages;
 mod passwords;

@@ -78,7 +78,7 @@ fn with_schedules(edits: &[Edit]) -> Vec<&Edit> {
 /// The edits that make a variant as `compare --with` takes it; none if it has a part that is no plain `NAME=VALUE`.
 pub(crate) fn of_variant(baseline: &Baseline, written: &str) -> Option<Vec<Edit>> {
     let edit = |change: &Change| match change {
-        Change::Maintenance(_) | Change::Schedule(_) | Change::File(_) => None,
+        Change::Maintenance(_) | Change::Schedule(_) | Change::File(_) | Change::Migration(_) => None,
         _ => {
             let written = change.to_string();
             written

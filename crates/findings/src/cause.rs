@@ -11,7 +11,7 @@ use crate::limits::{self, FEW_DEAD, LAX_SHARE, MANY_DEAD, MANY_PAGES};
 /// A cause accounts for a pile if it made this share of it.
 const LARGE_SHARE: f64 = 0.25;
 /// A table with this many times the dead tuples of its trigger is overdue.
-const OVERDUE: f64 = 1.5;
+pub(crate) const OVERDUE: f64 = 1.5;
 /// The same where nothing shows why, since an ordinary vacuum may be under way.
 const SURELY_OVERDUE: f64 = 2.0;
 /// With no other evidence, this many times is more than a slow or a late vacuum leaves.

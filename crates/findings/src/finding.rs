@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 use vacsim_change::{Variant, shell_quote};
+use vacsim_pg::Calendar;
+use vacsim_pg::human::duration;
 
 /// Something that is wrong. Its text holds table names as they are, so escape it for its medium.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -13,6 +15,10 @@ pub struct Finding {
     pub severity: Severity,
     /// The tables that it is about, the worst first. The sentences name only the first few.
     pub tables: Vec<String>,
+    /// When it first holds, from the start of the run; none outside a run.
+    pub first_s: Option<f64>,
+    /// The times between which that lies.
+    pub first_range_s: Option<TimeRange>,
     /// What a user would notice, in one sentence.
     pub symptom: String,
     /// Why it happens.
@@ -31,6 +37,28 @@ pub struct Finding {
     /// The kinds of finding that follow from it.
     #[serde(skip)]
     pub(crate) consequences: Vec<FindingKind>,
+    #[serde(skip)]
+    pub(crate) calendar: Calendar,
+}
+
+/// The earliest and the latest that something may happen, in seconds from the start of a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct TimeRange {
+    /// The earliest.
+    pub low: f64,
+    /// The latest; none if it may not happen in the run.
+    pub high: Option<f64>,
+}
+
+impl TimeRange {
+    /// `between 3 d and 4.5 d`, unless both ends read alike.
+    pub fn words(self) -> Option<String> {
+        let low = duration(self.low);
+        match self.high.map(duration) {
+            Some(high) => (high != low).then(|| format!("between {low} and {high} into the run")),
+            None => Some(format!("{low} into the run at the earliest, and perhaps not within it")),
+        }
+    }
 }
 
 /// One step away from wraparound.
@@ -66,6 +94,29 @@ impl Finding {
     pub(crate) fn leading_to(mut self, holds: bool, kinds: &[FindingKind]) -> Self {
         self.consequences.extend(kinds.iter().filter(|_| holds));
         self
+    }
+
+    /// With the time at which it first holds, where the facts give that outright.
+    pub(crate) fn since(self, first_s: Option<f64>) -> Self {
+        Self { first_s, ..self }
+    }
+
+    /// When it first holds, with its range, as a sentence; none outside a run.
+    pub fn when(&self) -> Option<String> {
+        let (first_s, range) = (self.first_s?, self.first_range_s?.words());
+        let time = match self.calendar.start_s() {
+            _ if first_s < 1.0 => "From the start".to_owned(),
+            Some(_) => format!("From {}, after {}", self.calendar.show(first_s), duration(first_s)),
+            None => format!("After {}", duration(first_s)),
+        };
+        Some(format!("{time}{}.", range.map(|range| format!(" ({range})")).unwrap_or_default()))
+    }
+
+    /// Whether another finding says as much: it is of the same kind, as severe, and about all the same tables.
+    pub fn is_covered_by(&self, other: &Self) -> bool {
+        let is_alike =
+            self.kind == other.kind && (self.kind != FindingKind::Unexplained || self.symptom == other.symptom);
+        is_alike && self.severity <= other.severity && self.tables.iter().all(|table| other.tables.contains(table))
     }
 
     /// The command that tries the remedy, for a POSIX shell. `scenario` is the scenario's own arguments, already quoted.
@@ -107,7 +158,7 @@ pub enum FindingKind {
     VacuumFailing,
     /// Multixact IDs, or the space for their members, near or reach PostgreSQL's limits.
     MultixactWraparound,
-    /// A table or an index grows beyond 32 TB.
+    /// A table or an index grows beyond 32 TB, or the disk is full.
     SizeLimit,
     /// A setting is risky whatever the workload.
     RiskySetting,

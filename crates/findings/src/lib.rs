@@ -9,6 +9,7 @@
 mod cause;
 pub mod facts;
 mod finding;
+mod first;
 mod holders;
 mod kinds;
 pub mod limits;
@@ -20,7 +21,7 @@ mod wording;
 
 pub use cause::held_by;
 pub use facts::Facts;
-pub use finding::{Finding, FindingKind, RunbookStep, Severity};
+pub use finding::{Finding, FindingKind, RunbookStep, Severity, TimeRange};
 pub use holders::pins_age;
 pub use kinds::findings;
 pub use runbook::runbook;

@@ -45,5 +45,10 @@ pub fn is_late(pile: Pile) -> bool {
 /// How bad an XID or multixact age is, given the age that forces a vacuum; `None` if it is normal.
 pub(crate) fn severity_of_age(age: f64, forced_at: f64) -> Option<Severity> {
     let severity = if age >= CRITICAL_AGE { Severity::Critical } else { Severity::Warning };
-    (age > (AGE_OVERSHOOT * forced_at).clamp(1e8, HALF_WAY_AGE)).then_some(severity)
+    (age > worrying_age(forced_at)).then_some(severity)
+}
+
+/// The age above which it is no longer normal.
+pub(crate) fn worrying_age(forced_at: f64) -> f64 {
+    (AGE_OVERSHOOT * forced_at).clamp(1e8, HALF_WAY_AGE)
 }

@@ -4,15 +4,13 @@
 //! manual VACUUM were VERBOSE. What the model does not count (pins, unused identifiers, full WAL buffers) is 0, and
 //! all CPU time is user time. ANALYZE has no entries, because the report holds only its sums.
 
-use chrono::{NaiveDate, TimeDelta, Timelike};
+use chrono::Timelike;
 use vacsim::report::{Stall, StallKind, VacuumReport};
-use vacsim::{Report, Scenario};
-use vacsim_pg::{Setting, Settings};
+use vacsim::{Report, Scenario, SimTime};
+use vacsim_pg::{Calendar, Setting, Settings, Zone};
 
 use crate::terminal::safe;
 
-/// Time 0 is midnight on a Monday, as the load curves have it.
-const ORIGIN: NaiveDate = NaiveDate::from_ymd_opt(2024, 1, 1).unwrap();
 const BACKEND_PID: u32 = 1000;
 const FIRST_WORKER_PID: u32 = 2000;
 const MEGABYTE: f64 = 1024.0 * 1024.0;
@@ -24,44 +22,51 @@ const EMPTY_STORE_BYTES: u64 = 16 * 1024;
 pub fn entries(scenario: &Scenario, report: &Report) -> String {
     let settings = scenario.resolved_settings().unwrap_or_else(|_| Settings::new(report.postgres));
     let is_on = |setting| settings.try_get(setting).is_some_and(|value| value != 0.0);
+    let calendar = scenario.calendar();
     let vacuums = report.vacuums.iter().map(|vacuum| {
+        let past = scenario.steps.iter().filter(|step| step.at.is_some_and(|at| at.as_secs_f64() <= vacuum.start_s));
         let entry = Entry {
             vacuum,
-            version: report.postgres.number(),
+            calendar,
+            version: past.filter_map(|step| step.postgres).max().unwrap_or(report.postgres).number(),
             tracks_io: is_on(Setting::TrackIoTiming),
             tracks_delay: is_on(Setting::TrackCostDelayTiming),
         };
         (vacuum.start_s + vacuum.elapsed_s, entry.text())
     });
-    let cancelled = report.stalls.iter().filter(|stall| stall.kind == StallKind::CancelledAutovacuum);
-    let mut entries: Vec<_> = vacuums.chain(cancelled.map(cancellation)).collect();
+    let cancelled =
+        report.stalls.iter().filter(|stall| stall.kind == StallKind::CancelledAutovacuum && !stall.timed_out);
+    let mut entries: Vec<_> = vacuums.chain(cancelled.map(|stall| cancellation(&calendar, stall))).collect();
     entries.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut log = String::new();
     if report.vacuums_omitted > 0 {
         let note = format!("vacsim left out the entries of {} more runs", report.vacuums_omitted);
-        log += &message(0.0, BACKEND_PID, "LOG", &[note]);
+        log += &message(&calendar, 0.0, BACKEND_PID, "LOG", &[note]);
     }
     log.extend(entries.into_iter().map(|(_, text)| text));
     log
 }
 
-fn message(time_s: f64, pid: u32, level: &str, lines: &[String]) -> String {
-    let since = TimeDelta::try_milliseconds((time_s * 1e3).round() as i64).unwrap_or_default();
-    let time = ORIGIN.and_time(Default::default()).checked_add_signed(since).unwrap_or_default();
-    let (hour, minute, second, milli) = (time.hour(), time.minute(), time.second(), time.nanosecond() / 1_000_000);
+fn message(calendar: &Calendar, time_s: f64, pid: u32, level: &str, lines: &[String]) -> String {
+    let millis = (time_s * 1e3).round() as u64;
+    let (time, milli) = (calendar.local(SimTime::from_millis(millis)), millis % 1000);
+    let (hour, minute, second) = (time.hour(), time.minute(), time.second());
+    // PostgreSQL writes a zone without an abbreviation as `+02` or `+0530`.
+    let zone = Zone::Fixed(calendar.offset_s(time_s)).to_string().trim_end_matches(":00").replace(':', "");
     let text = lines.iter().map(|line| safe(line)).collect::<Vec<_>>().join("\n\t");
-    format!("{} {hour:02}:{minute:02}:{second:02}.{milli:03} UTC [{pid}] {level}:  {text}\n", time.date())
+    format!("{} {hour:02}:{minute:02}:{second:02}.{milli:03} {zone} [{pid}] {level}:  {text}\n", time.date())
 }
 
-fn cancellation(stall: &Stall) -> (f64, String) {
+fn cancellation(calendar: &Calendar, stall: &Stall) -> (f64, String) {
     let time_s = stall.start_s + stall.duration_s;
-    let say = |level, text| message(time_s, FIRST_WORKER_PID - 1, level, &[text]);
+    let say = |level, text| message(calendar, time_s, FIRST_WORKER_PID - 1, level, &[text]);
     let context = format!("automatic vacuum of table \"{}.{}\"", stall.database, stall.table);
     (time_s, say("ERROR", "canceling autovacuum task".to_owned()) + &say("CONTEXT", context))
 }
 
 struct Entry<'a> {
     vacuum: &'a VacuumReport,
+    calendar: Calendar,
     version: u8,
     tracks_io: bool,
     tracks_delay: bool,
@@ -75,7 +80,7 @@ impl Entry<'_> {
         if !v.automatic {
             let how = if v.aggressive { "aggressively " } else { "" };
             let name = if self.version >= 15 { &name } else { &v.table };
-            text += &message(v.start_s, BACKEND_PID, "INFO", &[format!("{how}vacuuming \"{name}\"")]);
+            text += &message(&self.calendar, v.start_s, BACKEND_PID, "INFO", &[format!("{how}vacuuming \"{name}\"")]);
         }
         if v.failsafe {
             let warning = format!(
@@ -99,7 +104,7 @@ impl Entry<'_> {
     fn at_end(&self, level: &str, lines: &[String]) -> String {
         let v = self.vacuum;
         let pid = if v.automatic { FIRST_WORKER_PID + v.worker.unwrap_or(0) } else { BACKEND_PID };
-        message(v.start_s + v.elapsed_s, pid, level, lines)
+        message(&self.calendar, v.start_s + v.elapsed_s, pid, level, lines)
     }
 
     fn pages_before(&self) -> u64 {

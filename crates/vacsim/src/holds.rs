@@ -104,6 +104,11 @@ impl Holds {
         holder.held.set_rate(f64::from(!holder.open.is_empty()), now);
     }
 
+    /// The time for which each holder of user tables has held so far, added up.
+    pub(crate) fn held_s(&self, now: SimTime) -> f64 {
+        self.holders.values().filter(|holder| holder.reach != Reach::Catalogs).map(|holder| holder.held.at(now)).sum()
+    }
+
     pub(crate) fn is_open(&self, source: HoldSource) -> bool {
         self.holders.get(&source).is_some_and(|holder| !holder.open.is_empty())
     }

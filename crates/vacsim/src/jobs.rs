@@ -62,6 +62,8 @@ pub(crate) struct Job {
     pub(crate) running: Option<RunningTask>,
     /// The rewrite that it has begun.
     pub(crate) rewrite: Option<Rewrite>,
+    /// The pages of the heap and then of each index in the copy that it is replacing, for the table and its TOAST table.
+    pub(crate) old_sizes: Vec<Vec<f64>>,
     ticket: Ticket,
 }
 
@@ -109,6 +111,7 @@ impl Jobs {
             tasks,
             running: None,
             rewrite: None,
+            old_sizes: Vec::new(),
             ticket,
         });
         id
@@ -140,6 +143,13 @@ impl Jobs {
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Job> {
         self.slots.iter().flatten()
+    }
+
+    /// A model has a relation's new copy from the start of its rewrite, but until the end the old one is the table.
+    /// These are the pages of that one's heap and indexes; none unless it is being rewritten.
+    pub(crate) fn old_sizes(&self, id: RelId) -> Option<&[f64]> {
+        let job = self.iter().find(|job| job.utility().is_some_and(|(relation, _)| relation.table == id.table))?;
+        job.old_sizes.get(id.kind.index()).map(Vec::as_slice)
     }
 
     pub(crate) fn running(&self) -> impl Iterator<Item = &RunningTask> {

@@ -11,6 +11,7 @@ use vacsim_findings::facts::{Holder, HolderKind, HoldingStep, Ids, Refusal, Sour
 use vacsim_findings::{Facts, Finding, onset};
 use vacsim_pg::human::{bytes, counted, duration, number};
 
+use crate::maintenance::Disk;
 use crate::run::{Run, ratio};
 
 /// A member takes an XID and a byte of flags in `pg_multixact/members`.
@@ -26,6 +27,10 @@ impl<'a> Run<'a> {
         let (report, ages) = (self.report, &self.report.wraparound);
         let mut facts = Facts::new(Source::Run, self.scenario);
         facts.tables = self.tables.iter().map(|subject| table::of(self, subject)).collect();
+        facts.report = Some(report);
+        let disk = Disk::of(self.scenario, report);
+        facts.full_disk =
+            disk.and_then(|disk| Some((disk.capacity_bytes, disk.full_s.filter(|at_s| *at_s <= report.duration_s)?)));
         facts.needs_connect = facts.tables.windows(2).any(|pair| pair[0].name.database != pair[1].name.database);
         facts.holders = report.holds.iter().map(|hold| self.holder(hold)).collect();
         facts.holders.sort_by_key(|holder| std::cmp::Reverse(holder.xid_age));

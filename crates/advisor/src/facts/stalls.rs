@@ -10,7 +10,7 @@ use vacsim_pg::human::{counted, duration};
 
 use crate::run::Run;
 
-/// Those that blocked queries. That of a dropped partition counts for the oldest one left.
+/// Those that blocked queries or failed a command. That of a dropped partition counts for the oldest one left.
 pub(super) fn of(run: &Run<'_>, tables: &[Table]) -> Vec<Stall> {
     let (report, present) = (run.report, run.tables.iter().map(|table| table.figures).enumerate());
     let oldest: HashMap<_, _> = present.clone().rev().map(|(position, table)| (table.source, position)).collect();
@@ -38,6 +38,8 @@ pub(super) fn of(run: &Run<'_>, tables: &[Table]) -> Vec<Stall> {
         let rounds_s = truncating_s.get(&key).filter(|_| stall.kind == StallKind::Truncation);
         Some(Stall {
             is_untimed: false,
+            start_s: Some(stall.start_s),
+            timed_out: stall.timed_out,
             table: Some(position),
             label: if is_partition_drop { &given.name } else { &table.label }.clone(),
             kind: stall.kind,
@@ -48,7 +50,7 @@ pub(super) fn of(run: &Run<'_>, tables: &[Table]) -> Vec<Stall> {
             evidence: vec![format!("It begins after {}. {in_all}", duration(stall.start_s))],
         })
     };
-    blocking().filter_map(stall).collect()
+    report.stalls.iter().filter(|stall| stall.blocks_queries || stall.timed_out).filter_map(stall).collect()
 }
 
 /// The variant that leaves out the steps which lock the scenario's table at `source`.

@@ -46,6 +46,7 @@ pub(super) fn of(run: &Run<'_>, subject: &Subject<'_>) -> Table {
     let (schema, name) = given.name_parts();
     let name = SqlName { database: Some(figures.database.clone()), schema, name, is_guessed: false };
     let mut table = Table::new(subject.name.clone(), name, subject.as_ref().clone());
+    table.position = Some(subject.position);
     let pile = |dead: f64, rows: f64, threshold: f64| Pile {
         dead,
         rows: Some(rows),
@@ -92,11 +93,11 @@ fn bulk_changes(run: &Run<'_>, source: usize) -> Vec<BulkChange> {
     let once = run.steps_on(source).filter(|(_, step)| {
         matches!(step.action, Action::Delete | Action::Update) && (step.every.is_none() || step.batch.is_some())
     });
-    once.map(|(position, step)| BulkChange {
+    once.map(|(position, _)| BulkChange {
         step: position + 1,
-        start: sample_at(step.at.unwrap_or_default().as_secs_f64()),
+        start: sample_at(run.scenario.earliest_start(position).unwrap_or_default().as_secs_f64()),
         // A sample at the very time of the step may come before it.
-        done: sample_at(done_s(run.scenario, step)) + 1,
+        done: sample_at(done_s(run.scenario, position)) + 1,
     })
     .collect()
 }
@@ -227,6 +228,7 @@ fn saturation(vacuum: &VacuumReport, machine: &MachineProfile) -> Option<Saturat
     let nears_a_limit =
         loads.into_iter().any(|(moved, limit)| ratio(moved, limit * vacuum.elapsed_s) >= SATURATED_SHARE);
     (nears_a_limit && vacuum.time.io_s >= MIN_SATURATED_S.max(vacuum.elapsed_s / 2.0)).then(|| Saturation {
+        start_s: Some(vacuum.start_s),
         elapsed_s: vacuum.elapsed_s,
         sleep_s: vacuum.time.sleep_s,
         is_forced: matches!(vacuum.cause, Cause::XidAge | Cause::MultixactAge),
@@ -250,16 +252,8 @@ fn add_sizes(table: &mut Table, run: &Run<'_>, subject: &Subject<'_>, settled: u
     // Rows that come and go in a cycle need the room of their peak.
     let (at_start, at_peak) =
         (of_last_rows(rows.first()), of_last_rows(rows.iter().skip(settled.max(rows.len() / 2)).max()));
-    // A rewrite that has not ended has won nothing.
-    let unfinished = run
-        .report
-        .rewrites
-        .iter()
-        .find(|it| !it.finished && (&it.table, &it.database) == (&figures.table, &figures.database));
-    let before =
-        unfinished.map(|it| run.report.series.time_s.partition_point(|time_s| *time_s < it.start_s).saturating_sub(1));
     let size = |[start, end, packed]: [u64; 3], all: &[u64], error: f64| Size {
-        pages: end as f64 * before.and_then(|at| Some(ratio(*all.get(at)? as f64, *all.last()? as f64))).unwrap_or(1.0),
+        pages: end as f64,
         needed: Some(packed.max(1) as f64 * at_peak),
         start: Some((start as f64, packed as f64 * at_start)),
         growth: growth(all, rows),

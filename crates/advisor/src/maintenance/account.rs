@@ -43,11 +43,11 @@ pub struct Account {
 impl Account {
     pub(crate) fn all(scenario: &Scenario, report: &Report) -> Vec<Self> {
         let account = |(position, step): (usize, &Step)| {
-            let is_once = step.at.is_some() && (step.every.is_none() || step.batch.is_some());
+            let is_once = step.at.or(step.after).is_some() && (step.every.is_none() || step.batch.is_some());
             let rewrites: Vec<_> = report.rewrites.iter().filter(|rewrite| rewrite.step == position).collect();
             let family = || Some(Family::of(report, scenario.table_position(step.table.as_ref()?)?));
             let account = match step.action {
-                Action::Delete | Action::Update if is_once => of_bulk_change(scenario, step, &family()?),
+                Action::Delete | Action::Update if is_once => of_bulk_change(scenario, position, &family()?),
                 _ if rewrites.is_empty() => return None,
                 _ => of_rewrites(step, &rewrites, &family()?),
             };
@@ -95,19 +95,21 @@ fn batches(scenario: &Scenario, step: &Step) -> Option<u64> {
 }
 
 /// When a step that runs once, or its last batch, is done.
-pub(crate) fn done_s(scenario: &Scenario, step: &Step) -> f64 {
-    let later_s =
-        batches(scenario, step).zip(step.every).map(|(batches, every)| (batches - 1) as f64 * every.as_secs_f64());
-    step.at.or(step.every).unwrap_or_default().as_secs_f64() + later_s.unwrap_or(0.0)
+pub(crate) fn done_s(scenario: &Scenario, position: usize) -> f64 {
+    (scenario.earliest_start(position).unwrap_or_default() + scenario.own_time(&scenario.steps[position])).as_secs_f64()
 }
 
 /// When the last batch of any step runs; 0 if none goes by batches.
 pub(crate) fn last_batch_s(scenario: &Scenario) -> f64 {
-    scenario.steps.iter().filter(|step| step.batch.is_some()).map(|step| done_s(scenario, step)).fold(0.0, f64::max)
+    (0..scenario.steps.len())
+        .filter(|at| scenario.steps[*at].batch.is_some())
+        .map(|at| done_s(scenario, at))
+        .fold(0.0, f64::max)
 }
 
-fn of_bulk_change(scenario: &Scenario, step: &Step, family: &Family<'_>) -> Account {
-    let (start_s, done_s) = (step.at.unwrap_or_default().as_secs_f64(), done_s(scenario, step));
+fn of_bulk_change(scenario: &Scenario, position: usize, family: &Family<'_>) -> Account {
+    let (step, done_s) = (&scenario.steps[position], done_s(scenario, position));
+    let start_s = scenario.earliest_start(position).unwrap_or_default().as_secs_f64();
     let (name, verb) = (
         step.table.as_deref().unwrap_or_default(),
         if step.action == Action::Delete { "delete from" } else { "update of" },

@@ -71,8 +71,9 @@ impl Disk {
         if slot_wal_bytes > 0.0 {
             summary += &format!(" A replication slot keeps up to {} of the run's WAL.", bytes(slot_wal_bytes));
         }
-        let (full_s, utc_offset_s) = (within_s.or(later_s), scenario.origin.utc_offset_s);
-        let full_at_s = full_s.zip(scenario.origin.at_s).map(|(full_s, start_s)| start_s as f64 + full_s);
+        let (full_s, calendar) = (within_s.or(later_s), scenario.calendar());
+        let utc_offset_s = calendar.offset_s(full_s.unwrap_or(0.0));
+        let full_at_s = full_s.zip(calendar.start_s()).map(|(full_s, start_s)| start_s as f64 + full_s);
         Some(Self { capacity_bytes, peak_bytes, slot_wal_bytes, full_s, full_at_s, utc_offset_s, summary })
     }
 }

@@ -55,7 +55,9 @@ impl Case {
 
     pub(super) fn without_holders(&self) -> Self {
         let mut case = self.clone();
-        case.scenario.steps.retain(|step| !step.action.is_hold());
+        for position in (0..self.scenario.steps.len()).rev().filter(|at| self.scenario.steps[*at].action.is_hold()) {
+            case.scenario.remove_step(position);
+        }
         shorten_transactions(&mut case.scenario);
         case
     }

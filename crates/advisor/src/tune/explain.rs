@@ -43,6 +43,9 @@ pub(super) fn tuning(tuner: &Tuner<'_>, before: &Verdict) -> Tuning {
     if tuner.asked.guesses_the_disk(scenario) && !(blockers.is_empty() && edits.is_empty()) {
         notes.push(UNMEASURED_DISK.to_owned());
     }
+    if scenario.has_growth() {
+        notes.push("Traffic grows, so each mean is that at the end of the run wherever it is worse there.".to_owned());
+    }
     let purpose = Purpose { goals: goals.iter().map(phrase).collect(), reasons: tuner.reasons.clone() };
     let Scripts { target, sql, undo, settings, settings_undo, deployment, .. } =
         Scripts::of(scenario, edits, &purpose, search.goals.target.unwrap_or_default());

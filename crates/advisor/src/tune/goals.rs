@@ -174,7 +174,7 @@ impl Goals {
         let bloat = figures.wasted_pages().min(table.pages().saturating_sub(table.pages_start())) as f64 * PAGE_BYTES;
         let needed = (figures.heap_pages_packed + figures.index_pages_packed) as f64 * PAGE_BYTES;
         let mut goals = vec![
-            (Aim::Dead, figures.dead_tuples_mean, dead_limit.round()),
+            (Aim::Dead, table.dead_mean, dead_limit.round()),
             (Aim::Bloat, bloat, (self.bloat_share * needed).max(LITTLE_BLOAT_BYTES)),
             (Aim::XidAge, self.xid_age_of(&figures.series.xid_age, figures.xid_age_peak), self.xid_age),
             (Aim::LongestVacuum, table.longest_s, self.longest_vacuum_s),
@@ -184,7 +184,7 @@ impl Goals {
         if figures.inserts > 10 * (figures.updates + figures.deletes) && figures.heap_pages_start > 0 {
             let heap_bytes = (figures.heap_pages_start + figures.heap_pages) as f64 / 2.0 * PAGE_BYTES;
             let limit = (NOT_VISIBLE_SHARE * heap_bytes).max(LITTLE_NOT_VISIBLE_BYTES);
-            goals.push((Aim::Visibility, (1.0 - figures.all_visible_share_mean) * heap_bytes, limit));
+            goals.push((Aim::Visibility, (1.0 - table.visible_mean) * heap_bytes, limit));
         }
         let share = |metric| error_share(metric, run.report, &[figures]);
         let reading = |(aim, value, limit): (Aim, f64, f64)| {

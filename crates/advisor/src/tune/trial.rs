@@ -38,7 +38,7 @@ impl Simulated {
     }
 
     pub(super) fn run(&self) -> Run<'_> {
-        Run::new(&self.scenario, &self.report)
+        Run::at_end_of_growth(&self.scenario, &self.report)
     }
 }
 

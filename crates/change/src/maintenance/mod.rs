@@ -6,3 +6,4 @@ mod task;
 
 pub use schedule::Schedule;
 pub use task::{Maintenance, Task};
+pub(crate) use task::{START, drop_index, hold, pick_live_rows};

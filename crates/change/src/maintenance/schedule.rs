@@ -2,15 +2,15 @@
 
 use std::fmt;
 
-use vacsim::scenario::Action;
+use vacsim::scenario::{Action, Step};
 use vacsim::{Scenario, SimTime};
-use vacsim_pg::When;
+use vacsim_pg::{Calendar, When};
 
 use crate::error::ChangeError;
 
 const DEFAULT_PAUSE: SimTime = SimTime::from_secs(1);
 
-/// A change to the scenario's last step, which is the maintenance that is written before it.
+/// A change to the scenario's last step or sequence of steps, which is the maintenance that is written before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Schedule {
@@ -40,20 +40,33 @@ impl Schedule {
     }
 
     pub(crate) fn apply(self, scenario: &mut Scenario) -> Result<(), ChangeError> {
-        let calendar = scenario.calendar();
-        let is_batched = matches!(self, Self::Batch(_) | Self::Pause(_));
-        let fits = |action| !is_batched || matches!(action, Action::Delete | Action::Update);
-        let Some(step) = scenario.steps.last_mut().filter(|step| step.table.is_some() && fits(step.action)) else {
+        let (calendar, is_batched) = (scenario.calendar(), matches!(self, Self::Batch(_) | Self::Pause(_)));
+        let first = scenario.steps.len().checked_sub(1).map_or(0, |last| scenario.first_of_sequence(last));
+        let fits = |step: &&mut Step| match is_batched {
+            true => matches!(step.action, Action::Delete | Action::Update),
+            false => {
+                step.after.is_none()
+                    && (step.table.is_some() || step.action.is_hold() || step.action == Action::Upgrade)
+            }
+        };
+        let steps: Vec<_> = scenario.steps[first..].iter_mut().filter(fits).collect();
+        if steps.is_empty() {
             let maintenance = if is_batched { "delete= or backfill=" } else { "maintenance such as vacuum_full=TABLE" };
             return Err(ChangeError::new(format_args!("{self} must come after {maintenance}")));
-        };
+        }
+        steps.into_iter().try_for_each(|step| self.apply_to(step, &calendar))
+    }
+
+    fn apply_to(self, step: &mut Step, calendar: &Calendar) -> Result<(), ChangeError> {
         match self {
             Self::At(when) => step.at = Some(calendar.time_of(when, SimTime::ZERO).map_err(ChangeError::new)?),
             Self::Every(_) if step.batch.is_some() => {
                 return Err(ChangeError::new("batches go through the table once; pause= is the time between them"));
             }
             Self::Every(interval) => step.every = Some(interval),
-            Self::Batch(ids) => (step.batch, step.every) = (Some(ids), step.every.or(Some(DEFAULT_PAUSE))),
+            Self::Batch(ids) => {
+                (step.batch, step.every, step.length) = (Some(ids), step.every.or(Some(DEFAULT_PAUSE)), None)
+            }
             Self::Pause(_) if step.batch.is_none() => return Err(ChangeError::new("pause= must come after batch=")),
             Self::Pause(interval) => step.every = Some(interval),
         }

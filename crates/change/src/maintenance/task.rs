@@ -1,17 +1,19 @@
 //! What is done to a table: how it is written, and the steps or the schema that stand for it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
-use vacsim::scenario::{Action, Column, ColumnType, Filter, Operation, Step, Values};
+use vacsim::scenario::{Action, Column, ColumnType, Filter, Index, Operation, Step, Values};
 use vacsim::{Scenario, SimTime, Value};
 use vacsim_pg::Unit;
 
 use super::partition::partition;
 use crate::error::ChangeError;
+use crate::migration::add_index;
 use crate::names::{handle, position_of, unknown};
 
 /// Maintenance starts here unless it is told otherwise: on the clock, so that its work is counted.
-const START: SimTime = SimTime::from_secs(1);
+pub(crate) const START: SimTime = SimTime::from_secs(1);
 const NEW_COLUMN: &str = "(backfilled)";
 
 /// Something that is done to one table.
@@ -38,6 +40,12 @@ pub enum Task {
     Backfill(String),
     /// `backfill=TABLE:8B`: a new column of so many bytes, which is NULL until an update of every row fills it.
     BackfillNew(u32),
+    /// `vacuum=TABLE`: a manual VACUUM.
+    Vacuum,
+    /// `vacuum_freeze=TABLE`: VACUUM (FREEZE).
+    VacuumFreeze,
+    /// `add_index=TABLE:COLUMN+COLUMN`: a B-tree from the start of the run, and its concurrent build.
+    AddIndex(Vec<String>),
     /// `vacuum_full=TABLE`.
     VacuumFull,
     /// `repack=TABLE`: pg_repack, or REPACK (CONCURRENTLY) from 19 on.
@@ -57,6 +65,9 @@ impl Maintenance {
     pub const USAGES: &[(&str, &str)] = &[
         ("delete", "delete=TABLE:60% for the oldest rows, or delete=TABLE:60%:spread"),
         ("backfill", "backfill=TABLE:COLUMN, or backfill=TABLE:8B for a new column of that size"),
+        ("vacuum", "vacuum=TABLE"),
+        ("vacuum_freeze", "vacuum_freeze=TABLE"),
+        ("add_index", "add_index=TABLE:COLUMN, or add_index=TABLE:COLUMN+COLUMN"),
         ("vacuum_full", "vacuum_full=TABLE"),
         ("repack", "repack=TABLE"),
         ("reindex", "reindex=TABLE"),
@@ -94,6 +105,13 @@ impl Maintenance {
                 step.set = vec![NEW_COLUMN.to_owned()];
                 table.columns.push(new_column(*bytes));
             }
+            Task::Vacuum => step.action = Action::Vacuum,
+            Task::VacuumFreeze => (step.action, step.freeze) = (Action::Vacuum, true),
+            Task::AddIndex(columns) => {
+                (step.action, step.concurrently) = (Action::Ddl, true);
+                (step.index, step.label) =
+                    (Some(add_index(scenario, position, Index::on(columns))?), Some(self.to_string()));
+            }
             Task::VacuumFull => (step.action, step.full) = (Action::Vacuum, true),
             Task::Repack => (step.action, step.concurrently) = (Action::Repack, true),
             Task::Reindex => (step.action, step.concurrently) = (Action::Reindex, true),
@@ -109,9 +127,24 @@ impl Maintenance {
     }
 }
 
+/// Adds a snapshot that is held so long in the database with the most transactions.
+pub(crate) fn hold(scenario: &mut Scenario, length: SimTime) {
+    let mut rates = BTreeMap::<&str, f64>::new();
+    scenario
+        .workloads
+        .iter()
+        .for_each(|workload| *rates.entry(scenario.database_of(workload)).or_default() += workload.rate);
+    let mut step = Step::new(Action::HoldSnapshot);
+    (step.at, step.length) = (Some(START), Some(length));
+    step.database = rates.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(database, _)| database.to_owned());
+    scenario.steps.push(step);
+}
+
 /// A table's name may hold colons, so the parts are taken from the right.
 fn read<'a>(name: &str, value: &'a str) -> Option<(&'a str, Task)> {
     match name {
+        "vacuum" => return Some((value, Task::Vacuum)),
+        "vacuum_freeze" => return Some((value, Task::VacuumFreeze)),
         "vacuum_full" => return Some((value, Task::VacuumFull)),
         "repack" => return Some((value, Task::Repack)),
         "reindex" => return Some((value, Task::Reindex)),
@@ -132,6 +165,7 @@ fn read<'a>(name: &str, value: &'a str) -> Option<(&'a str, Task)> {
             )
         }
         "backfill" => Task::Backfill(last.to_owned()),
+        "add_index" => Task::AddIndex(last.split('+').map(|column| column.trim().to_owned()).collect()),
         "drop_index" => Task::DropIndex(last.to_owned()),
         "partition" => Task::Partition(last.parse().ok().filter(|every| *every > SimTime::ZERO)?),
         _ => Task::Fillfactor(last.parse().ok().filter(|percent| (10..=100).contains(percent))?),
@@ -153,7 +187,7 @@ fn new_column(bytes: u32) -> Column {
 }
 
 /// The application does not go on asking for rows that are gone.
-fn pick_live_rows(scenario: &mut Scenario, position: usize) {
+pub(crate) fn pick_live_rows(scenario: &mut Scenario, position: usize) {
     let names = scenario.clone();
     let names = names.table_names();
     for statement in scenario.workloads.iter_mut().flat_map(|workload| &mut workload.transaction) {
@@ -164,7 +198,7 @@ fn pick_live_rows(scenario: &mut Scenario, position: usize) {
     }
 }
 
-fn drop_index(scenario: &mut Scenario, position: usize, name: &str) -> Result<(), ChangeError> {
+pub(crate) fn drop_index(scenario: &mut Scenario, position: usize, name: &str) -> Result<(), ChangeError> {
     let table = &scenario.tables[position];
     let names: Vec<_> = (0..table.indexes.len()).map(|at| table.index_name(at)).collect();
     let at = names.iter().position(|known| known == name).ok_or_else(|| {
@@ -178,6 +212,14 @@ fn drop_index(scenario: &mut Scenario, position: usize, name: &str) -> Result<()
         }
     }
     scenario.workloads = workloads;
+    let own = handle(scenario, position);
+    for step in scenario
+        .steps
+        .iter_mut()
+        .filter(|step| step.index.as_deref() == Some(name) && step.table.as_ref() == Some(&own))
+    {
+        (step.index, step.scan) = (None, true);
+    }
     let table = &mut scenario.tables[position];
     for stage in table.life.iter_mut().filter(|stage| stage.via.as_deref() == Some(name)) {
         (stage.via, stage.seq_scan) = (None, true);
@@ -196,6 +238,9 @@ impl fmt::Display for Maintenance {
             Task::Delete { percent, spread: true } => write!(f, "delete={table}:{percent}%:spread"),
             Task::Backfill(column) => write!(f, "backfill={table}:{column}"),
             Task::BackfillNew(bytes) => write!(f, "backfill={table}:{bytes}B"),
+            Task::Vacuum => write!(f, "vacuum={table}"),
+            Task::VacuumFreeze => write!(f, "vacuum_freeze={table}"),
+            Task::AddIndex(columns) => write!(f, "add_index={table}:{}", columns.join("+")),
             Task::VacuumFull => write!(f, "vacuum_full={table}"),
             Task::Repack => write!(f, "repack={table}"),
             Task::Reindex => write!(f, "reindex={table}"),

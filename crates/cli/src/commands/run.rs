@@ -3,7 +3,7 @@
 use serde::Serialize;
 use vacsim::report::TableReport;
 use vacsim::{Report, Simulation};
-use vacsim_advisor::{Finding, Runner, add_ranges, findings};
+use vacsim_advisor::{Finding, Headroom, Milestone, Runner, add_ranges, findings, timeline};
 use vacsim_pg::human;
 use vacsim_render::{csv, html, log, text};
 
@@ -54,6 +54,9 @@ pub(super) struct Flags {
     /// Describe this table in full, and leave the others out of the output; may be repeated
     #[arg(long, value_name = "NAME")]
     table: Vec<String>,
+    /// Find how much more load brings the first warning, which takes several runs [default: in text, if that is quick]
+    #[arg(long)]
+    headroom: bool,
     #[command(flatten)]
     fail_on: FailOn,
     #[command(flatten)]
@@ -66,6 +69,8 @@ pub(super) struct Flags {
 #[derive(Serialize)]
 struct Json<'a> {
     findings: &'a [Finding],
+    timeline: &'a [Milestone],
+    headroom: Option<&'a Headroom>,
     #[serde(flatten)]
     report: &'a Report,
 }
@@ -92,10 +97,17 @@ pub(super) fn simulate(input: &ScenarioArgs, flags: &Flags) -> Result<Status> {
         add_ranges(&scenario, &mut report, &Runner::new(flags.engine.options()).watched_by(&watcher))?;
     }
     let findings = findings(&scenario, &report);
+    let timeline = timeline(&scenario, &report, &findings);
+    let mut headroom = Headroom::shown_by(&scenario, &findings);
+    let is_wanted = flags.headroom || flags.format == Format::Text && Headroom::is_quick_after(&report);
+    if headroom.is_none() && is_wanted && !report.interrupted {
+        let watcher = |_: vacsim_advisor::Progress<'_>| !interrupt.is_requested();
+        headroom = Headroom::search(&scenario, Runner::new(flags.engine.options()).watched_by(&watcher))?;
+    }
     let options = output::text_options().with_all(flags.all);
     let is_wanted = |table: &TableReport| wanted.is_empty() || wanted.contains(&table.source);
-    let text =
-        (flags.format == Format::Text).then(|| text::run_of(&scenario, &report, &findings, &source, options, &wanted));
+    let text = (flags.format == Format::Text)
+        .then(|| text::run_of(&scenario, &report, &findings, &source, options, &wanted, headroom.as_ref()));
     if !wanted.is_empty() {
         report.tables.retain(is_wanted);
         let tables = &report.tables;
@@ -105,7 +117,12 @@ pub(super) fn simulate(input: &ScenarioArgs, flags: &Flags) -> Result<Status> {
     }
     match flags.format {
         Format::Text => output::print(&text.unwrap_or_default())?,
-        Format::Json => output::json(&Json { findings: &findings, report: &report })?,
+        Format::Json => output::json(&Json {
+            findings: &findings,
+            timeline: &timeline,
+            headroom: headroom.as_ref(),
+            report: &report,
+        })?,
         Format::Csv => output::print(&csv::run(&report))?,
         Format::Log => output::print(&log::entries(&scenario, &report))?,
     }

@@ -57,8 +57,11 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     }
     let mut grid = Grid::new(args.vary.iter().map(|axis| axis.parse::<Axis>()).collect::<std::result::Result<_, _>>()?);
     (grid.shard, grid.table) = (args.shard, args.table.clone());
-    let files = grid.axes.iter().filter(|axis| axis.name.eq_ignore_ascii_case("file")).flat_map(|axis| &axis.values);
-    let (baseline, inputs) = super::compare::baseline(&args.scenario, &files.map(String::as_str).collect::<Vec<_>>())?;
+    let values = |name: &str| {
+        let axes = grid.axes.iter().filter(|axis| axis.name.eq_ignore_ascii_case(name));
+        axes.flat_map(|axis| &axis.values).map(String::as_str).collect::<Vec<_>>()
+    };
+    let (baseline, inputs) = super::compare::baseline(&args.scenario, &values("file"), &values("migration"))?;
     args.pages.check(&inputs)?;
     let work = args.batch.run("Sweeping", |runner| sweep(&baseline, &grid, runner.with_seeds(args.seeds)));
     let Some(sweep) = work? else { return Ok(Status::NotMet) };

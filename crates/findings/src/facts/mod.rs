@@ -7,7 +7,7 @@ mod stall;
 mod table;
 
 use serde::Serialize;
-use vacsim::Scenario;
+use vacsim::{Report, Scenario};
 use vacsim_change::Levers;
 use vacsim_pg::{Major, Rules, Setting};
 
@@ -36,6 +36,10 @@ pub struct Facts<'a> {
     pub source: Source,
     /// The version, the settings, the storage parameters, and who manages them.
     pub server: Levers<'a>,
+    /// The run, from whose series findings get their times.
+    pub report: Option<&'a Report>,
+    /// The capacity of the disk in bytes and when it is full, if that is within the run.
+    pub full_disk: Option<(f64, f64)>,
     /// The tables and TOAST tables.
     pub tables: Vec<Table>,
     /// Whether a statement about a table must first move to that table's database.
@@ -140,6 +144,8 @@ impl<'a> Facts<'a> {
         Self {
             source,
             server: Levers::new(server),
+            report: None,
+            full_disk: None,
             tables: Vec::new(),
             needs_connect: false,
             databases: Vec::new(),

@@ -15,6 +15,10 @@ pub struct Stall {
     pub kind: StallKind,
     /// The command is the drop of an old partition.
     pub is_partition_drop: bool,
+    /// When in a run it began.
+    pub start_s: Option<f64>,
+    /// The command gave up at its `lock_timeout`.
+    pub timed_out: bool,
     /// How long it lasted.
     pub duration_s: f64,
     /// The same with the other rounds, for a truncation, which takes the lock again and again.

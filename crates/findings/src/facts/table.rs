@@ -11,6 +11,8 @@ pub struct Table {
     pub label: String,
     /// Its name in statements.
     pub name: SqlName,
+    /// In a run, its position among the report's tables.
+    pub position: Option<usize>,
     /// Its storage parameters and rows.
     pub relation: Relation,
     /// The dead tuples above which it is due, on average.
@@ -170,6 +172,8 @@ pub struct Passes {
 /// A vacuum that kept the device at its limit.
 #[derive(Clone, Debug, Default)]
 pub struct Saturation {
+    /// When in a run it began.
+    pub start_s: Option<f64>,
     /// How long it took.
     pub elapsed_s: f64,
     /// The part of that in the cost delay.

@@ -14,9 +14,9 @@ use crate::wording::{also_affected, distinct_labels, pile_of};
 
 const KIND: FindingKind = FindingKind::Bloat;
 /// How many times the needed size is bloat, for what has settled and for what keeps growing.
-const HEAP_FACTORS: (f64, f64) = (2.0, 1.5);
+pub(crate) const HEAP_FACTORS: (f64, f64) = (2.0, 1.5);
 /// A B-tree under random changes settles about half empty.
-const INDEX_FACTORS: (f64, f64) = (3.0, 2.2);
+pub(crate) const INDEX_FACTORS: (f64, f64) = (3.0, 2.2);
 
 pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
     [heaps(facts), indexes(facts), left_by_a_step(facts), kept_wal(facts)].into_iter().flatten().collect()

@@ -70,6 +70,6 @@ fn saturating(facts: &Facts<'_>) -> Option<Finding> {
         byte_rate(machine.throughput_mb_s * 1e6),
         number(machine.iops)
     );
-    let finding = Finding::about(FindingKind::DiskBound, Severity::Warning, &symptom, &[table]);
+    let finding = Finding::about(FindingKind::DiskBound, Severity::Warning, &symptom, &[table]).since(vacuum.start_s);
     Some(finding.because(cause).shown_by([vacuum.evidence.clone()]).mended_by(facts, remedy))
 }

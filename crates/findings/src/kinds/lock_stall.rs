@@ -21,13 +21,14 @@ const OUTAGE_S: f64 = 60.0;
 const LONG_ROUND_S: f64 = 0.1;
 
 pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
-    [blocked(facts), locked_out(facts)].into_iter().flatten().collect()
+    [blocked(facts), timed_out(facts), locked_out(facts)].into_iter().flatten().collect()
 }
 
 fn blocked(facts: &Facts<'_>) -> Option<Finding> {
     let matters =
         |stall: &&Stall| stall.total_s >= if stall.duration_s >= LONG_ROUND_S { LONG_STALL_S } else { OUTAGE_S };
     let mut stalls: Vec<_> = facts.stalls.iter().filter(|stall| stall.is_untimed || matters(stall)).collect();
+    let first_s = stalls.iter().filter_map(|stall| stall.start_s).reduce(f64::min);
     let has_ended = |stall: &Stall| stall.queue.as_ref().is_some_and(|queue| queue.has_ended);
     stalls.sort_by(|a, b| has_ended(a).cmp(&has_ended(b)).then(b.duration_s.total_cmp(&a.duration_s)));
     let mut seen = HashSet::new();
@@ -53,11 +54,37 @@ fn blocked(facts: &Facts<'_>) -> Option<Finding> {
         None => lasting,
     };
     let mut finding = Finding::new(FindingKind::LockStall, severity, symptom + &behind + &also_affected(&labels))
+        .since(first_s)
         .because(cause)
         .shown_by(stall.queue.as_ref().map(|queue| chain(queue, stall.kind)))
         .shown_by(stall.evidence.clone());
     finding.tables = stalls.iter().filter_map(|stall| Some(facts.tables[stall.table?].label.clone())).collect();
     Some(finding.mended_by(facts, remedy))
+}
+
+fn timed_out(facts: &Facts<'_>) -> Option<Finding> {
+    let stall = facts.stalls.iter().find(|stall| stall.timed_out)?;
+    let symptom =
+        format!("A command gives up on the lock of {} after {}, and fails", stall.label, duration(stall.duration_s));
+    let (cause, remedy) = match stall.kind {
+        StallKind::BehindForcedVacuum => (
+            "A vacuum to prevent wraparound has the lock, and gives way to nobody.",
+            "Run it when that vacuum has ended, or freeze the table beforehand.",
+        ),
+        StallKind::CancelledAutovacuum => (
+            "An autovacuum has the lock, and gives way only to a command that has waited deadlock_timeout.",
+            "Make lock_timeout longer than deadlock_timeout, or retry.",
+        ),
+        _ => ("Another command has the lock.", "Run it away from scheduled maintenance."),
+    };
+    let tables: Vec<_> = stall.table.iter().map(|position| &facts.tables[*position]).collect();
+    let finding = Finding::about(FindingKind::LockStall, Severity::Warning, &symptom, &tables).since(stall.start_s);
+    Some(
+        finding
+            .because(cause)
+            .shown_by(["The steps after it are not simulated.".to_owned()])
+            .mended_by(facts, Remedy::new(remedy)),
+    )
 }
 
 /// Who blocks whom.

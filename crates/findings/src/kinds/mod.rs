@@ -22,6 +22,8 @@ mod wraparound;
 
 use crate::facts::Facts;
 use crate::finding::Finding;
+pub(crate) use bloat::{HEAP_FACTORS, INDEX_FACTORS};
+pub(crate) use slow::LONG_RUN_VACUUM_S;
 
 const KINDS: [fn(&Facts<'_>) -> Vec<Finding>; 18] = [
     held_horizon::find,
@@ -47,6 +49,7 @@ const KINDS: [fn(&Facts<'_>) -> Vec<Finding>; 18] = [
 /// What is wrong, the worst first. A cause stands before its consequence, and is as severe.
 pub fn findings(facts: &Facts<'_>) -> Vec<Finding> {
     let mut found: Vec<_> = KINDS.iter().flat_map(|find| find(facts)).collect();
+    found.iter_mut().for_each(|finding| crate::first::date(facts, finding));
     found.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.kind));
     for cause in 0..found.len() {
         let consequence = found[..cause].iter().position(|finding| found[cause].consequences.contains(&finding.kind));

@@ -9,11 +9,12 @@ use crate::wording::{peak_of, severity_of_pile};
 
 /// A vacuum this long is worth a word. A run shows that its table keeps up, so there it must be four times as long.
 const LONG_VACUUM_S: f64 = 3600.0;
+pub(crate) const LONG_RUN_VACUUM_S: f64 = 4.0 * LONG_VACUUM_S;
 
 /// The finding without its cause and remedy, and its tables: those whose vacuums mostly sleep, or those whose do not.
 pub(super) fn vacuums<'a>(facts: &'a Facts<'_>, kind: FindingKind) -> Option<(Finding, Vec<&'a Table>)> {
     let is_behind = |table: &Table| cause::of(facts, table) == Some(Cause::SlowVacuum);
-    let long_s = if facts.is_run() { 4.0 * LONG_VACUUM_S } else { LONG_VACUUM_S };
+    let long_s = if facts.is_run() { LONG_RUN_VACUUM_S } else { LONG_VACUUM_S };
     let is_slow = |table: &Table| {
         let is_long = table.vacuums.longest_s >= long_s && !cause::is_swollen_by_hold(table);
         table.vacuums.sleep_share.is_some_and(|share| (share >= 0.5) == (kind == FindingKind::ThrottleBound))

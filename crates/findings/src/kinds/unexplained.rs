@@ -12,9 +12,13 @@ use crate::{queries, statements};
 const KIND: FindingKind = FindingKind::Unexplained;
 /// Tables that get a line of evidence.
 const LISTED_TABLES: usize = 5;
+const LISTED_STATEMENTS: usize = 20;
 
 pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
-    [overdue(facts), not_reproduced(facts), not_read(facts), open_hold(facts)].into_iter().flatten().collect()
+    [overdue(facts), not_reproduced(facts), not_read(facts), not_understood(facts), open_hold(facts)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn overdue(facts: &Facts<'_>) -> Option<Finding> {
@@ -65,6 +69,25 @@ fn not_read(facts: &Facts<'_>) -> Option<Finding> {
             .because("Its tables are not in the scenario, yet they share autovacuum's workers and the limit on XIDs.")
             .shown_by(others.to_vec())
             .mended_by(facts, remedy.running([queries::DATABASES])),
+    )
+}
+
+/// A statement that names no table of the scenario can harm one only through code that is not seen.
+fn not_understood(facts: &Facts<'_>) -> Option<Finding> {
+    let mut unread: Vec<_> = facts.server.scenario.unread.iter().filter(|_| facts.is_run()).collect();
+    unread.sort_by_key(|statement| statement.table.is_none());
+    let severity = if unread.first()?.table.is_some() { Severity::Warning } else { Severity::Notice };
+    let symptom = format!(
+        "The migration has {} that may bear on vacuum and could not be simulated, such as that at {}:{}.",
+        human::counted(unread.len() as u64, "statement"),
+        unread[0].file,
+        unread[0].line
+    );
+    Some(
+        Finding::new(KIND, severity, symptom)
+            .because("The forecast is made without them, so it may be far off.")
+            .shown_by(unread.iter().take(LISTED_STATEMENTS).map(|it| format!("{}:{}: {}.", it.file, it.line, it.what)))
+            .mended_by(facts, Remedy::new("Judge them by hand, or give what they do as plain SQL or as a variant.")),
     )
 }
 

@@ -1,6 +1,6 @@
 //! The words and tables of a comparison.
 
-use vacsim_advisor::{Comparison, Difference, Outcome, Severity};
+use vacsim_advisor::{Comparison, Difference, Finding, MilestoneKind, Outcome, Severity};
 use vacsim_pg::human::{change, counted, date, duration};
 
 use crate::charts::sentence_case;
@@ -8,6 +8,8 @@ use crate::terminal::Align::{Left, Right};
 use crate::terminal::{Cell, Table, Tone};
 
 const HEADLINE_DIFFERENCES: usize = 3;
+const LISTED_LOCKS: usize = 5;
+const LISTED_UNREAD: usize = 20;
 
 /// How the baseline was run.
 pub(crate) fn conditions(comparison: &Comparison) -> String {
@@ -35,20 +37,24 @@ pub(crate) fn troubles(outcome: &Outcome) -> String {
     }
 }
 
+/// A finding with its time.
+pub(crate) fn sentence(finding: &Finding) -> String {
+    let when = finding.when().filter(|_| finding.first_s >= Some(1.0)).map(|when| format!(" {when}"));
+    format!("{}: {}{}", finding.kind.title(), finding.symptom, when.unwrap_or_default())
+}
+
 pub(crate) fn verdict(comparison: &Comparison, position: usize) -> (Tone, Vec<String>) {
     if position == 0 {
         let baseline = &comparison.variants[0];
-        let symptoms = baseline.findings.iter().map(|finding| format!("{}: {}", finding.kind.title(), finding.symptom));
+        let symptoms = baseline.findings.iter().map(sentence);
         let clear = baseline.findings.is_empty().then(|| troubles(baseline));
         return (tone_of(baseline, Tone::Plain), symptoms.chain(clear).chain(maintenance(baseline)).collect());
     }
     let (baseline, variant) = (&comparison.variants[0], &comparison.variants[position]);
-    let has = |outcome: &Outcome, kind| outcome.findings.iter().any(|finding| finding.kind == kind);
-    let titles = |from: &Outcome, other: &Outcome, shared: bool| -> Vec<_> {
-        from.findings.iter().filter(|f| has(other, f.kind) == shared).map(|f| f.kind.title()).collect()
-    };
-    let [gone, left, new] =
-        [titles(baseline, variant, false), titles(variant, baseline, true), titles(variant, baseline, false)];
+    let titles = |findings: Vec<&Finding>| findings.into_iter().map(|finding| finding.kind.title()).collect::<Vec<_>>();
+    let gone = baseline.findings.iter().filter(|old| variant.findings.iter().all(|finding| finding.kind != old.kind));
+    let left = variant.findings.iter().enumerate().filter(|(at, _)| !variant.brings.contains(at)).map(|(_, it)| it);
+    let [gone, left, new] = [gone.collect(), left.collect(), variant.brought().collect()].map(titles);
     let tone = match () {
         _ if !new.is_empty() => Tone::Warn,
         _ if !gone.is_empty() => Tone::Good,
@@ -66,7 +72,15 @@ pub(crate) fn verdict(comparison: &Comparison, position: usize) -> (Tone, Vec<St
     let findings = if findings.is_empty() { troubles(variant) } else { findings.join(" ") };
     let moves = moves.unwrap_or_else(|| "No figure differs by enough to matter.".to_owned());
     let fills = variant.disk.as_ref().and_then(|disk| disk.full_s).is_some_and(|at| at <= variant.report.duration_s);
-    (if fills { Tone::Bad } else { tone }, [findings].into_iter().chain(maintenance(variant)).chain([moves]).collect())
+    (
+        if fills { Tone::Bad } else { tone },
+        [findings]
+            .into_iter()
+            .chain(variant.brought().map(sentence))
+            .chain(maintenance(variant))
+            .chain([moves])
+            .collect(),
+    )
 }
 
 /// Whatever a variant cures, it is not shown as good while a warning or worse remains.
@@ -83,7 +97,16 @@ fn maintenance(outcome: &Outcome) -> impl Iterator<Item = String> {
         Some(at_s) => format!("{} It is full on {}.", disk.summary, date(at_s, disk.utc_offset_s)),
         None => disk.summary.clone(),
     });
-    outcome.maintenance.iter().map(|account| account.summary.clone()).chain(disk)
+    let unread = outcome
+        .unread
+        .iter()
+        .take(LISTED_UNREAD)
+        .map(|it| format!("Not understood, {}:{}: {}.", it.file, it.line, it.what));
+    let locks = outcome.locks.iter().take(LISTED_LOCKS).map(|lock| lock.summary.clone());
+    let late =
+        outcome.timeline.iter().filter(|it| it.kind == MilestoneKind::Upgrade && it.at_s > outcome.report.duration_s);
+    let accounts = outcome.maintenance.iter().map(|account| account.summary.clone());
+    unread.chain(late.map(|upgrade| upgrade.what.clone())).chain(locks).chain(accounts).chain(disk)
 }
 
 /// `columns` are the positions of some variants, with their headings.

@@ -39,8 +39,8 @@ impl<'a> RunCharts<'a> {
 
     /// With the server's dates on the clock, if the scenario was captured.
     pub(crate) fn dated(self, scenario: &Scenario) -> Self {
-        let origin = &scenario.origin;
-        Self { start_s: origin.at_s.map(|at_s| at_s as f64 + f64::from(origin.utc_offset_s)), ..self }
+        let calendar = scenario.calendar();
+        Self { start_s: calendar.start_s().map(|at_s| at_s as f64 + f64::from(calendar.offset_s(0.0))), ..self }
     }
 
     /// Each a whole line of the page.

@@ -79,6 +79,7 @@ impl Document {
                 h3 { (finding.kind.title()) " " span.badge { (finding.severity.name()) } }
                 p { (safe(&finding.symptom)) }
                 dl {
+                    @if let Some(when) = finding.when() { dt { "When" } dd { (when) } }
                     dt { "Cause" }
                     dd { (safe(&finding.cause)) }
                     @if !finding.evidence.is_empty() { dt { "Evidence" } }

@@ -1,7 +1,7 @@
 //! The page of one run.
 
 use vacsim::{Report, Scenario};
-use vacsim_advisor::Finding;
+use vacsim_advisor::{Finding, timeline};
 use vacsim_pg::human::{counted, date};
 
 use super::document::Document;
@@ -29,6 +29,11 @@ pub fn run(scenario: &Scenario, report: &Report, findings: &[Finding], source: &
     if let Some(at_s) = origin.at_s {
         page.heading(&format!("As captured on {}", date(at_s as f64, origin.utc_offset_s)));
         page.tiles(&tiles::at_start(report));
+    }
+    let lines = summary::timeline::lines(&timeline(scenario, report, findings), &scenario.calendar(), LISTED_VACUUMS);
+    if !lines.is_empty() {
+        page.section("What happens when");
+        page.facts(&lines.into_iter().map(|line| (line.when, line.what)).collect::<Vec<_>>());
     }
     page.section("Findings");
     if findings.is_empty() {

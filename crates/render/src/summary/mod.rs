@@ -4,6 +4,7 @@ mod detail;
 pub(crate) mod present;
 mod server;
 mod tables;
+pub(crate) mod timeline;
 mod view;
 pub(crate) mod watched;
 mod words;

@@ -2,7 +2,7 @@
 
 use vacsim::report::{Hold, StallKind, TableReport};
 use vacsim::scenario::Action;
-use vacsim::{MachineProfile, Report, Scenario};
+use vacsim::{MachineProfile, Report, Scenario, SimTime};
 use vacsim_advisor::Names;
 use vacsim_findings::onset;
 use vacsim_pg::human::{byte_rate, bytes, count, counted, date, duration, number, percent};
@@ -38,20 +38,19 @@ pub(crate) fn headline(scenario: &Scenario, report: &Report) -> String {
     )
 }
 
-/// For a captured scenario, the real dates of its start, its end, and what happens between.
+/// The real dates of its start and its end, and its growth.
 pub(crate) fn dates(scenario: &Scenario, report: &Report) -> Vec<Fact> {
-    let Some(start_s) = scenario.origin.at_s else { return Vec::new() };
-    let at = |since_s: f64| date(start_s as f64 + since_s, scenario.origin.utc_offset_s);
-    let parts = [
-        Some(format!("from the capture at {} to {}", at(0.0), at(report.duration_s))),
-        report
-            .wraparound
-            .warning_s
-            .filter(|at_s| *at_s >= 1.0)
-            .map(|at_s| format!("wraparound warnings from {}", at(at_s))),
-        report.wraparound.stop_s.map(|at_s| format!("writes refused from {}", at(at_s))),
-    ];
-    vec![("Dates", clauses(parts, "; "))]
+    let calendar = scenario.calendar();
+    let dates = calendar.start_s().map(|start_s| {
+        let at = |since_s: f64| date(start_s as f64 + since_s, calendar.offset_s(since_s));
+        let capture = if scenario.origin.at_s == Some(start_s) { "the capture at " } else { "" };
+        ("Dates", format!("from {capture}{} to {}", at(0.0), at(report.duration_s)))
+    });
+    let growth = scenario.growth.map(|growth| {
+        let factor = growth.factor_at(SimTime::from_secs_f64(report.duration_s));
+        ("Growth", format!("{growth}, which makes {} times the traffic at the end", number(factor)))
+    });
+    dates.into_iter().chain(growth).collect()
 }
 
 /// Workers, I/O, wraparound, the horizon, stalls and sampling.
@@ -115,8 +114,13 @@ fn io(report: &Report) -> String {
     if read + dirtied + wal == 0.0 {
         return String::new();
     }
+    let of_limit = io.vacuum_iops_peak_share.map(|share| format!(", {} of the volume's limit", percent(share)));
+    let iops = match io.vacuum_iops_peak >= 1.0 {
+        true => format!("; up to {} IOPS{}", number(io.vacuum_iops_peak.round()), of_limit.unwrap_or_default()),
+        false => String::new(),
+    };
     format!(
-        "read {} and dirtied {} ({} on average); WAL {} ({} of all)",
+        "read {} and dirtied {} ({} on average){iops}; WAL {} ({} of all)",
         bytes(read),
         bytes(dirtied),
         byte_rate((read + dirtied) / report.duration_s),

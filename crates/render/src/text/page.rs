@@ -1,13 +1,15 @@
 //! A page of text under construction: headings, facts, tables, findings and notes.
 
-use vacsim_advisor::{Finding, Severity};
+use vacsim_advisor::{Finding, Milestone, Severity};
 use vacsim_change::shell_quote;
+use vacsim_pg::Calendar;
 use vacsim_pg::human::{count, counted};
 
-use crate::summary::Fact;
+use crate::summary::{Fact, timeline};
 use crate::terminal::{Table, TextOptions, Tone, WIDTH, width};
 
 const DETAILED_FINDINGS: usize = 3;
+const LISTED_FORCED: usize = 3;
 const LISTED_NOTES: usize = 5;
 
 /// The tone that goes with a severity.
@@ -91,12 +93,22 @@ impl Page {
         }
     }
 
+    pub(crate) fn timeline(&mut self, milestones: &[Milestone], calendar: &Calendar) {
+        let lines = timeline::lines(milestones, calendar, self.most(LISTED_FORCED));
+        let Some(columns) = lines.iter().map(|line| line.when.len()).max() else { return };
+        self.heading("What happens when", "");
+        for line in lines {
+            self.paragraph(line.tone, &format!("  {:columns$}  ", line.when), &line.what);
+        }
+    }
+
     pub(crate) fn finding(&mut self, position: usize, finding: &Finding) {
         self.gap();
         let title = format!("{}. {} ({})", position + 1, finding.kind.title(), finding.severity.name());
         self.out += &format!("{}\n", self.options.paint(severity_tone(finding.severity), &title));
         self.out += &self.options.paragraph(Tone::Plain, "   ", &finding.symptom);
-        let mut parts = Vec::new();
+        let when = finding.when();
+        let mut parts: Vec<_> = when.iter().map(|when| ("When", when)).collect();
         if position < self.most(DETAILED_FINDINGS) {
             parts.push(("Cause", &finding.cause));
             let label = |line| if line == 0 { "Evidence" } else { "" };

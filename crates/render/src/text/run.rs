@@ -1,7 +1,7 @@
 //! The summary of a run.
 
 use vacsim::{Report, Scenario};
-use vacsim_advisor::Finding;
+use vacsim_advisor::{Finding, Headroom, timeline};
 
 use super::page::Page;
 use crate::summary::{self, TableView};
@@ -14,7 +14,7 @@ const LISTED_STALLS: usize = 3;
 
 /// The summary of a run. `source` is the scenario's arguments, already quoted, for the commands that findings offer.
 pub fn run(scenario: &Scenario, report: &Report, findings: &[Finding], source: &str, options: TextOptions) -> String {
-    run_of(scenario, report, findings, source, options, &[])
+    run_of(scenario, report, findings, source, options, &[], None)
 }
 
 /// The same with only the tables at these positions in the scenario, each in full. With no position, all.
@@ -25,12 +25,14 @@ pub fn run_of(
     source: &str,
     options: TextOptions,
     tables: &[usize],
+    headroom: Option<&Headroom>,
 ) -> String {
     let mut page = Page::new(options);
     if findings.is_empty() {
         let (tone, title, sentence) = summary::verdict(report);
         page.paragraph(tone, &format!("{title}. "), &sentence);
     }
+    page.timeline(&timeline(scenario, report, findings), &scenario.calendar());
     for (position, finding) in findings.iter().enumerate() {
         page.finding(position, finding);
         if !finding.compare.is_empty() {
@@ -42,6 +44,7 @@ pub fn run_of(
     }
     page.heading(&summary::headline(scenario, report), "");
     page.facts(&summary::dates(scenario, report));
+    page.facts(headroom.map(|headroom| ("Headroom", headroom.summary.clone())).as_slice());
     page.facts(&summary::server_facts(report));
     let mut views = summary::ranked(report, findings);
     views.retain(|view| tables.is_empty() || tables.contains(&view.table.source));

@@ -102,6 +102,8 @@ fn begin_rewrite(parts: &mut Parts, id: JobId, relation: RelId, how: RewritePlan
         job.tasks.push_front(Task::Utility(relation));
         return Meter::default();
     }
+    let pages = |sizes: Vec<(f64, f64)>| sizes.into_iter().map(|(pages, _)| pages).collect();
+    job.old_sizes = table.kinds().map(|kind| pages(table.model.sizes(kind, world.now))).collect();
     let work = match how.of_heap {
         true => table.rewrite(how.concurrently, world),
         false => table.reindex(how.concurrently, world),
@@ -141,7 +143,7 @@ pub(super) fn end_utility(parts: &mut Parts, job: JobId, relation: RelId, since:
     let has_only_waited = jobs[job].tasks.front() == Some(&Task::Utility(relation));
     if let Some(rewrite) = rewrite_of(&jobs[job], plan, world.now, true).filter(|_| !has_only_waited) {
         recorder.record(Observation::Rewrote(relation, rewrite));
-        jobs[job].rewrite = None;
+        (jobs[job].rewrite, jobs[job].old_sizes) = (None, Vec::new());
     }
     if command_of(&jobs[job], plan).is_some_and(Command::blocks_queries) {
         world.locks.unblock_writes(relation.table);

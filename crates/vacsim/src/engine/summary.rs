@@ -91,9 +91,10 @@ fn xid_rate(plan: &Plan, world: &World, origin: &Origin) -> f64 {
 
 fn table_report(Parts { plan, world, tables, jobs, recorder, origin, .. }: &mut Parts, id: RelId) -> TableReport {
     let (now, duration_s) = (world.now, world.now.as_secs_f64());
-    let (point, need) = (relation_point(id, tables, world), tables.refresh(id, world));
+    let (point, need) = (relation_point(id, tables, jobs, world), tables.refresh(id, world));
     let table = tables.read(id.table);
-    let (figures, sizes) = (table.model.figures(id.kind, now), table.model.sizes(id.kind, now));
+    let (figures, mut sizes) = (table.model.figures(id.kind, now), table.model.sizes(id.kind, now));
+    sizes.iter_mut().zip(jobs.old_sizes(id).unwrap_or_default()).for_each(|((pages, _), old)| *pages = pages.max(*old));
     let History { writes, dead_seconds, visible_seconds, walks } = table.model.history(id.kind, now);
     let (table, standing) = (&*table, table.state(id.kind));
     let mean = |total: f64, since: SimTime| (now > since).then(|| total / (now - since).as_secs_f64());

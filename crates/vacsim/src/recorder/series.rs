@@ -19,7 +19,10 @@ pub(crate) struct ServerPoint {
     /// Seconds that workers have run since the start.
     pub(crate) worker_s: f64,
     pub(crate) xid_age: u64,
+    pub(crate) multixact_age: u64,
     pub(crate) horizon_age: u64,
+    /// Seconds for which holders have held the horizon since the start.
+    pub(crate) held_s: f64,
 }
 
 /// One relation at one instant.
@@ -118,6 +121,8 @@ impl ServerSeries {
             time_s: samples.iter().map(|sample| sample.server.time.as_secs_f64()).collect(),
             busy_workers: rates(|sample| sample.server.worker_s).map(|workers| workers as f32).collect(),
             xid_age: samples.iter().map(|sample| sample.server.xid_age).collect(),
+            multixact_age: samples.iter().map(|sample| sample.server.multixact_age).collect(),
+            held_share: rates(|sample| sample.server.held_s).map(|share| share.min(1.0) as f32).collect(),
             horizon_age: samples.iter().map(|sample| sample.server.horizon_age).collect(),
             vacuum_read_bytes_s: whole(|sample| sample.vacuum_io.reads * f64::from(PAGE_BYTES)),
             vacuum_dirtied_bytes_s: whole(|sample| sample.vacuum_io.dirtied * f64::from(PAGE_BYTES)),

@@ -246,6 +246,10 @@ pub struct Series {
     pub busy_workers: Vec<f32>,
     /// Age of the oldest datfrozenxid.
     pub xid_age: Vec<u64>,
+    /// Age of the oldest datminmxid.
+    pub multixact_age: Vec<u64>,
+    /// Share of the time during which the horizon was held.
+    pub held_share: Vec<f32>,
     /// XID age of the oldest holder of the horizon.
     pub horizon_age: Vec<u64>,
     /// Bytes a second read by vacuum and ANALYZE.
@@ -254,6 +258,15 @@ pub struct Series {
     pub vacuum_dirtied_bytes_s: Vec<u64>,
     /// Bytes of WAL a second written by them.
     pub vacuum_wal_bytes_s: Vec<u64>,
+}
+
+impl Series {
+    /// Whether the horizon was held so shortly before a sample that vacuum may still be clearing up.
+    pub fn was_held_before(&self, sample: usize) -> bool {
+        const AFTERMATH_SAMPLES: usize = 2;
+        let is_held = |at: usize| self.held_share.get(at) > Some(&0.0) || self.horizon_age.get(at) > Some(&0);
+        (sample.saturating_sub(AFTERMATH_SAMPLES)..=sample).any(is_held)
+    }
 }
 
 /// A caution about the result.

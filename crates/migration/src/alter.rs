@@ -1,0 +1,134 @@
+//! ALTER TABLE.
+
+use crate::cursor::{Cursor, Read};
+use crate::index;
+use crate::statement::{Action, Column, Effect, Index, Lock, Name};
+
+/// A default that calls only these is worked out once, so the rows that exist stay as they are.
+#[rustfmt::skip]
+const STABLE_FUNCTIONS: [&str; 20] = [
+    "now", "current_timestamp", "localtimestamp", "transaction_timestamp", "statement_timestamp", "timezone",
+    "current_setting", "date_trunc", "date_part", "extract", "to_timestamp", "to_jsonb", "jsonb_build_object",
+    "jsonb_build_array", "cast", "coalesce", "lower", "md5", "floor", "round",
+];
+const AFTER_DEFAULT: [&str; 7] = ["not null", "check", "constraint", "references", "unique", "primary key", "collate"];
+/// These change the catalogs under a lock that lets statements through.
+const CONCURRENT_CHANGES: [&str; 2] = ["cluster on", "set without cluster"];
+/// These change the catalogs and no row.
+#[rustfmt::skip]
+const CATALOG_CHANGES: [&str; 14] = [
+    "owner to", "enable", "disable", "force", "no force", "replica identity", "inherit", "no inherit", "of", "not of",
+    "set without oids", "alter constraint", "rename constraint", "set schema",
+];
+
+/// What follows ALTER TABLE.
+pub(crate) fn table(mut cursor: Cursor<'_>) -> Read<Vec<Effect>> {
+    let table = cursor.table()?;
+    let actions =
+        cursor.items().into_iter().flat_map(|item| actions(item).unwrap_or_else(|why| vec![Action::Unread(why)]));
+    let own = actions.map(|action| Effect::OnTable(table.clone(), action));
+    Ok(own.chain(locks_of_references(cursor, &table)).collect())
+}
+
+/// A new foreign key locks the table that it refers to, and a new partition its parent.
+pub(crate) fn locks_of_references(cursor: Cursor<'_>, own: &Name) -> Vec<Effect> {
+    let others = ["references", "partition of"].into_iter().flat_map(|phrase| cursor.after_each(phrase));
+    let others = others.filter_map(|mut rest| rest.name().ok()).filter(|name| name != own);
+    others.map(|name| Effect::OnTable(name, Action::Lock(Lock::Blocking))).collect()
+}
+
+fn actions(mut cursor: Cursor<'_>) -> Read<Vec<Action>> {
+    Ok(vec![match () {
+        _ if cursor.sees_any(&CONCURRENT_CHANGES) => Action::Lock(Lock::Concurrent),
+        _ if cursor.sees_any(&CATALOG_CHANGES) => Action::Lock(Lock::Blocking),
+        _ if cursor.eat("add") => return add(cursor),
+        _ if cursor.eat("drop constraint") => Action::DropConstraint(existing(&mut cursor)?),
+        _ if cursor.eat_any(&["drop column", "drop"]) => Action::DropColumn(existing(&mut cursor)?),
+        _ if cursor.eat_any(&["alter column", "alter"]) => alter_column(cursor)?,
+        _ if cursor.eat("validate constraint") => Action::Check(Lock::Concurrent),
+        _ if cursor.eat("rename to") => Action::Rename(cursor.identifier()?),
+        _ if cursor.eat_any(&["rename column", "rename"]) => {
+            let from = cursor.identifier()?;
+            cursor.eat("to");
+            Action::RenameColumn(from, cursor.identifier()?)
+        }
+        _ if cursor.sees_any(&["set tablespace", "set access method"]) => Action::Rewrite(Lock::Blocking),
+        _ if cursor.sees_any(&["set logged", "set unlogged"]) => Action::SetUnlogged(cursor.sees("set unlogged")),
+        _ if cursor.eat("set") => Action::SetOptions(cursor.options(Some("on"))?),
+        _ if cursor.eat("reset") => Action::SetOptions(cursor.options(None)?),
+        _ if cursor.sees_any(&["attach partition", "detach partition"]) => {
+            return Err("the traffic that it moves between tables is not known".to_owned());
+        }
+        _ => return Err(cursor.refusal()),
+    }])
+}
+
+fn existing(cursor: &mut Cursor<'_>) -> Read<String> {
+    cursor.eat("if exists");
+    cursor.identifier()
+}
+
+fn add(mut cursor: Cursor<'_>) -> Read<Vec<Action>> {
+    let name = if cursor.eat("constraint") { Some(cursor.identifier()?) } else { None };
+    let with_index = |cursor, unique| {
+        let index = index::definition(cursor, Index { name, unique, ..Index::default() });
+        index.map(|index| Action::AddIndex(index, Lock::Blocking))
+    };
+    Ok(vec![match () {
+        _ if cursor.sees_any(&["unique using index", "primary key using index"]) => Action::Lock(Lock::Blocking),
+        _ if cursor.eat_any(&["unique", "primary key"]) => with_index(cursor, true)?,
+        _ if cursor.eat("exclude") => with_index(cursor, false)?,
+        _ if cursor.sees_any(&["check", "foreign key", "not null"]) => match cursor.after("not valid") {
+            Some(_) => Action::Lock(Lock::Blocking),
+            None => Action::Check(Lock::Blocking),
+        },
+        _ => return add_column(cursor),
+    }])
+}
+
+fn add_column(mut cursor: Cursor<'_>) -> Read<Vec<Action>> {
+    cursor.eat("column");
+    cursor.eat("if not exists");
+    let mut column = Column { name: cursor.identifier()?, type_name: type_name(&mut cursor)?, ..Column::default() };
+    // ON DELETE SET DEFAULT and GENERATED BY DEFAULT give no expression.
+    let default = { cursor }.until(&["on delete", "on update", "generated"]).after("default");
+    let default = default.map(|mut rest| rest.until(&AFTER_DEFAULT)).filter(|value| !value.sees("null"));
+    let is_volatile = |value: Cursor<'_>| value.functions().any(|name| !STABLE_FUNCTIONS.contains(&name.as_str()));
+    let is_generated = ["stored", "identity"].into_iter().any(|word| cursor.after(word).is_some());
+    column.rewrites = is_generated || column.type_name.contains("serial") || default.is_some_and(is_volatile);
+    column.has_default = column.rewrites || default.is_some();
+    let is_unique = ["unique", "primary key"].into_iter().any(|words| cursor.after(words).is_some());
+    let index = is_unique.then(|| Index { unique: true, columns: vec![column.name.clone()], ..Index::default() });
+    let is_checked = cursor.after("check").or(cursor.after("references").filter(|_| column.has_default)).is_some();
+    let more = [
+        index.map(|index| Action::AddIndex(index, Lock::Blocking)),
+        is_checked.then_some(Action::Check(Lock::Blocking)),
+    ];
+    Ok([Action::AddColumn(column)].into_iter().chain(more.into_iter().flatten()).collect())
+}
+
+fn type_name(cursor: &mut Cursor<'_>) -> Read<String> {
+    let written = cursor.parse(|parser| parser.parse_data_type())?.to_string().to_ascii_lowercase();
+    let name = if written.contains('[') { "array" } else { written.split('(').next().unwrap_or_default() };
+    Ok(name.trim().trim_matches('"').to_owned())
+}
+
+fn alter_column(mut cursor: Cursor<'_>) -> Read<Action> {
+    let name = cursor.identifier()?;
+    Ok(match () {
+        _ if cursor.eat_any(&["type", "set data type"]) => {
+            let type_name = type_name(&mut cursor)?;
+            Action::ChangeType(Column {
+                name,
+                type_name,
+                has_default: false,
+                rewrites: cursor.after("using").is_some(),
+            })
+        }
+        _ if cursor.sees("set not null") => Action::Check(Lock::Blocking),
+        _ if cursor.sees("set expression") => Action::Rewrite(Lock::Blocking),
+        _ if cursor.sees_any(&["set statistics", "reset"]) => Action::Lock(Lock::Concurrent),
+        _ if cursor.sees_any(&["set", "drop", "add generated", "restart"]) => Action::Lock(Lock::Blocking),
+        _ => return Err(cursor.refusal()),
+    })
+}
