@@ -15,15 +15,15 @@ mod ranges;
 mod run;
 mod runner;
 mod sweep;
-pub mod tolerance;
 mod timeline;
+pub mod tolerance;
 mod tune;
 
 pub use baseline::Baseline;
 pub use compare::{Comparison, Difference, Outcome, compare};
 pub use error::Error;
 pub use evaluation::Evaluation;
-pub use facts::findings;
+pub use facts::{findings, findings_among};
 pub use headroom::Headroom;
 pub use maintenance::{Account, Disk, LockForecast};
 pub use metric::{Metric, Spread, Unit};

@@ -7,8 +7,8 @@ use vacsim::{Major, Scenario, Value};
 use vacsim_pg::{Definition, Setting, TableOption};
 
 use crate::change::Change;
-use crate::variant::Variant;
 use crate::names::handle;
+use crate::variant::Variant;
 
 /// A server setting, or a storage parameter of the table at a position in the scenario.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

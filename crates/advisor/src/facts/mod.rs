@@ -8,7 +8,7 @@ use vacsim::scenario::Action;
 use vacsim::{Report, Scenario};
 use vacsim_change::{Change, LeftOut};
 use vacsim_findings::facts::{Holder, HolderKind, HoldingStep, Ids, Refusal, Source};
-use vacsim_findings::{Facts, Finding, onset};
+use vacsim_findings::{Facts, Finding, FindingKind, onset};
 use vacsim_pg::human::{bytes, counted, duration, number};
 
 use crate::maintenance::Disk;
@@ -20,6 +20,25 @@ const MEMBER_BYTES: f64 = 5.0;
 /// What is wrong in a run of a scenario: root causes first, the worst of them leading. A healthy system has none.
 pub fn findings(scenario: &Scenario, report: &Report) -> Vec<Finding> {
     vacsim_findings::findings(&Run::new(scenario, report).facts())
+}
+
+/// The same, with the range of each finding's time widened to the runs of `others` that fit the same statistics.
+pub fn findings_among(scenario: &Scenario, report: &Report, others: &[(Scenario, Report)]) -> Vec<Finding> {
+    let mut own = findings(scenario, report);
+    for (scenario, report) in others.iter().filter(|_| !own.is_empty()).collect::<Vec<_>>() {
+        let theirs = findings(scenario, report);
+        for finding in own.iter_mut().filter(|finding| finding.kind != FindingKind::Unexplained) {
+            let shares_a_table =
+                |it: &&Finding| it.tables.is_empty() || it.tables.iter().any(|table| finding.tables.contains(table));
+            let alike = theirs.iter().filter(|it| it.kind == finding.kind).filter(shares_a_table);
+            let first_s = alike.filter_map(|it| it.first_s).reduce(f64::min);
+            if let Some(range) = &mut finding.first_range_s {
+                range.low = range.low.min(first_s.unwrap_or(range.low));
+                range.high = range.high.zip(first_s).map(|(own_s, their_s)| own_s.max(their_s));
+            }
+        }
+    }
+    own
 }
 
 impl<'a> Run<'a> {

@@ -83,7 +83,7 @@ pub(super) fn of(run: &Run<'_>, subject: &Subject<'_>) -> Table {
     table.vacuums = vacuums(run, subject);
     (table.xid_age, table.multixact_age) =
         (Some(figures.xid_age_peak as f64), Some(run.report.wraparound.multixact_age_peak as f64));
-    add_sizes(&mut table, run, subject, changes.iter().map(|change| change.done).max().unwrap_or(0));
+    add_sizes(&mut table, subject, changes.iter().map(|change| change.done).max().unwrap_or(0));
     table.without_locks = without_locking_steps(run, figures.source);
     table
 }
@@ -244,7 +244,7 @@ fn saturation(vacuum: &VacuumReport, machine: &MachineProfile) -> Option<Saturat
 }
 
 /// `settled` is the first sample after the last bulk change.
-fn add_sizes(table: &mut Table, run: &Run<'_>, subject: &Subject<'_>, settled: usize) {
+fn add_sizes(table: &mut Table, subject: &Subject<'_>, settled: usize) {
     let (figures, series) = (subject.figures, &subject.figures.series);
     let (rows, error) = (&series.live_tuples, unshared_error(figures));
     let of_last_rows =

@@ -109,8 +109,10 @@ impl Maintenance {
             Task::VacuumFreeze => (step.action, step.freeze) = (Action::Vacuum, true),
             Task::AddIndex(columns) => {
                 (step.action, step.concurrently) = (Action::Ddl, true);
-                (step.index, step.label) =
-                    (Some(add_index(scenario, position, Index::on(columns))?), Some(self.to_string()));
+                (step.index, step.label) = (
+                    Some(add_index(scenario, position, Index::on(columns), (&self.to_string(), 1))?),
+                    Some(self.to_string()),
+                );
             }
             Task::VacuumFull => (step.action, step.full) = (Action::Vacuum, true),
             Task::Repack => (step.action, step.concurrently) = (Action::Repack, true),

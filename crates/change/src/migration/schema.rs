@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 use vacsim::scenario::{
-    Action as Does, Assignment, Column, ColumnType, Index, IndexMethod, Operation, Predicate, Table, Values, limits,
+    Action as Does, Assignment, Column, ColumnType, Index, IndexMethod, Operation, Predicate, Table, Unread, Values,
+    limits,
 };
 use vacsim::{Scenario, Value};
 use vacsim_migration::{self as sql, Action, Lock, Name, Term, Test};
@@ -20,11 +21,16 @@ const GUESSED_BYTES: u32 = 24;
 /// The entries that a row gives a new GIN index.
 const GUESSED_GIN_KEYS: f64 = 5.0;
 
-/// Adds an index to a table from the start, and returns its name.
+/// Adds an index to a table from the start, and returns its name. `file` and `line` say where it is written.
 ///
 /// A capture knows the values only of the columns that it needs. Any other is constant there, so that no update would
 /// change it. Those that the index reads get values now.
-pub(crate) fn add_index(scenario: &mut Scenario, position: usize, mut index: Index) -> Result<String, ChangeError> {
+pub(crate) fn add_index(
+    scenario: &mut Scenario,
+    position: usize,
+    mut index: Index,
+    (file, line): (&str, u64),
+) -> Result<String, ChangeError> {
     let table = &scenario.tables[position];
     if let Some(name) = index.read_columns().find(|name| table.columns.iter().all(|column| column.name != **name)) {
         return Err(unknown_column(table, name));
@@ -36,6 +42,16 @@ pub(crate) fn add_index(scenario: &mut Scenario, position: usize, mut index: Ind
     let wanted = index.name.take().unwrap_or_else(|| format!("{own_name}_{}_idx", index.columns.join("_")));
     let mut names = std::iter::once(wanted.clone()).chain((1..).map(|number| format!("{wanted}{number}")));
     index.name = names.find(|name| !taken.contains(name));
+    if table.doubt.as_ref().is_some_and(|doubt| doubt.set_is_guessed) {
+        let mut unread = Unread::default();
+        (unread.file, unread.line, unread.table) = (file.to_owned(), line, Some(handle(scenario, position)));
+        unread.what = format!(
+            "the new index on {}: updates of its columns are no longer HOT, and the capture did not see which columns \
+             the updates change; capture again with pg_stat_statements",
+            table.name
+        );
+        scenario.unread.push(unread);
+    }
     let table = &mut scenario.tables[position];
     table
         .columns
@@ -224,7 +240,7 @@ impl Session {
         }
         let index = self.index(position, given)?;
         let mut step = self.lock(position, lock);
-        let name = add_index(&mut self.scenario, position, index)?;
+        let name = add_index(&mut self.scenario, position, index, (&self.file, self.line))?;
         self.indexes.extend(given.name.clone().map(|written| (written, name.clone())));
         step.index = Some(name);
         self.push(step);

@@ -41,7 +41,8 @@ enum Meaning {
 pub(super) struct Session {
     pub(super) scenario: Scenario,
     /// The file and the line of the statement in hand.
-    pub(super) place: String,
+    pub(super) file: String,
+    pub(super) line: u64,
     tables: HashMap<String, Meaning>,
     /// The indexes that it has created on new tables.
     new_indexes: Vec<String>,
@@ -76,7 +77,8 @@ impl Session {
         Self {
             first_step: scenario.steps.len(),
             scenario,
-            place: String::new(),
+            file: String::new(),
+            line: 0,
             tables: HashMap::new(),
             new_indexes: Vec::new(),
             columns: HashMap::new(),
@@ -92,15 +94,16 @@ impl Session {
 
     pub(super) fn run_file(&mut self, file: &str, statements: &[Statement]) -> Result<(), ChangeError> {
         (self.settings, self.locked) = Default::default();
+        file.clone_into(&mut self.file);
         for statement in statements {
-            (self.place, self.statements) = (format!("{file}:{}", statement.line), self.statements + 1);
+            (self.line, self.statements) = (statement.line, self.statements + 1);
             let mut reasons = Vec::new();
             for effect in &statement.effects {
                 match self.run(effect, statement) {
                     Ok(()) => {}
                     Err(Refusal::Unread(why)) => reasons.push(why),
                     Err(Refusal::Invalid(error)) => {
-                        return Err(ChangeError::new(format_args!("{}: {error}", self.place)));
+                        return Err(ChangeError::new(format_args!("{}: {error}", self.place())));
                     }
                 }
             }
@@ -134,9 +137,13 @@ impl Session {
         self.scenario
     }
 
+    fn place(&self) -> String {
+        format!("{}:{}", self.file, self.line)
+    }
+
     /// Adds a sentence on what was assumed of the statement in hand.
     pub(super) fn note(&mut self, sentence: &str) {
-        self.scenario.inferred.insert(0, format!("{}: {sentence}", self.place));
+        self.scenario.inferred.insert(0, format!("{}: {sentence}", self.place()));
     }
 
     fn run(&mut self, effect: &Effect, statement: &Statement) -> Outcome {
@@ -253,7 +260,7 @@ impl Session {
     /// A step of the statement in hand, which is not yet among the scenario's.
     pub(super) fn step(&self, position: usize, action: Does) -> Step {
         let mut step = Step::new(action);
-        (step.table, step.label) = (Some(handle(&self.scenario, position)), Some(self.place.clone()));
+        (step.table, step.label) = (Some(handle(&self.scenario, position)), Some(self.place()));
         if action.keys().1.contains(&"lock_timeout") {
             step.lock_timeout = self.settings.local_lock_timeout.unwrap_or(self.settings.lock_timeout);
         }

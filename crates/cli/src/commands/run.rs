@@ -3,7 +3,7 @@
 use serde::Serialize;
 use vacsim::report::TableReport;
 use vacsim::{Report, Simulation};
-use vacsim_advisor::{Finding, Headroom, Milestone, Runner, add_ranges, findings, timeline};
+use vacsim_advisor::{Finding, Headroom, Milestone, Runner, add_ranges, findings_among, timeline};
 use vacsim_pg::human;
 use vacsim_render::{csv, html, log, text};
 
@@ -86,6 +86,7 @@ pub(super) fn simulate(input: &ScenarioArgs, flags: &Flags) -> Result<Status> {
     // Until the tables are loaded there is no result to keep, so Ctrl-C just ends the process.
     let (simulation, interrupt) = (Simulation::new(&scenario, flags.engine.options())?, Interrupt::catch()?);
     let mut report = runs::drive(simulation, || interrupt.is_requested());
+    let mut others = Vec::new();
     if report.interrupted {
         output::note(format_args!("stopped at {}; this is the result so far", human::duration(report.duration_s)));
     } else if matches!(flags.format, Format::Text | Format::Json) {
@@ -94,9 +95,9 @@ pub(super) fn simulate(input: &ScenarioArgs, flags: &Flags) -> Result<Status> {
             progress.update(Some(done.done / done.runs as f64), String::new);
             !interrupt.is_requested()
         };
-        add_ranges(&scenario, &mut report, &Runner::new(flags.engine.options()).watched_by(&watcher))?;
+        others = add_ranges(&scenario, &mut report, &Runner::new(flags.engine.options()).watched_by(&watcher))?;
     }
-    let findings = findings(&scenario, &report);
+    let findings = findings_among(&scenario, &report, &others);
     let timeline = timeline(&scenario, &report, &findings);
     let mut headroom = Headroom::shown_by(&scenario, &findings);
     let is_wanted = flags.headroom || flags.format == Format::Text && Headroom::is_quick_after(&report);

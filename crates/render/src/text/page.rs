@@ -70,7 +70,7 @@ impl Page {
     }
 
     pub(crate) fn gap(&mut self) {
-        if !self.out.is_empty() {
+        if !self.out.is_empty() && !self.out.ends_with("\n\n") {
             self.out.push('\n');
         }
     }

@@ -1,5 +1,6 @@
 //! The summary of a run.
 
+use vacsim::scenario::Doubt;
 use vacsim::{Report, Scenario};
 use vacsim_advisor::{Finding, Headroom, timeline};
 
@@ -28,6 +29,14 @@ pub fn run_of(
     headroom: Option<&Headroom>,
 ) -> String {
     let mut page = Page::new(options);
+    let mut views = summary::ranked(report, findings);
+    views.retain(|view| tables.is_empty() || tables.contains(&view.table.source));
+    if views.iter().any(|view| scenario.tables[view.table.source].doubt.as_ref().is_some_and(Doubt::leaves_bloat_open))
+    {
+        let aside = ": the input does not show how much of these tables is bloat, so trust no single figure";
+        page.table("Ranges", aside, &summary::range_table(&views[..views.len().min(page.most(LISTED_TABLES))]));
+        page.gap();
+    }
     if findings.is_empty() {
         let (tone, title, sentence) = summary::verdict(report);
         page.paragraph(tone, &format!("{title}. "), &sentence);
@@ -46,8 +55,6 @@ pub fn run_of(
     page.facts(&summary::dates(scenario, report));
     page.facts(headroom.map(|headroom| ("Headroom", headroom.summary.clone())).as_slice());
     page.facts(&summary::server_facts(report));
-    let mut views = summary::ranked(report, findings);
-    views.retain(|view| tables.is_empty() || tables.contains(&view.table.source));
     if views.len() <= DETAILED_TABLES || !tables.is_empty() {
         views.iter().for_each(|view| in_full(&mut page, view));
     } else {
