@@ -1,6 +1,6 @@
 //! A baseline beside its variants, on the same random workload.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use vacsim::report::TableReport;
@@ -32,9 +32,10 @@ pub struct Comparison {
     pub seeds: Vec<u64>,
     /// The baseline, then the variants.
     pub variants: Vec<Outcome>,
-    /// Every figure of the whole server, the differences that matter first.
+    /// Every figure of the whole server, and the notable ones of each table that a migration or a new index changes. The
+    /// differences that matter come first.
     pub differences: Vec<Difference>,
-    /// The figures of single tables that differ notably, in the same order. Empty if there is only one table.
+    /// The figures of the other tables that differ notably, in the same order. Empty if there is only one table.
     pub tables: Vec<Difference>,
     /// It was stopped, and has only the variants that had ended.
     pub interrupted: bool,
@@ -143,6 +144,8 @@ pub fn compare(baseline: &Baseline, variants: &[impl AsRef<str>], runner: Runner
 pub(crate) struct Sample {
     naptime_s: f64,
     server: Figures,
+    /// The tables that steps with a label name.
+    migrated: BTreeSet<(String, String)>,
     tables: BTreeMap<(String, String), Figures>,
 }
 
@@ -151,11 +154,12 @@ impl Sample {
         let mut families = BTreeMap::<usize, Vec<&TableReport>>::new();
         report.tables.iter().for_each(|table| families.entry(table.source).or_default().push(table));
         let server = Figures::of_server(scenario, report);
-        let tables = families.into_iter().map(|(source, family)| {
-            let table = &scenario.tables[source];
-            ((table.database().to_owned(), table.qualified_name()), server.of_tables(report, &family))
-        });
-        Self { tables: tables.collect(), server, naptime_s: Levers::new(scenario).naptime_s() }
+        let key =
+            |source: usize| (scenario.tables[source].database().to_owned(), scenario.tables[source].qualified_name());
+        let tables = families.into_iter().map(|(source, family)| (key(source), server.of_tables(report, &family)));
+        let labelled = scenario.steps.iter().filter(|step| step.label.is_some());
+        let migrated = labelled.filter_map(|step| scenario.table_position(step.table.as_ref()?)).map(key).collect();
+        Self { tables: tables.collect(), server, migrated, naptime_s: Levers::new(scenario).naptime_s() }
     }
 }
 
@@ -206,7 +210,9 @@ impl Comparison {
         let mut tables = Vec::new();
         for key in known.keys().filter(|_| known.len() > 1).filter(is_everywhere) {
             let all = between(Some(names.short(&key.0, &key.1)), &samples, |sample| &sample.tables[key]);
-            tables.extend(all.into_iter().filter(|difference| difference.notable && !difference.metric.is_of_server()));
+            let is_changed = samples.iter().flatten().any(|run| run.migrated.contains(key));
+            let list = if is_changed { &mut differences } else { &mut tables };
+            list.extend(all.into_iter().filter(|difference| difference.notable && !difference.metric.is_of_server()));
         }
         for list in [&mut differences, &mut tables] {
             list.sort_by(|a, b| b.weight().total_cmp(&a.weight()));
@@ -272,6 +278,7 @@ fn stakes(metric: Metric, naptime_s: f64) -> (f64, f64) {
         Metric::LongestVacuum => (0.1, 2.0),
         Metric::VacuumIoPeak | Metric::VacuumWal | Metric::DiskPeak => (MIB, 1.5),
         Metric::LongestWait => (naptime_s, 1.0),
+        Metric::QueueBuffers => (2.0, 6.0),
         Metric::VacuumSeconds | Metric::Autovacuums => (1.0, 1.0),
         Metric::BusyWorkers => (0.05, 0.5),
         Metric::LastBatch => (1.0, 0.5),

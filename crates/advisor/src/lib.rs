@@ -32,5 +32,5 @@ pub use run::Names;
 pub use runner::{Progress, Runner};
 pub use sweep::{Axis, Grid, Point, Shard, Sweep, sweep};
 pub use timeline::{Milestone, MilestoneKind, timeline};
-pub use tune::{Advice, Confirmation, DeadLimit, GoalResult, Goals, Tuning, tune};
+pub use tune::{Advice, Confirmation, DeadLimit, Freeze, GoalResult, Goals, Tuning, tune};
 pub use vacsim_findings::{Finding, FindingKind, Severity};

@@ -74,7 +74,7 @@ pub(crate) fn error_share(metric: Metric, report: &Report, tables: &[&TableRepor
     let parts = tables.iter().filter(|table| table.sampling.error != SamplingError::default()).map(|table| {
         let (error, part) = (unshared_error(table), measure(of_table, report, &[table], false));
         match metric {
-            Metric::DeadTuplesMean | Metric::DeadTuplesPeak => part * error.dead_tuples_mean,
+            Metric::DeadTuplesMean | Metric::DeadTuplesPeak | Metric::QueueBuffers => part * error.dead_tuples_mean,
             Metric::HeapBytes => part * error.heap_pages,
             Metric::IndexBytes => part * error.index_pages,
             Metric::BloatBytes => {
@@ -152,6 +152,9 @@ fn measure(metric: Metric, report: &Report, tables: &[&TableReport], is_server: 
             ours.fold(0.0, |total_s, stall| total_s + stall.duration_s)
         }
         Metric::HotShare => ratio(sum(|table| table.hot_updates as f64), sum(|table| table.updates as f64)),
+        Metric::QueueBuffers => most(|table| {
+            table.statements.iter().filter(|it| it.reads_queue).map(|it| it.buffers_peak).fold(0.0, f64::max)
+        }),
         Metric::DiskPeak | Metric::LastBatch => unreachable!("they take the scenario too"),
         Metric::Stopped => report.wraparound.stopped_s,
     }

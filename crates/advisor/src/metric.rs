@@ -92,6 +92,7 @@ metrics! {
     HotShare "hot_update_share" Share "HOT share of updates",
     DiskPeak "disk_peak_bytes" Bytes "disk space, peak",
     LastBatch "last_batch_s" Seconds "time of the last batch",
+    QueueBuffers "queue_buffers_peak" Count "buffers of a queue's reader, peak",
 }
 
 impl Metric {

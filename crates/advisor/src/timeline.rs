@@ -124,7 +124,7 @@ fn of_finding(finding: &Finding) -> Option<Milestone> {
     Some(Milestone { range_s: finding.first_range_s, tables: finding.tables.clone(), ..milestone })
 }
 
-fn first_of(tables: &[String]) -> String {
+pub(crate) fn first_of(tables: &[String]) -> String {
     match tables {
         [first, rest @ ..] if !rest.is_empty() => format!("{first} and {}", counted(rest.len() as u64, "more table")),
         _ => tables.concat(),

@@ -23,7 +23,7 @@ pub use maintenance::{Maintenance, Schedule, Task};
 pub use managed::ManagedService;
 pub use migration::{Migration, SqlFile};
 pub use names::handle;
-pub use script::{Purpose, Scripts, Target, statements};
+pub use script::{CronLines, Purpose, ScheduledFreeze, Scripts, Target, statements};
 pub use shell::shell_quote;
 pub use variant::{Group, Variant};
 pub use version::{moved_defaults, set_version};

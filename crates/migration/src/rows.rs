@@ -4,6 +4,7 @@ use sqlparser::ast::{BinaryOperator, Expr, Ident, InTarget, UnaryOperator};
 use sqlparser::tokenizer::Token;
 
 use crate::cursor::{Cursor, Read};
+use crate::script::folded;
 use crate::statement::{Action, Effect, Insertion, Rows, Term, Test};
 
 /// The effects of a statement that begins with INSERT, UPDATE, DELETE or WITH. Any other has none.
@@ -146,7 +147,7 @@ fn column(expression: &Expr) -> Option<String> {
         Expr::CompoundIdentifier(parts) => parts.last()?,
         _ => return None,
     };
-    Some(if quote_style.is_some() { value.clone() } else { value.to_ascii_lowercase() })
+    Some(folded(value, *quote_style))
 }
 
 fn constant(expression: &Expr) -> Option<String> {

@@ -5,6 +5,7 @@ use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Whitespace};
 
 /// The comments with which goose, dbmate and sql-migrate begin the part that takes a migration back.
 const DOWN_MARKS: [&str; 3] = ["+goose down", "migrate:down", "+migrate down"];
+const NAME_BYTES: usize = 63;
 const BEGINNING_CHARS: usize = 60;
 
 /// A statement's tokens, without white space and comments.
@@ -77,7 +78,13 @@ pub(crate) fn is_word(token: &Token, word: &str) -> bool {
 /// The name that a token stands for, if it is a word.
 pub(crate) fn name_of(token: &Token) -> Option<String> {
     let Token::Word(word) = token else { return None };
-    Some(if word.quote_style.is_some() { word.value.clone() } else { word.value.to_ascii_lowercase() })
+    Some(folded(&word.value, word.quote_style))
+}
+
+/// A name as PostgreSQL keeps it: in lower case unless it is quoted, and cut to its longest.
+pub(crate) fn folded(written: &str, quote: Option<char>) -> String {
+    let kept = written.char_indices().take_while(|(at, character)| at + character.len_utf8() <= NAME_BYTES);
+    kept.map(|(_, character)| if quote.is_some() { character } else { character.to_ascii_lowercase() }).collect()
 }
 
 /// The text of a token that is a string.

@@ -59,6 +59,8 @@ pub enum Effect {
     Setting(String, Option<String>),
     /// A new table or materialized view.
     CreateTable(Name),
+    /// DROP SCHEMA CASCADE, which drops its tables.
+    DropSchema(String),
     /// DROP INDEX.
     DropIndex(Name, Lock),
     /// REINDEX INDEX.

@@ -63,6 +63,9 @@ pub(crate) fn effects(mut cursor: Cursor<'_>) -> Read<Vec<Effect>> {
             let lock = concurrency(&mut cursor);
             return cursor.items().into_iter().map(|mut item| Ok(Effect::DropIndex(item.table()?, lock))).collect();
         }
+        _ if cursor.eat("drop schema") => {
+            return cursor.items().into_iter().map(|mut item| Ok(Effect::DropSchema(item.table()?.name))).collect();
+        }
         _ if cursor.eat_any(&["drop table", "drop materialized view"]) => return on_each(cursor, Action::Drop),
         _ if cursor.eat_any(&["truncate table", "truncate"]) => {
             let cascade = cursor

@@ -157,6 +157,14 @@ pub enum When {
     Weekly(Weekday, NaiveTime),
 }
 
+impl When {
+    /// So long after midnight, if it comes `every` day; and else after Monday's midnight.
+    pub fn in_period(time: SimTime, every: SimTime) -> Self {
+        let local = Calendar::default().local(time);
+        if every == SimTime::DAY { Self::Daily(local.time()) } else { Self::Weekly(local.weekday(), local.time()) }
+    }
+}
+
 impl FromStr for When {
     type Err = CalendarError;
 

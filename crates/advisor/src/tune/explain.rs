@@ -62,6 +62,7 @@ pub(super) fn tuning(tuner: &Tuner<'_>, before: &Verdict) -> Tuning {
         settings,
         settings_undo,
         deployment,
+        freeze: None,
         still_found: left.iter().map(|finding| finding.kind).collect(),
         goals,
         binds: blockers,

@@ -4,7 +4,7 @@ use vacsim::report::StallKind;
 use vacsim::{MachineProfile, Scenario};
 use vacsim_change::{MIB, Target};
 use vacsim_findings::{Finding, FindingKind, Severity};
-use vacsim_pg::Setting;
+use vacsim_pg::{Hours, Setting};
 
 use super::reading::{Aim, Reading};
 use crate::measure::{error_share, io_peak};
@@ -63,6 +63,8 @@ pub struct Goals {
     pub workers: Option<usize>,
     /// Where the settings are made, which limits their values. By default [`Target::of`] the scenario.
     pub target: Option<Target>,
+    /// The hours in which no forced vacuum may run.
+    pub busy_hours: Option<Hours>,
 }
 
 impl Default for Goals {
@@ -77,6 +79,7 @@ impl Default for Goals {
             memory_bytes: None,
             workers: None,
             target: None,
+            busy_hours: None,
         }
     }
 }

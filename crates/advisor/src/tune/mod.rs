@@ -10,6 +10,7 @@
 
 mod case;
 mod explain;
+mod freeze;
 mod goals;
 mod moves;
 mod promises;
@@ -26,6 +27,7 @@ use crate::runner::Runner;
 use case::Case;
 use stages::Tuner;
 
+pub use freeze::Freeze;
 pub use goals::{DeadLimit, Goals};
 pub use result::{Advice, Confirmation, GoalResult, Tuning};
 
@@ -36,5 +38,11 @@ pub fn tune(scenario: &Scenario, goals: Goals, runner: Runner<'_>) -> Result<Tun
     tuner.search_coarsely()?;
     tuner.leave_headroom()?;
     tuner.confirm()?;
-    Ok(explain::tuning(&tuner, &before))
+    let mut tuning = explain::tuning(&tuner, &before);
+    if let Some((busy, tuned)) = goals.busy_hours.zip(tuning.scenario.as_mut()).filter(|_| !tuning.interrupted) {
+        tuning.freeze = freeze::schedule(tuned, &busy, runner)?;
+        tuning.interrupted = tuning.freeze.is_none();
+        tuning.met &= tuning.freeze.as_ref().is_some_and(|freeze| freeze.met);
+    }
+    Ok(tuning)
 }

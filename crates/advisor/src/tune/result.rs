@@ -5,6 +5,7 @@ use vacsim::Scenario;
 use vacsim_change::Target;
 use vacsim_findings::FindingKind;
 
+use super::freeze::Freeze;
 use crate::compare::Comparison;
 use crate::metric::Unit;
 
@@ -30,6 +31,8 @@ pub struct Tuning {
     pub settings_undo: String,
     /// What to know before deploying them, a sentence each.
     pub deployment: Vec<String>,
+    /// With busy hours, the scheduled freeze that keeps forced vacuums out of them.
+    pub freeze: Option<Freeze>,
     /// Each goal and each limit of the budget, before and after.
     pub goals: Vec<GoalResult>,
     /// What keeps the goals from being met, a sentence each.

@@ -173,6 +173,12 @@ impl Session {
             Effect::DropIndex(name, _) | Effect::RebuildIndex(name, _) if self.is_new_index(&name.name) => {}
             Effect::DropIndex(name, lock) => self.drop_index_named(name, *lock, statement.is_conditional)?,
             Effect::RebuildIndex(name, lock) => self.rebuild_index(name, *lock)?,
+            Effect::DropSchema(schema) => {
+                let tables =
+                    self.scenario.tables.iter().enumerate().filter(|(_, table)| table.name_parts().0 == *schema);
+                let positions: Vec<_> = tables.map(|(position, _)| position).collect();
+                positions.into_iter().try_for_each(|position| self.act(position, &Action::Drop, false))?;
+            }
             Effect::OnEveryTable(action) => {
                 (0..self.scenario.tables.len()).try_for_each(|position| self.act(position, action, true))?;
             }
@@ -191,6 +197,8 @@ impl Session {
     fn on_table(&mut self, name: &Name, action: &Action, is_conditional: bool) -> Outcome {
         let positions = match self.find(name) {
             Err(_) if is_conditional && *action == Action::Drop => return Ok(()),
+            // A migration changes only a few rows of a catalog.
+            Err(_) if name.name.starts_with("pg_") => return Ok(()),
             found => found?,
         };
         positions.iter().try_for_each(|position| self.act(*position, action, is_conditional))?;

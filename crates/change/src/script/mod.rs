@@ -4,6 +4,7 @@
 //! anything, so its undo has the scenario's values, and the script stops if the server has others.
 
 mod cautions;
+mod cron;
 mod forms;
 mod guard;
 mod heading;
@@ -23,6 +24,7 @@ use crate::edits::{Edits, Knob};
 use options::OptionChange;
 use settings::SettingChange;
 
+pub use cron::{CronLines, ScheduledFreeze};
 pub use target::Target;
 
 /// What makes some changes on a real server, and what takes them back. A script with nothing to do is empty.

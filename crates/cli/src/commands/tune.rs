@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use vacsim::SimTime;
 use vacsim_advisor::{DeadLimit, Goals, Tuning, tune};
 use vacsim_change::Target;
-use vacsim_pg::Unit;
+use vacsim_pg::{Hours, Unit};
 use vacsim_render::{html, text};
 
 use crate::args::{Format, ScenarioArgs, span};
@@ -24,6 +24,7 @@ Examples:
   vacsim tune demo:throttle-bound
   vacsim tune my.toml --max-dead 5% --max-io 50MB/s --sql apply.sql --undo undo.sql
   vacsim tune my.toml --target rds --settings apply.sh --sql apply.sql
+  vacsim tune my.toml --busy-hours 'Mon-Fri 08:00-20:00'
   vacsim tune my.toml -o tuned.toml --html advice.html";
 
 #[derive(clap::Args)]
@@ -93,6 +94,9 @@ struct GoalArgs {
     /// Autovacuum workers [default: 8, or as many as there are]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     max_workers: Option<u16>,
+    /// Keep forced vacuums out of these hours with a scheduled freeze, such as 'Mon-Fri 08:00-20:00'
+    #[arg(long, value_name = "HOURS")]
+    busy_hours: Option<Hours>,
 }
 
 impl GoalArgs {
@@ -106,6 +110,7 @@ impl GoalArgs {
         goals.io_bytes_s = self.max_io;
         goals.memory_bytes = self.max_memory;
         goals.workers = self.max_workers.map(usize::from);
+        goals.busy_hours = self.busy_hours;
         goals.target = Some(target);
         goals
     }
@@ -147,12 +152,18 @@ pub(super) fn run(args: &Args) -> Result<Status> {
 
 /// The scenario's own text with the changes made, under a list of them.
 fn tuned_file(tuning: &Tuning, original: &str) -> String {
-    let title = if tuning.changes.is_empty() { "vacsim tune changed nothing." } else { "Changed by vacsim tune:" };
+    let freeze = tuning.freeze.as_ref().filter(|freeze| !freeze.tables.is_empty());
+    let title = if tuning.changes.is_empty() && freeze.is_none() {
+        "vacsim tune changed nothing."
+    } else {
+        "Changed by vacsim tune:"
+    };
     let mut text = format!("# {title}\n");
     for change in &tuning.changes {
         let table = change.table.as_ref().map(|table| format!("{}.", table.replace(char::is_control, "?")));
         text += &format!("# - {}{} from {} to {}\n", table.unwrap_or_default(), change.name, change.from, change.to);
     }
+    text.extend(freeze.map(|_| "# - a scheduled freeze, in the last steps\n"));
     text + &tuning.scenario.as_ref().map(|scenario| rewritten(original, scenario)).unwrap_or_default()
 }
 

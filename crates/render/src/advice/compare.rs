@@ -18,13 +18,15 @@ pub(crate) fn conditions(comparison: &Comparison) -> String {
     format!("PostgreSQL {}, {} simulated, {seeds}", report.postgres, duration(report.duration_s))
 }
 
-/// What any of the variants rests on, each sentence once.
+/// What any of the variants rests on, each sentence once. What only a variant rests on comes first.
 pub(crate) fn notes(comparison: &Comparison) -> Vec<String> {
     let mut seen = std::collections::HashSet::new();
-    let notes = comparison.variants.iter().flat_map(|outcome| &outcome.notes).filter(|note| seen.insert(*note));
+    let mut notes: Vec<_> =
+        comparison.variants.iter().flat_map(|outcome| &outcome.notes).filter(|note| seen.insert(*note)).collect();
+    notes.sort_by_key(|note| comparison.variants[0].notes.contains(note));
     let stopped =
         comparison.interrupted.then(|| "It was stopped; only the variants that had ended are shown.".to_owned());
-    stopped.into_iter().chain(notes.cloned()).collect()
+    stopped.into_iter().chain(notes.into_iter().cloned()).collect()
 }
 
 pub(crate) fn troubles(outcome: &Outcome) -> String {
@@ -64,9 +66,10 @@ pub(crate) fn verdict(comparison: &Comparison, position: usize) -> (Tone, Vec<St
     let lists = [("Cures", gone), ("Leaves", left), ("Brings", new)].into_iter().filter(|(_, list)| !list.is_empty());
     let findings: Vec<_> = lists.map(|(verb, list)| format!("{verb}: {}.", list.join("; "))).collect();
     let moved = comparison.differences.iter().filter(|difference| difference.matters_in(position));
-    let moves = moved.take(HEADLINE_DIFFERENCES).map(|Difference { metric, values, .. }| {
+    let moves = moved.take(HEADLINE_DIFFERENCES).map(|Difference { metric, table, values, .. }| {
         let [from, to] = [0, position].map(|at| metric.unit().show(values[at].mean));
-        format!("{}: from {from} to {to}.", sentence_case(metric.label()))
+        let table = table.as_ref().map(|table| format!(" on {table}")).unwrap_or_default();
+        format!("{}{table}: from {from} to {to}.", sentence_case(metric.label()))
     });
     let moves = Some(moves.collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty());
     let findings = if findings.is_empty() { troubles(variant) } else { findings.join(" ") };

@@ -7,8 +7,10 @@ use crate::terminal::Align::{Left, Right};
 use crate::terminal::{Cell, Table, Tone};
 
 pub(crate) fn verdict(tuning: &Tuning) -> (Tone, String, Vec<String>) {
-    let changes = counted(tuning.changes.len() as u64, "change");
-    let (tone, title) = match (tuning.met, tuning.changes.is_empty()) {
+    let count =
+        tuning.changes.len() + usize::from(tuning.freeze.as_ref().is_some_and(|freeze| !freeze.tables.is_empty()));
+    let changes = counted(count as u64, "change");
+    let (tone, title) = match (tuning.met, count == 0) {
         _ if tuning.interrupted => (Tone::Warn, "Stopped before the end".to_owned()),
         (true, true) => (Tone::Good, "Every goal is met as things are".to_owned()),
         (true, false) => (Tone::Good, format!("Every goal is met with {changes}")),
@@ -29,7 +31,19 @@ pub(crate) fn verdict(tuning: &Tuning) -> (Tone, String, Vec<String>) {
     let tone = left.map_or(tone, |after| super::compare::tone_of(after, tone));
     let titles: Vec<_> = tuning.still_found.iter().map(|kind| kind.title()).collect();
     let left = left.map(|_| format!("Still found, as the notes say: {}.", titles.join("; ")));
-    (tone, title, tuning.binds.iter().cloned().chain(restart).chain(costs(tuning)).chain(left).collect())
+    (
+        tone,
+        title,
+        tuning
+            .binds
+            .iter()
+            .cloned()
+            .chain(tuning.freeze.iter().map(|it| it.summary.clone()))
+            .chain(restart)
+            .chain(costs(tuning))
+            .chain(left)
+            .collect(),
+    )
 }
 
 /// What the advice adds to the load on the disks and to the WAL, which no goal limits.
@@ -57,6 +71,18 @@ pub(crate) fn scripts(tuning: &Tuning) -> Vec<(String, &str)> {
         Some((format!("To take the settings back ({target})"), tuning.settings_undo.as_str())),
     ];
     scripts.into_iter().flatten().collect()
+}
+
+/// The lines that schedule the freeze, with their titles.
+pub(crate) fn schedules(tuning: &Tuning) -> Vec<(&'static str, &str)> {
+    let Some(lines) = tuning.freeze.as_ref().map(|it| &it.lines).filter(|it| !it.cron.is_empty()) else {
+        return Vec::new();
+    };
+    vec![
+        ("To schedule the freeze with cron", &lines.cron),
+        ("Or with pg_cron", &lines.pg_cron),
+        ("To take that back (pg_cron)", &lines.pg_cron_undo),
+    ]
 }
 
 pub(crate) fn goals(tuning: &Tuning) -> Table {

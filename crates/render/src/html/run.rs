@@ -94,6 +94,11 @@ fn tables(page: &mut Document, charts: RunCharts<'_>, views: &[TableView<'_>]) {
             page.heading("Their ranges, over the loads that fit the capture");
             page.table(&ranges);
         }
+        let queries = summary::query_table(views, false);
+        if !queries.is_empty() {
+            page.heading("Buffers for each call of the statements that pay for dead rows");
+            page.table(&queries);
+        }
         if views.iter().any(|view| view.table.totals.count > 0) {
             page.heading("Their vacuums, and where the time went");
             page.table(&summary::work_table(views));

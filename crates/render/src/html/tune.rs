@@ -5,7 +5,7 @@ use vacsim_advisor::Tuning;
 use super::compare;
 use super::document::Document;
 use super::page::Page;
-use crate::advice::tune::{conditions, confirmations, goals, notes, scripts, verdict};
+use crate::advice::tune::{conditions, confirmations, goals, notes, schedules, scripts, verdict};
 use crate::terminal::Align::{Left, Right};
 use crate::terminal::Table;
 
@@ -27,6 +27,7 @@ pub fn tune(tuning: &Tuning, source: &str) -> Page {
         page.table(&changes(tuning));
         scripts(tuning).iter().for_each(|(title, script)| page.script(title, script));
     }
+    schedules(tuning).iter().for_each(|(title, lines)| page.script(title, lines));
     page.section("Goals");
     page.table(&goals(tuning));
     if !tuning.confirmations.is_empty() {

@@ -26,6 +26,7 @@ impl TableView<'_> {
             facts.extend(self.cost_facts());
         }
         facts.extend(self.state_facts());
+        facts.extend(self.query_facts());
         facts.extend(self.range_facts());
         facts.retain(|(_, text)| !text.is_empty());
         facts

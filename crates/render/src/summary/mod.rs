@@ -2,6 +2,7 @@
 
 mod detail;
 pub(crate) mod present;
+mod queries;
 mod server;
 mod tables;
 pub(crate) mod timeline;
@@ -9,6 +10,7 @@ mod view;
 pub(crate) mod watched;
 mod words;
 
+pub(crate) use queries::query_table;
 pub(crate) use server::{dates, headline, notes, server_facts, stall_table, verdict};
 pub(crate) use tables::{range_table, state_table, work_table};
 pub(crate) use vacsim_advisor::Names;

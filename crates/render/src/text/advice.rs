@@ -84,6 +84,7 @@ pub fn tune(tuning: &Tuning, options: TextOptions) -> String {
         }
         advice::tune::scripts(tuning).iter().for_each(|(title, script)| page.script(title, script));
     }
+    advice::tune::schedules(tuning).iter().for_each(|(title, lines)| page.script(title, lines));
     page.table("Goals and budget", &format!(": {}", advice::tune::conditions(tuning)), &advice::tune::goals(tuning));
     if !tuning.confirmations.is_empty() {
         page.heading("Tried on runs that the search did not see", "");

@@ -79,6 +79,7 @@ fn a_line_each(page: &mut Page, views: &[TableView<'_>]) {
     let shown = &views[..shown];
     page.table("Tables at the end of the run", &aside, &summary::state_table(shown));
     page.table("Their vacuums", ", and where the time went", &summary::work_table(shown));
+    page.table("Buffers for each call", " of their statements", &summary::query_table(shown, page.options.all));
     page.table("Their ranges", ", over the choices that the statistics leave open", &summary::range_table(shown));
     if let Some(advice) = shown.iter().find_map(|view| view.table.range.as_ref()?.narrowed_by.as_ref()) {
         page.paragraph(Tone::Faint, "  Narrow it: ", advice);

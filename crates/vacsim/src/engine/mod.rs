@@ -13,6 +13,7 @@ mod parts;
 mod samples;
 mod sequence;
 mod setup;
+mod statement_costs;
 mod steps;
 mod summary;
 mod tasks;

@@ -9,6 +9,7 @@ use super::commands::{blocks_queries, exclusive_stall, rewrite_of};
 use super::locking::stall_of;
 use super::parts::{Origin, Parts};
 use super::samples::{relation_point, server_point};
+use super::statement_costs;
 use super::warnings::warnings;
 use super::wraparound::watch_limits;
 use crate::ids::{RelId, RelKind};
@@ -21,7 +22,14 @@ use crate::world::World;
 pub(super) fn report(parts: &mut Parts) -> Report {
     watch_limits(parts);
     let relations = parts.tables.relation_ids();
-    let tables: Vec<TableReport> = relations.iter().map(|id| table_report(parts, *id)).collect();
+    let mut tables: Vec<TableReport> = relations.iter().map(|id| table_report(parts, *id)).collect();
+    let series = parts.recorder.series(server_point(&parts.world));
+    let holds = parts.world.holds.report(&parts.world.server.transactions, parts.world.now);
+    for (id, report) in
+        relations.iter().zip(&mut tables).filter(|(id, report)| id.kind == RelKind::Main && !report.dropped)
+    {
+        report.statements = statement_costs::of(parts, id.table, report, &series, &holds);
+    }
     let picks = |id: RelId| parts.tables.read(id.table).model.history(id.kind, parts.world.now).walks.picks;
     let queue_picks: Vec<f64> = relations.into_iter().map(picks).collect();
     let workload_io = parts.tables.workload_io(parts.world.now);
@@ -35,7 +43,6 @@ pub(super) fn report(parts: &mut Parts) -> Report {
     let (stalls, stalls_omitted) =
         recorder.stalls(commands_waiting.map(|(job, wait)| stall_of(wait, jobs[job].step(), now)).chain(holding));
     let unfinished = utilities().filter_map(|(job, relation, _)| Some((relation, rewrite_of(job, plan, now, false)?)));
-    let series = recorder.series(server_point(world));
     let vacuums = recorder.vacuums();
     Report {
         postgres: plan.major,
@@ -52,7 +59,7 @@ pub(super) fn report(parts: &mut Parts) -> Report {
             all_busy_share: per_second(world.workers.all_busy.at(now)),
         },
         wraparound: world.databases.report(&world.server, origin.xid, now),
-        holds: world.holds.report(&world.server.transactions, now),
+        holds,
         stalls,
         stalls_omitted,
         io: io_totals(parts, workload_io),
@@ -120,6 +127,10 @@ fn table_report(Parts { plan, world, tables, jobs, recorder, origin, .. }: &mut 
         ..recorder.table_report(id, point, standing.wait(now, world.workers.all_busy.at(now)))
     };
     report.index_pages_start = report.indexes.iter().map(|size| size.pages_start).sum();
+    report.heap_fetch_share_mean = 1.0 - report.all_visible_share_mean;
+    let filled = report.series.all_visible_share.iter().zip(&report.series.heap_pages).filter(|(_, pages)| **pages > 0);
+    report.heap_fetch_share_peak =
+        filled.map(|(share, _)| 1.0 - f64::from(*share)).fold(report.heap_fetch_share_mean, f64::max);
     report.sampling = table.model.sampling(&report);
     if walks.picks > 0.0 {
         (report.queue_walk_mean, report.queue_walk_peak) = (walks.entries / walks.picks, walks.peak as u64);

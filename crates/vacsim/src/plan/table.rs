@@ -76,6 +76,7 @@ pub(crate) struct TablePlan {
     pub(crate) name: String,
     pub(crate) rows: u64,
     pub(crate) definition: Definition,
+    pub(crate) column_names: Vec<String>,
     /// When the stages of its life run. What they do is in the definition.
     pub(crate) life: Vec<Stage>,
     pub(crate) parameters: StorageParameters,
@@ -118,6 +119,7 @@ impl TablePlan {
                 parameters.main.fillfactor(),
                 toast_target.map_or(2032, |bytes| bytes as u32),
             ),
+            column_names: table.columns.iter().map(|column| column.name.clone()).collect(),
             life: table.life.clone(),
             parameters,
             start: table.start.clone(),

@@ -8,7 +8,8 @@ use vacsim_pg::Major;
 use crate::scenario::Action;
 
 pub use table::{
-    Firsts, IndexSize, Range, Sampling, SamplingError, Span, TableRange, TableReport, TableSeries, VacuumTotals,
+    Firsts, IndexSize, Range, Sampling, SamplingError, Span, StatementCost, TableRange, TableReport, TableSeries,
+    VacuumTotals,
 };
 pub use vacsim_vacuum::{Cause, IndexVacuum, PhaseTimes, TimeSplit, VacuumReport};
 

@@ -95,6 +95,12 @@ pub struct TableReport {
     /// When its vacuums first showed each kind of trouble.
     #[serde(skip)]
     pub firsts: Firsts,
+    /// What each statement of its workloads and its life pays.
+    pub statements: Vec<StatementCost>,
+    /// The share of its rows for which an index-only scan must fetch the heap, on average.
+    pub heap_fetch_share_mean: f64,
+    /// The same at the worst sample.
+    pub heap_fetch_share_peak: f64,
     /// The shortcuts that it got.
     pub sampling: Sampling,
     /// Its state at each of the report's sample times.
@@ -147,6 +153,29 @@ impl TableReport {
         self.heap_pages.saturating_sub(self.heap_pages_packed)
             + self.index_pages.saturating_sub(self.index_pages_packed)
     }
+}
+
+/// The buffers that one call of a statement touches in a table and its indexes, as `pg_stat_statements` counts hits and
+/// reads.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct StatementCost {
+    /// What it does, in a few words.
+    pub what: String,
+    /// The position of its workload in the scenario; none for a stage of the table's life.
+    pub workload: Option<usize>,
+    /// Its position in that workload's transaction, or in the life.
+    pub position: usize,
+    /// Whether it reads from the head of a queue.
+    pub reads_queue: bool,
+    /// At the best time of a cycle.
+    pub buffers_least: f64,
+    /// On average.
+    pub buffers_mean: f64,
+    /// At the worst.
+    pub buffers_peak: f64,
+    /// For the reader of a queue, how long a snapshot can be held before a call takes ten times its usual buffers.
+    pub survives_hold_s: Option<f64>,
 }
 
 /// When a table's vacuums first showed each kind of trouble.
