@@ -70,3 +70,14 @@ fn a_difference_within_the_error_of_sampling_is_not_notable() {
     dead.errors[0] = 1.1 * dead.values[0].mean;
     assert!(!dead.matters_in(1));
 }
+
+#[test]
+fn up_to_a_naptime_of_a_wait_is_chance() {
+    let is_notable = |naptime: &str, longer: &str| {
+        let scenario = small("", &format!("{}[settings]\nautovacuum_naptime = '{naptime}'\n", updates("k", 10.0)));
+        let comparison = compare(&Baseline::new(scenario), &[format!("autovacuum_naptime={longer}")], quick()).unwrap();
+        comparison.differences.iter().any(|it| it.metric == Metric::LongestWait && it.notable)
+    };
+    assert!(is_notable("2s", "50s"));
+    assert!(!is_notable("10min", "1min"));
+}

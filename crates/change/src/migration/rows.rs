@@ -170,9 +170,13 @@ impl Session {
         if let Some(batches) = rows.batches {
             // A step counts its batches in ids, of which only a share may be changed.
             let ids = ((batches.rows as f64 / choice.share) as u64).max(all.div_ceil(limits::OCCURRENCES));
-            step.filter = step.filter.filter(|filter| !matches!(filter, Filter::After(_)));
+            (step.filter, step.in_procedure) = (step.filter.filter(|filter| !matches!(filter, Filter::After(_))), true);
             (step.batch, step.every) =
                 (Some(ids), Some(time_of(batches.rows as f64) + SimTime::from_secs_f64(batches.pause_s)));
+            self.note(
+                "autovacuum learns of a loop's dead rows only when its block or procedure ends, in spite of each COMMIT. \
+                 To have it keep up, send each batch from a client.",
+            );
         } else if self.locked.is_none() && self.extends_batches(&step, choice, length) {
             return;
         } else if self.locked.as_ref().is_some_and(|locked| locked.contains(&position)) {

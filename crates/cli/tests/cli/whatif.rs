@@ -141,7 +141,7 @@ fn doubling_in_a_month_gives_the_integral_of_the_curve() {
 }
 
 #[test]
-fn a_finding_says_when_it_first_holds_and_growth_brings_that_nearer() {
+fn a_finding_says_when_it_first_holds_and_more_load_brings_that_nearer() {
     let first_s = |flags: &str| {
         let report = json(&Sandbox::new(), &format!("run demo:late-trigger{flags}"));
         let (finding, range) = (&report["findings"][0], &report["findings"][0]["first_range_s"]);
@@ -151,7 +151,7 @@ fn a_finding_says_when_it_first_holds_and_growth_brings_that_nearer() {
     };
     let flat_s = first_s("");
     assert!((1.0..4.2 * DAY_S).contains(&flat_s));
-    assert!(first_s(" --set growth=100%/week") < flat_s);
+    assert_near(first_s(" --set load=2"), flat_s / 2.0, 0.1);
 }
 
 #[test]
@@ -172,12 +172,14 @@ fn tables_that_are_forced_together_have_one_line() {
 
 #[test]
 fn the_headroom_lies_between_a_load_without_a_warning_and_one_with() {
+    const LIGHT: &str = "inventory.autovacuum_vacuum_scale_factor=0.02";
     let sandbox = Sandbox::new();
     let headroom =
-        json(&sandbox, "run demo:healthy --set autovacuum_vacuum_cost_limit=20 --headroom")["headroom"].clone();
+        json(&sandbox, &format!("run demo:throttle-bound --set {LIGHT},load=0.1 --headroom"))["headroom"].clone();
     for (key, status) in [("load", 0), ("first_warning_load", 1)] {
-        let load = format!("autovacuum_vacuum_cost_limit=20,load={}", number(&headroom[key]));
-        let ran = sandbox.vacsim(&["run", "demo:healthy", "--scale", "quick", "--set", &load, "--fail-on", "warning"]);
+        let load = format!("{LIGHT},load={}", 0.1 * number(&headroom[key]));
+        let ran =
+            sandbox.vacsim(&["run", "demo:throttle-bound", "--scale", "quick", "--set", &load, "--fail-on", "warning"]);
         assert_eq!(ran.status, Some(status), "{headroom}");
     }
 }
@@ -217,7 +219,7 @@ fn a_scheduled_freeze_keeps_forced_vacuums_out_of_the_busy_hours() {
     let result = json(&sandbox, "tune s.toml --busy-hours 08:00-20:00 -o t.toml");
     let freeze = &result["freeze"];
     assert!(freeze["met"] == true && number(&freeze["busy_before_s"]) > 0.0, "{freeze}");
-    assert_has(freeze["cron"].as_str().unwrap(), &["0 20 * * * PGDATABASE=", "VACUUM (FREEZE) public.archive"]);
+    assert_has(freeze["cron"].as_str().unwrap(), &["0 20 * * * PGDATABASE=", r#"VACUUM (FREEZE) "public"."archive""#]);
     assert_has(freeze["pg_cron"].as_str().unwrap(), &["cron.schedule_in_database(", "'0 20 * * *'"]);
     assert!(list(&json(&sandbox, "run t.toml")["forced_vacuums"]).is_empty());
     assert_has(&sandbox.vacsim(&["tune", "s.toml", "--busy-hours", "noon"]).refused(), &["noon", "08:00-20:00"]);
@@ -271,18 +273,19 @@ fn there_is_no_all_clear_after_a_statement_that_is_not_understood() {
 }
 
 #[test]
-fn a_backfill_in_a_loop_is_done_in_batches() {
+fn a_backfill_in_a_loop_is_done_in_batches_that_autovacuum_learns_of_at_the_end() {
     let sql = "ALTER TABLE stock ADD region int;
         DO $$ BEGIN FOR low IN 1..20000 BY 1000 LOOP
           UPDATE stock SET region = 1 WHERE id >= low AND id < low + 1000; COMMIT; PERFORM pg_sleep(10);
         END LOOP; END $$;";
-    let updates = |time: &str| {
-        number(
-            &json(&with(SHOP, sql), &format!("run s.toml --set migration=m.sql --for {time}"))["tables"][0]["updates"],
-        )
-    };
-    assert_near(updates("100s"), 10_500.0, 0.02);
-    assert_near(updates("10min"), 23_000.0, 0.02);
+    for scale in ["1", "quick"] {
+        let command = format!("run s.toml --set migration=m.sql --set autovacuum_naptime=5s --scale {scale} --for");
+        let table = |time: &str| json(&with(SHOP, sql), &format!("{command} {time}"))["tables"][0].clone();
+        let (midway, after) = (table("150s"), table("4min"));
+        assert_near(number(&midway["updates"]), 15_750.0, 0.02);
+        assert_near(number(&after["updates"]), 21_200.0, 0.02);
+        assert_eq!((number(&midway["autovacuums"]), number(&after["autovacuums"])), (0.0, 1.0));
+    }
 }
 
 #[test]
@@ -295,4 +298,41 @@ fn a_queue_survives_a_hold_until_its_reader_does_ten_times_the_work() {
     let usual = reader("");
     let held = reader(&format!(" --set hold={:.0}s,at=1min", number(&usual["survives_hold_s"])));
     assert_near(number(&held["buffers_peak"]), 10.0 * number(&usual["buffers_mean"]), 0.25);
+}
+
+/// The forecast for a case of `scripts/what-if-check`, its table, and what the real server did.
+fn recorded(case: &str, seconds: u32, change: &str) -> (Value, Value, Value) {
+    let read = |name: &str| std::fs::read_to_string(fixture(&format!("what-if/{case}/{name}")));
+    let sandbox = with(&read("scenario.toml").unwrap(), &read("migration.sql").unwrap_or_default());
+    let report = json(&sandbox, &format!("run s.toml --for {seconds}s --set machine=cached{change}"));
+    let table = having(&report["tables"], "table", "public.t").clone();
+    (report, table, serde_json::from_str(&read("observed.json").unwrap()).unwrap())
+}
+
+#[test]
+fn a_migration_does_what_it_did_on_a_real_server() {
+    for case in ["index", "fillfactor", "backfill"] {
+        let (_, ours, real) = recorded(case, 120, ",migration=m.sql");
+        let hot = |of: &Value| number(&of["hot_updates"]) / number(&of["updates"]);
+        assert!((hot(&ours) - hot(&real)).abs() < 0.1, "{case}: {} against {}", hot(&ours), hot(&real));
+        let [ours, real] = [ours, real].map(|of| number(&of["autovacuums"]));
+        assert!((ours - real).abs() <= f64::max(1.0, real / 4.0), "{case}: {ours} vacuums against {real}");
+    }
+}
+
+#[test]
+fn the_reader_of_a_queue_touches_the_buffers_of_a_real_one() {
+    for (case, change) in [("queue", ""), ("jobs", ""), ("queue-held", ",hold=120s"), ("jobs-held", ",hold=120s")] {
+        let (_, table, real) = recorded(case, 120, change);
+        let reader = list(&table["statements"]).iter().find(|it| it["reads_queue"] == true).unwrap();
+        assert_near(number(&reader["buffers_mean"]), number(&real["buffers"]) / number(&real["calls"]), 0.25);
+    }
+}
+
+#[test]
+fn a_vacuum_is_forced_when_it_was_on_a_real_server() {
+    let (report, _, real) = recorded("forced", 220, "");
+    let start_s = number(&having(&report["forced_vacuums"], "table", "public.t")["start_s"]);
+    let late_s = number(&real["began_at_s"]) - number(&report["starts_at"]);
+    assert_near(start_s - late_s, number(&real["first_vacuum_s"]), 0.1);
 }

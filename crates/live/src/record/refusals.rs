@@ -208,6 +208,7 @@ fn step(scenario: &Scenario, at: usize, step: &Step) -> impl Iterator<Item = &'s
             "only PostgreSQL 19 has REPACK (CONCURRENTLY); record on 19, or remove `concurrently`",
         ),
         (step.after.is_some(), "a recording starts each step by the clock; replace `after` with `at`"),
+        (step.in_procedure, "a recording sends each batch by itself; remove `in_procedure`"),
         (step.action == Action::Upgrade, "a recording stays on one version; remove the step"),
         (
             step.scan

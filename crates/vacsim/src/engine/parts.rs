@@ -1,8 +1,12 @@
 //! The parts of a run. Each owns its state; the handlers beside this file pass the effects of one on to the others.
 
+use std::collections::HashMap;
+
 use vacsim_pg::Xid;
+use vacsim_relation::Counts;
 
 use crate::device::DeviceLoad;
+use crate::ids::{StepId, TableId};
 use crate::jobs::Jobs;
 use crate::plan::Plan;
 use crate::recorder::Recorder;
@@ -21,6 +25,8 @@ pub(super) struct Parts {
     pub(super) origin: Origin,
     /// Timed steps and ends of holds that are still to come.
     pub(super) steps_ahead: usize,
+    /// The counts that the backend of a running procedure has yet to report.
+    pub(super) unreported: HashMap<(StepId, TableId), Counts>,
 }
 
 /// The counters when the clock started, so that the report leaves out what came before.

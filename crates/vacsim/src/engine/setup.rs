@@ -25,6 +25,7 @@ pub(super) fn start(plan: Plan, options: RunOptions) -> Result<Parts, Error> {
         device: Default::default(),
         origin: Origin::of(&world),
         steps_ahead: 0,
+        unreported: Default::default(),
         world,
         plan,
     };

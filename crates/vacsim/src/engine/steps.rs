@@ -2,15 +2,17 @@
 
 use vacsim_buffers::Process;
 use vacsim_pg::{Setting, Settings, SimTime};
+use vacsim_relation::Counts;
 
 use super::parts::Parts;
 use super::{autovacuum, commands, jobs, sequence, upgrade, wraparound};
-use crate::ids::StepId;
+use crate::ids::{RelKind, StepId};
 use crate::jobs::Role;
 use crate::plan::{HoldPlan, RowChange, StepAction, WritePlan};
 use crate::queue::EventKind;
 use crate::recorder::Observation;
-use crate::table::IdRange;
+use crate::table::{IdRange, Table};
+use crate::world::World;
 
 pub(super) fn run_timed(parts: &mut Parts, step: StepId) {
     let next = parts.plan.steps[step].time_after(parts.world.now);
@@ -98,7 +100,7 @@ fn prewarm(Parts { world, tables, recorder, .. }: &mut Parts) {
     recorder.record(Observation::StepIo(process.meter));
 }
 
-fn write(Parts { world, tables, recorder, .. }: &mut Parts, step: StepId, plan: &WritePlan) {
+fn write(Parts { world, tables, recorder, unreported, .. }: &mut Parts, step: StepId, plan: &WritePlan) {
     if world.server.transactions.is_stopped() {
         return;
     }
@@ -107,9 +109,34 @@ fn write(Parts { world, tables, recorder, .. }: &mut Parts, step: StepId, plan: 
     let mut ids = IdRange { before: family.ids_dropped, in_all: family.ids_dropped + own_ids.iter().sum::<f64>() };
     let first = if matches!(plan.change, RowChange::Insert { .. }) { family.members.len() - 1 } else { 0 };
     for (id, own_ids) in family.members.iter().zip(own_ids).skip(first) {
-        recorder.record(Observation::StepIo(tables.change(*id).write(step, plan, ids, world)));
+        let table = tables.change(*id);
+        let work = match plan.batches.filter(|batches| batches.in_procedure) {
+            Some(batches) => {
+                let before = table.model.statistics(RelKind::Main, world.now).counts;
+                let work = table.model.write(step, plan, ids, world);
+                let own = table.model.statistics(RelKind::Main, world.now).counts - before;
+                let kept = unreported.entry((step, *id)).or_default();
+                *kept += own;
+                let reported = if batches.is_last_at(world.now) { *kept } else { Counts::default() };
+                add_counts(table, reported - own, world);
+                work
+            }
+            None => table.write(step, plan, ids, world),
+        };
+        recorder.record(Observation::StepIo(work));
         ids.before += own_ids;
     }
+}
+
+/// Leaves alone what other backends have yet to report.
+fn add_counts(table: &mut Table, mut change: Counts, world: &mut World) {
+    if let Some(relation) = table.model.pages(RelKind::Main) {
+        relation.statistics.add(change, world.now);
+    } else {
+        change += table.model.statistics(RelKind::Main, world.now).counts;
+        table.model.set_counts(RelKind::Main, change, None, world.now);
+    }
+    table.note_change(world);
 }
 
 fn begin_hold(parts: &mut Parts, step: StepId, hold: &HoldPlan) {

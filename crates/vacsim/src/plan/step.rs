@@ -69,17 +69,23 @@ pub(crate) struct Batches {
     count: u64,
     first: SimTime,
     every: SimTime,
+    pub(crate) in_procedure: bool,
 }
 
 impl Batches {
     fn of(step: &Step, table: &Table) -> Option<Self> {
-        Some(Self { ids: step.batch?, count: step.batches(table)?, first: step.at.or(step.every)?, every: step.every? })
+        let (first, every, in_procedure) = (step.at.or(step.every)?, step.every?, step.in_procedure);
+        Some(Self { ids: step.batch?, count: step.batches(table)?, first, every, in_procedure })
     }
 
     /// The real ids before the batch that runs at `now`, and its last.
     pub(crate) fn bounds_at(self, now: SimTime) -> (u64, u64) {
         let done = (now - self.first).as_nanos() / self.every.as_nanos();
         (done * self.ids, (done + 1) * self.ids)
+    }
+
+    pub(crate) fn is_last_at(self, now: SimTime) -> bool {
+        now + self.every >= self.end()
     }
 
     /// The share of the whole that one batch is.

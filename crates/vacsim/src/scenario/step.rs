@@ -14,9 +14,9 @@ use super::{Parameters, Scenario, Table, is_default};
 pub enum Action {
     /// `table`, `rows`, `for`, `rollback`.
     Insert,
-    /// `table`, `where`, `set`, `for`, `shift`, `by_index`, `batch`, `rollback`.
+    /// `table`, `where`, `set`, `for`, `shift`, `by_index`, `batch`, `in_procedure`, `rollback`.
     Update,
-    /// `table`, `where`, `for`, `by_index`, `batch`, `rollback`.
+    /// `table`, `where`, `for`, `by_index`, `batch`, `in_procedure`, `rollback`.
     Delete,
     /// `table`, `freeze`, `parallel`, `index_cleanup`, `analyze`, `full`. A manual VACUUM.
     Vacuum,
@@ -115,6 +115,9 @@ pub struct Step {
     /// With `every`: each repeat takes the next so many ids through the index, until the rows of the start are done.
     #[serde(default, skip_serializing_if = "is_default")]
     pub batch: Option<u64>,
+    /// Its batches run in one DO block or procedure, whose backend reports their counts only after the last.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub in_procedure: bool,
     /// Aborts the transaction.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rollback: bool,

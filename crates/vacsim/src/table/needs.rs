@@ -33,7 +33,7 @@ impl Table {
     }
 
     /// Notes that something other than vacuum has changed the statistics.
-    pub(super) fn note_change(&mut self, world: &World) {
+    pub(crate) fn note_change(&mut self, world: &World) {
         for kind in self.kinds() {
             self.assess(kind, world);
             self.state_mut(kind).idle_vacuums = 0;

@@ -15,8 +15,10 @@ impl Action {
     pub const fn keys(self) -> (&'static [&'static str], &'static [&'static str]) {
         match self {
             Self::Insert => (&["table", "rows"], &["rollback", "for"]),
-            Self::Update => (&["table", "set"], &["where", "shift", "by_index", "batch", "rollback", "for"]),
-            Self::Delete => (&["table"], &["where", "by_index", "batch", "rollback", "for"]),
+            Self::Update => {
+                (&["table", "set"], &["where", "shift", "by_index", "batch", "in_procedure", "rollback", "for"])
+            }
+            Self::Delete => (&["table"], &["where", "by_index", "batch", "in_procedure", "rollback", "for"]),
             Self::Vacuum => (&["table"], &["freeze", "parallel", "index_cleanup", "analyze", "full", "lock_timeout"]),
             Self::Analyze | Self::Truncate => (&["table"], &["lock_timeout"]),
             Self::Reindex => (&["table"], &["concurrently", "lock_timeout"]),
@@ -116,6 +118,7 @@ fn keys(step: &Step) -> Check {
         ("shift", step.shift.is_some()),
         ("by_index", step.by_index),
         ("batch", step.batch.is_some()),
+        ("in_procedure", step.in_procedure),
         ("rollback", step.rollback),
         ("freeze", step.freeze),
         ("parallel", step.parallel.is_some()),
