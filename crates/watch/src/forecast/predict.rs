@@ -100,7 +100,7 @@ fn run(mut scenario: Scenario, statistics: &Statistics, blank: Forecast) -> Resu
     let findings = vacsim_advisor::findings(&scenario, &report).into_iter().map(|finding| Expected {
         kind: finding.kind.name().to_owned(),
         severity: finding.severity.name().to_owned(),
-        first_s: 0.0,
+        first_s: finding.first_s.unwrap_or_default(),
         symptom: finding.symptom,
     });
     Ok(Forecast { findings: findings.collect(), tables: tables(statistics, &report), ..blank })
