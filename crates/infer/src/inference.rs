@@ -36,7 +36,7 @@ const EFFORT: f64 = 12e6;
 const TABLE_EFFORT: f64 = 3e6;
 const TEST_EFFORT_SHARE: f64 = 0.25;
 /// A table gets at least so many runs, on a smaller model if need be, and at most so many.
-const RUNS: [f64; 2] = [16.0, 48.0];
+const RUNS: [f64; 2] = [10.0, 48.0];
 
 /// There is nothing to make a scenario of.
 #[derive(Debug, thiserror::Error)]

@@ -87,7 +87,7 @@ fn values(observed: &Observed<'_>, column: &Attribute, shape: Shape) -> Vec<(Key
         let kept = (1.0 - ratio(job.rows, observed.inserts_s() * job.every_s)).max(0.1);
         values.push((
             KeyValues::Fresh(Some(Groups { rows_per_value: groups.rows_per_value / kept, ..groups })),
-            1.2 * weight,
+            5.0 * weight,
         ));
     }
 

@@ -39,8 +39,11 @@ const MIN_ANALYZE_LAG_S: f64 = 10.0;
 /// A small table is run with up to so many seeds, to even out chance, as far as they take less than this effort.
 const MAX_SEEDS: f64 = 3.0;
 const REPEATED_EFFORT: f64 = 15_000.0;
-/// The effort of loading a row or an index entry. That of a write is 1.
+/// The effort of loading a row or an index entry, and of a read. That of a write is 1.
 const LOAD_EFFORT: f64 = 0.08;
+const READ_EFFORT: f64 = 0.5;
+/// The factor on the effort of a run on pages that its vacuums and scans may take.
+const VACUUM_ALLOWANCE: f64 = 5.0;
 
 /// The steps that hold the horizon, for a clock that starts at a Unix time.
 pub(crate) type Holds<'a> = &'a (dyn Fn(f64) -> Vec<Step> + Sync);
@@ -91,9 +94,15 @@ impl<'a> Replay<'a> {
             seen.counts.writes() + stretches[0].lead_s * observed.totals.per_s(observed.totals.counts.writes());
         let chunks = 1.0 + ratio(observed.toast.map_or(0.0, window::last_rows), observed.rows());
         let load = LOAD_EFFORT * observed.rows() * (1 + observed.definition.indexes.len()) as f64;
-        let effort = (chunks * (writes + load * stretches.len() as f64)).min(max_effort);
-        let mut options = RunOptions::default();
-        options.max_effort = (max_effort / stretches.len() as f64) as u64;
+        let changes_s = observed.totals.per_s(observed.totals.counts.changes());
+        let reads =
+            observed.scanned().map(|(_, scans_s)| scans_s.min(changes_s)).sum::<f64>() * observed.totals.seconds;
+        let on_pages = chunks * (writes + load * stretches.len() as f64) + READ_EFFORT * reads;
+        // The forecast of a few minutes is on pages, and a hypothesis must not make up for the errors of another model.
+        // The engine also counts vacuums and scans, so it is allowed more where the writes are within bounds.
+        let allowed = if on_pages <= max_effort { VACUUM_ALLOWANCE * max_effort } else { max_effort };
+        let (effort, mut options) = (on_pages.min(max_effort), RunOptions::default());
+        options.max_effort = (allowed / stretches.len() as f64) as u64;
         let seeds = ratio(REPEATED_EFFORT, effort).clamp(1.0, MAX_SEEDS).floor();
         Self { observed, server, holds, stretches, options, seeds: seeds as u64, effort: seeds * effort, seen }
     }
