@@ -20,9 +20,10 @@ use crate::error::Result;
 use crate::review::{review, set_health};
 use crate::store::{Entry, Store};
 
-/// The rest after a round of diagnoses is so many times as long as the round, within these bounds.
+/// The rest after a round of diagnoses is so many times as long as the round, up to a limit.
 const REST: u32 = 50;
-const RESTS: (Duration, Duration) = (Duration::from_millis(500), Duration::from_secs(900));
+const LONGEST_REST: Duration = Duration::from_secs(900);
+const POLL: Duration = Duration::from_millis(500);
 /// Only the tables that are nearest to trouble get series of their own.
 const TABLES: usize = 50;
 
@@ -70,16 +71,23 @@ impl Board {
 }
 
 fn keep_diagnosing(store: &Store, board: &Mutex<Board>) {
+    let mut next_round = Instant::now();
     loop {
         let began = Instant::now();
+        let is_round = began >= next_round;
         for server in store.servers().unwrap_or_default().into_iter().filter(|server| server.is_listed) {
-            if lock(board).diagnoses.get(&server.name).and_then(|(at_s, _)| *at_s) != server.sampled_at_s {
+            let diagnosed_at_s = lock(board).diagnoses.get(&server.name).and_then(|(at_s, _)| *at_s);
+            // A server's first diagnosis does not wait for the next round.
+            if diagnosed_at_s != server.sampled_at_s && (is_round || diagnosed_at_s.is_none()) {
                 // Without a diagnosis a server has no series of findings, which the alert rules notice.
                 let diagnosis = catch_unwind(AssertUnwindSafe(|| diagnose(store, &server))).ok().flatten();
                 lock(board).diagnoses.insert(server.name, (server.sampled_at_s, diagnosis.unwrap_or_default()));
             }
         }
-        thread::sleep((began.elapsed() * REST).clamp(RESTS.0, RESTS.1));
+        if is_round {
+            next_round = Instant::now() + (began.elapsed() * REST).min(LONGEST_REST);
+        }
+        thread::sleep(POLL);
     }
 }
 

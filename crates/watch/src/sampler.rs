@@ -1,12 +1,11 @@
 //! Visiting each server in its own time, on one thread.
 
-use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
 use tokio::task::{JoinSet, LocalSet};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use vacsim_live::capture::{self, Depth, Options};
 use vacsim_live::connect::Target;
 
@@ -14,10 +13,10 @@ use crate::error::Result;
 use crate::schedule::Schedule;
 use crate::store::Store;
 
-/// So many visits run at once, which bounds the memory. One that takes longer than a turn no longer counts, so a
-/// server that does not answer holds up no other.
-const VISITS: usize = 4;
-const TURN: Duration = Duration::from_secs(1);
+/// So many servers have everything read at once, which bounds the memory. One that does not answer takes no turn, and
+/// nobody waits long for one that is slow.
+const TURNS: usize = 3;
+const LONGEST_WAIT: Duration = Duration::from_secs(45);
 /// The pause after a sample is at least this many times as long as the sample took.
 const REST: u32 = 4;
 const POLL: Duration = Duration::from_millis(100);
@@ -69,7 +68,7 @@ pub fn sample(
     observer: impl Observer,
 ) -> Result<Vec<Outcome>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let (turns, start) = (Semaphore::new(VISITS), Instant::now());
+    let (turns, start) = (Semaphore::new(TURNS), Instant::now());
     let sampler = Rc::new(Sampler { store, options, schedule, observer: Box::new(observer), turns, start });
     let mut outcomes = LocalSet::new().block_on(&runtime, async {
         let mut tasks = JoinSet::new();
@@ -104,7 +103,7 @@ impl Sampler {
         loop {
             // Under cron, this run's end is not that of the watch.
             let left = end.filter(|end| *end > self.start).map(|end| end - due);
-            let (rest, error) = match self.in_turn(self.visit(source, left)).await {
+            let (rest, error) = match self.visit(source, left).await {
                 Ok(rest) => (rest, None),
                 Err(error) => (Duration::ZERO, Some(error)),
             };
@@ -124,27 +123,22 @@ impl Sampler {
         }
     }
 
-    async fn in_turn<T>(&self, visit: impl Future<Output = T>) -> T {
-        let (turn, mut visit) = (self.turns.acquire().await, pin!(visit));
-        tokio::select! {
-            outcome = &mut visit => return outcome,
-            () = sleep(TURN) => drop(turn),
-        }
-        visit.await
-    }
-
     /// Takes and stores a sample, and gives the rest that the server has earned.
     async fn visit(&self, source: &Source, left: Option<Duration>) -> std::result::Result<Duration, String> {
         let unstored = |error| format!("cannot store its sample in {}: {error}", self.store.folder().display());
         let server = self.store.server(&source.name).map_err(unstored)?;
         let place = self.store.place(&server).map_err(unstored)?;
-        let (began, mut depth) = (Instant::now(), Depth::Everything);
-        let due = |arrival| {
+        let (began, mut depth, mut turn) = (Instant::now(), Depth::Everything, None);
+        let due = async |arrival| {
             let left_s = left.map_or(f64::MAX, |left| left.as_secs_f64());
             depth = server.progress.map_or(depth, |it| it.due(arrival, self.schedule.forecast_every, left_s));
+            if depth == Depth::Everything {
+                turn = timeout(LONGEST_WAIT, self.turns.acquire()).await.ok();
+            }
             depth
         };
         let visit = capture::visit(&source.target, &self.options, place.as_ref(), due).await;
+        drop(turn);
         let rest = if depth == Depth::Counters { began.elapsed() * REST } else { Duration::ZERO };
         let stored = visit.map_err(|error| error.to_string());
         let stored = stored.and_then(|visit| self.store.add(&source.name, &visit).map_err(unstored));

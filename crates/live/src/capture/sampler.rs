@@ -326,6 +326,10 @@ impl<'a> Sampler<'a> {
 
     fn add(&mut self, database: &str, lines: &[String]) -> Result<()> {
         self.statistics.enter(self.names.get(database).map_or(database, String::as_str));
+        if self.journal.is_some() {
+            // The journal has it all, and a watch may be visiting many servers at once.
+            self.statistics.databases.values_mut().for_each(|database| database.relations.clear());
+        }
         for line in lines {
             self.statistics.add(line)?;
             if let Some(journal) = &mut self.journal {

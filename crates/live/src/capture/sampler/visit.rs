@@ -119,12 +119,12 @@ pub struct Arrival {
     pub relations: f64,
 }
 
-/// Reads a server once. `depth` says what is due.
+/// Reads a server once. Once it has answered, `depth` says what is due.
 pub async fn visit(
     target: &Target,
     options: &Options,
     before: Option<&Place>,
-    depth: impl FnOnce(Arrival) -> Depth,
+    depth: impl AsyncFnOnce(Arrival) -> Depth,
 ) -> Result<Visit> {
     let mut sampler = Sampler::new(target, options);
     sampler.journal = Some(Vec::new());
@@ -157,7 +157,7 @@ pub async fn visit(
     continued = continued.filter(|_| altered.iter().all(is_sampled));
 
     let mut system = continued.and_then(|place| place.system.clone());
-    let depth = depth(Arrival { at_s, relations: stamps.values().map(|stamp| stamp.relations).sum() });
+    let depth = depth(Arrival { at_s, relations: stamps.values().map(|stamp| stamp.relations).sum() }).await;
     if continued.is_some() && depth < Depth::Everything {
         let with_sizes = depth == Depth::Sizes || visit.after_break || is_reloaded || !altered.is_empty();
         sampler.refresh(with_sizes, &altered).await?;
