@@ -105,7 +105,8 @@ fn run_vacsim(words: &[String]) -> Result<(), String> {
     let mut has_input = false;
     command.stdin(Stdio::null());
     for (before, word) in words.iter().zip(&words[1..]) {
-        let (prefix, file) = word.strip_prefix("file=").map_or(("", word.as_str()), |file| ("file=", file));
+        let prefix = ["file=", "migration="].into_iter().find(|prefix| word.starts_with(prefix)).unwrap_or_default();
+        let file = &word[prefix.len()..];
         match example(file, name).filter(|_| !OUTPUT_FLAGS.contains(&before.as_str())) {
             Some(path) if word == "-" => command.arg(word).stdin(fs::File::open(path).unwrap()),
             Some(path) => command.arg(format!("{prefix}{path}")),
