@@ -14,9 +14,9 @@ use crate::schedule::Schedule;
 use crate::store::Store;
 
 /// So many servers have everything read at once, which bounds the memory. One that does not answer takes no turn, and
-/// nobody waits long for one that is slow.
+/// one that finds none free for so long gives a plain sample, and tries again with the next.
 const TURNS: usize = 3;
-const LONGEST_WAIT: Duration = Duration::from_secs(45);
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
 /// The pause after a sample is at least this many times as long as the sample took.
 const REST: u32 = 4;
 const POLL: Duration = Duration::from_millis(100);
@@ -133,7 +133,10 @@ impl Sampler {
             let left_s = left.map_or(f64::MAX, |left| left.as_secs_f64());
             depth = server.progress.map_or(depth, |it| it.due(arrival, self.schedule.forecast_every, left_s));
             if depth == Depth::Everything {
-                turn = timeout(LONGEST_WAIT, self.turns.acquire()).await.ok();
+                let can_be_put_off = place.is_some() && left_s > 0.0;
+                let wait = if can_be_put_off { LONGEST_WAIT } else { Duration::MAX };
+                turn = timeout(wait, self.turns.acquire()).await.ok();
+                depth = if turn.is_some() { depth } else { Depth::Sizes };
             }
             depth
         };
