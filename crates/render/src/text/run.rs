@@ -31,7 +31,10 @@ pub fn run_of(
     let mut page = Page::new(options);
     let mut views = summary::ranked(report, findings);
     views.retain(|view| tables.is_empty() || tables.contains(&view.table.source));
-    if views.iter().any(|view| scenario.tables[view.table.source].doubt.as_ref().is_some_and(Doubt::leaves_bloat_open))
+    if views
+        .iter()
+        .filter_map(|view| scenario.tables.get(view.table.source)?.doubt.as_ref())
+        .any(Doubt::leaves_bloat_open)
     {
         let aside = ": the input does not show how much of these tables is bloat, so trust no single figure";
         page.table("Ranges", aside, &summary::range_table(&views[..views.len().min(page.most(LISTED_TABLES))]));
