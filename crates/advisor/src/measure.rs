@@ -82,6 +82,8 @@ pub(crate) fn error_share(metric: Metric, report: &Report, tables: &[&TableRepor
             }
             Metric::AllVisibleShare => error.all_visible_share,
             Metric::Autovacuums => part * error.vacuums,
+            // The peak depends on what happens to coincide, which two variants do not share.
+            Metric::VacuumIoPeak if error.vacuums < error.vacuum_seconds => part * table.sampling.error.vacuum_seconds,
             // Where vacuums are few, one more or less decides the error of their total time, but not that of each.
             Metric::LongestVacuum | Metric::VacuumIoPeak if error.vacuums >= error.vacuum_seconds => {
                 part * error.vacuum_seconds.min(error.dead_tuples_mean + error.heap_pages.max(error.index_pages))

@@ -86,7 +86,7 @@ fn without_bloat(mut scenario: Scenario) -> Scenario {
 
 fn forecast(mut scenario: Scenario) -> Option<TableReport> {
     scenario.duration = Some(FORECAST);
-    let report = simulate(&scenario, RunOptions::default().in_haste()).ok()?;
+    let report = simulate(&scenario, RunOptions::default().with_less_effort()).ok()?;
     report.tables.into_iter().find(|table| table.source == 0 && !table.is_toast && !table.dropped)
 }
 

@@ -76,7 +76,7 @@ impl<'a> Simulator<'a> {
         (step.table, step.at) = (Some("t".to_owned()), Some(self.start(shape)));
         step.index_cleanup = (runner == Runner::Emergency).then(|| "off".into());
         scenario.steps.push(step);
-        simulate(&scenario, RunOptions::default().in_haste()).ok()?.vacuums.into_iter().next()
+        simulate(&scenario, RunOptions::default().with_less_effort()).ok()?.vacuums.into_iter().next()
     }
 
     /// The pages that hold the dead tuples have long been written out, so the vacuum waits for some checkpoints. One

@@ -30,7 +30,7 @@ impl RunOptions {
     }
 
     /// These options with an eighth of the effort, for a program that makes many short runs.
-    pub fn in_haste(self) -> Self {
+    pub fn with_less_effort(self) -> Self {
         Self { max_effort: self.max_effort / 8, ..self }
     }
 

@@ -46,7 +46,7 @@ impl Case {
     }
 
     pub(super) fn coarse(&self) -> Self {
-        Self { options: self.options.in_haste(), ..self.clone() }
+        Self { options: self.options.with_less_effort(), ..self.clone() }
     }
 
     pub(super) fn with_later_seed(&self, more: u64) -> Self {
