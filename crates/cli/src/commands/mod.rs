@@ -38,9 +38,9 @@ pub(crate) enum Command {
     /// Write a commented scenario from a few figures
     Init(init::Args),
     /// Say whether a change worked: hold a scenario against its server
-    Check(check::Args),
+    Check(Box<check::Args>),
     /// Fit a scenario's machine to a real server
-    Calibrate(calibrate::Args),
+    Calibrate(Box<calibrate::Args>),
     /// Run a scenario beside variants of it, and show what they change
     Compare(compare::Args),
     /// Run a grid of variants on all cores
