@@ -38,15 +38,15 @@ pub(crate) enum Command {
     /// Write a commented scenario from a few figures
     Init(init::Args),
     /// Say whether a change worked: hold a scenario against its server
-    Check(Box<check::Args>),
+    Check(check::Args),
     /// Fit a scenario's machine to a real server
-    Calibrate(Box<calibrate::Args>),
+    Calibrate(calibrate::Args),
     /// Run a scenario beside variants of it, and show what they change
     Compare(compare::Args),
     /// Run a grid of variants on all cores
     Sweep(sweep::Args),
     /// Find the fewest changes of settings that meet some goals
-    Tune(tune::Args),
+    Tune(Box<tune::Args>),
     /// Read the vacuums in server logs, and sum them up by table
     Log(log::Args),
     /// Read server settings in any form
