@@ -43,7 +43,7 @@ fn exports_of_the_first_release_are_forecast() {
 
 #[test]
 fn the_ranges_hold_what_was_planted() {
-    assert_inside_ranges(&planted::score(0..10).unwrap());
+    assert_inside_ranges(&planted::score(0..40).unwrap());
 }
 
 #[test]
