@@ -143,7 +143,12 @@ async fn maintain(stage: &Stage, step: &Step) -> Result<()> {
         Action::Truncate => Some(format!("TRUNCATE {}", leaf.quoted())),
         _ => options.as_ref().map(|options| format!("ALTER TABLE {} SET {options}", leaf.quoted())),
     });
-    stage.run(table.database(), unthrottled.into_iter().chain(identities).chain(commands)).await
+    let session = stage.connect(table.database()).await?;
+    for command in unthrottled.into_iter().chain(identities).chain(commands) {
+        session.run_command(&command).await?;
+    }
+    session.close().await;
+    Ok(())
 }
 
 async fn prewarm(stage: &Stage) -> Result<()> {
