@@ -118,11 +118,11 @@ fn two_servers_keep_their_true_rates_through_a_kill_of_the_watcher_and_a_restart
     drop(on_b);
     b.0.stop().unwrap();
     watch.await_samples("a", 2);
-    let fleet = watch.0.vacsim(&["diagnose", "state"]).done();
-    assert!(
-        fleet.lines().nth(2).unwrap().starts_with("  b       not sampled") && !fleet.contains("All clear"),
-        "{fleet}"
-    );
+    // Each server has its own turns, so the failed one may come after those.
+    wait_until("the stopped server is ranked first", || {
+        let fleet = watch.0.vacsim(&["diagnose", "state"]).done();
+        fleet.lines().nth(2).unwrap().starts_with("  b       not sampled") && !fleet.contains("All clear")
+    });
     b.0.resume().unwrap();
     let _on_b = traffic(&b, &watch, 100);
     watch.await_samples("b", 20);
