@@ -1,4 +1,4 @@
-//! Predictions stay as right as docs/accuracy.md says.
+//! Predictions stay as right as docs/internals/measurements.md says.
 
 use serde_json::Value;
 use vacsim::report::StallKind;

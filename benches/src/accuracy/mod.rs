@@ -1,4 +1,4 @@
-//! Predictions beside recordings, published figures and the exact engine. The tests and docs/accuracy.md both rest on
+//! Predictions beside recordings, published figures and the exact engine. The tests and the docs both rest on
 //! these.
 
 pub mod device;

@@ -36,25 +36,26 @@ fn main() -> ExitCode {
             let scores = forecast::ROUNDS.into_iter().map(forecast::Round::score).collect::<Result<Vec<_>>>()?;
             let held_out = &scores[0];
             scores.iter().for_each(|score| println!("{}", forecast::misses_markdown(score)));
-            publish("docs/forecast.md", "rounds", &forecast::rounds_markdown(&scores))?;
+            publish("docs/internals/inference.md", "rounds", &forecast::rounds_markdown(&scores))?;
             publish("docs/forecast.md", "errors", &forecast::errors_markdown(held_out))?;
             publish("README.md", part, &forecast::headline_markdown(held_out))
         }
         "planted" => {
             let score = forecast::planted::score(forecast::planted::SEEDS)?;
             println!("{}", forecast::misses_markdown(&score));
-            publish("docs/forecast.md", part, &forecast::rounds_markdown(&[score]))
+            publish("docs/internals/inference.md", part, &forecast::rounds_markdown(&[score]))
         }
         "recordings" => {
             let groups = recordings::GROUPS.into_iter().map(|group| Ok((group, recordings::judge_group(group)?)));
             let groups = groups.collect::<Result<Vec<_>>>()?;
-            publish("docs/accuracy.md", part, &recordings::markdown(&groups))?;
-            publish("README.md", "headline", &recordings::headline_markdown(&groups))
+            publish("docs/internals/measurements.md", part, &recordings::markdown(&groups))?;
+            publish("docs/accuracy.md", "headline", &recordings::headline_markdown(&groups))
         }
         "pages" if flags.is_empty() => sampling::run_on_pages().map(|text| println!("{text}")),
         "pages" => Ok(std::fs::write(vacsim_benches::repository(sampling::PAGES_FILE), sampling::run_on_pages()?)?),
-        "tolerances" => publish("docs/check.md", part, &tolerances::markdown()),
-        _ => publish("docs/accuracy.md", part, &measure(part)?),
+        "guide" => guide::markdown().map(|text| println!("{text}")),
+        "tolerances" => publish("docs/internals/checking.md", part, &tolerances::markdown()),
+        _ => publish("docs/internals/measurements.md", part, &measure(part)?),
     };
     vacsim_benches::exit_code(parts.iter().try_for_each(report))
 }
@@ -64,7 +65,6 @@ fn measure(part: &str) -> Result<String> {
         "advice" => {
             recordings::advice_markdown(&recordings::judge_group("system")?, &recordings::judge_group("tuned")?)
         }
-        "guide" => guide::markdown()?,
         "device" => device::judge()?.markdown(),
         "published" => {
             let sections = published::SECTIONS.iter().map(|reproduce| Ok(reproduce()?.markdown()));

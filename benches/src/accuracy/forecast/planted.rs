@@ -19,7 +19,7 @@ use super::figure::Forecast;
 use super::score::Score;
 use crate::Result;
 
-/// The seeds of the figure in docs/forecast.md.
+/// The seeds of the figure in docs/internals/inference.md.
 pub const SEEDS: Range<u64> = 0..200;
 const WARM_S: u64 = 100;
 const LOOK_S: u64 = 60;

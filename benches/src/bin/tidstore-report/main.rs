@@ -1,4 +1,4 @@
-//! Measures the TID sets beside PostgreSQL's own, and rewrites the figures in docs/tidstore.md and docs/tidstore.svg.
+//! Measures the TID sets beside PostgreSQL's own, and rewrites the figures and the chart of docs/internals/tidstore.md.
 
 mod chart;
 mod measure;
@@ -37,6 +37,6 @@ fn report(prefix: &Path) -> Result<()> {
     let figures = format!("{version} on {cpu}; the best of {rounds} rounds.\n\n{}", tables::markdown(&all));
     println!("{figures}");
 
-    page::replace(&repository("docs/tidstore.svg"), &chart::svg(&all)?)?;
-    page::rewrite("docs/tidstore.md", "tidstore-report", &figures)
+    page::replace(&repository("docs/internals/tidstore.svg"), &chart::svg(&all)?)?;
+    page::rewrite("docs/internals/tidstore.md", "tidstore-report", &figures)
 }
