@@ -1,41 +1,83 @@
-//! Files that release 0.1.0 read or wrote still open, whole.
+//! Files that each release read or wrote still open, whole. `scripts/release-files` writes those of a new one.
 
 use std::fs;
 
+use serde_json::Value;
 use vacsim::Scenario;
 
 use crate::support::{Sandbox, fixture, vacsim};
 
-fn stored(name: &str) -> String {
-    fixture(&format!("released/0.1.0/{name}"))
+const RELEASES: [&str; 2] = ["0.1.0", "0.2.0"];
+
+fn stored(release: &str, name: &str) -> String {
+    fixture(&format!("released/{release}/{name}"))
+}
+
+fn scenario(path: &str) -> Scenario {
+    Scenario::from_toml(&fs::read_to_string(path).unwrap()).unwrap()
+}
+
+fn json(path: &str) -> Value {
+    serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap()
+}
+
+/// What was measured of each table, and so must not depend on the release that reads it.
+fn measured(scenario: &Scenario) -> Vec<(String, u64, usize)> {
+    let tables = scenario.tables.iter();
+    let mut tables: Vec<_> = tables.map(|table| (table.qualified_name(), table.rows, table.indexes.len())).collect();
+    tables.sort();
+    tables
 }
 
 #[test]
-fn its_scenarios_run_and_lose_nothing_when_written_again() {
-    for name in ["every-key.toml", "init.toml", "imported.toml", "tuned.toml", "calibrated.toml"] {
-        let scenario = Scenario::from_toml(&fs::read_to_string(stored(name)).unwrap()).unwrap();
-        let sandbox = Sandbox::new();
-        sandbox.vacsim(&["validate", &stored(name), "-o", "again.toml"]).done();
-        assert_eq!(Scenario::from_toml(&sandbox.read("again.toml")).unwrap(), scenario, "{name}");
-        let report = vacsim(&["run", &stored(name), "--for", "1min", "--scale", "quick", "--format", "json"]).json();
-        assert!(report["tables"].as_array().unwrap().len() >= scenario.tables.len(), "{name}");
+fn this_version_has_stored_its_files() {
+    assert!(env!("CARGO_PKG_VERSION").contains('-') || RELEASES.contains(&env!("CARGO_PKG_VERSION")));
+}
+
+#[test]
+fn scenarios_run_and_lose_nothing_when_written_again() {
+    for release in RELEASES {
+        let paths = fs::read_dir(stored(release, "")).unwrap().map(|entry| entry.unwrap().path().display().to_string());
+        let paths: Vec<_> = paths.filter(|path| path.ends_with(".toml")).collect();
+        assert!(paths.len() >= 5, "{paths:?}");
+        for path in paths {
+            let (then, sandbox) = (scenario(&path), Sandbox::new());
+            sandbox.vacsim(&["validate", &path, "-o", "again.toml"]).done();
+            assert_eq!(Scenario::from_toml(&sandbox.read("again.toml")).unwrap(), then, "{path}");
+            let report = vacsim(&["run", &path, "--for", "1min", "--scale", "quick", "--format", "json"]).json();
+            assert!(report["tables"].as_array().unwrap().len() >= then.tables.len(), "{path}");
+        }
     }
 }
 
 #[test]
-fn its_export_gives_the_tables_that_it_gave_then() {
-    let names = |text: &str| {
-        let mut names: Vec<_> =
-            Scenario::from_toml(text).unwrap().tables.iter().map(|table| table.qualified_name()).collect();
-        names.sort();
-        names
-    };
-    let then = fs::read_to_string(stored("imported.toml")).unwrap();
-    assert_eq!(names(&vacsim(&["import", &stored("export.jsonl")]).done()), names(&then));
+fn an_export_gives_the_tables_that_it_gave_then() {
+    for release in RELEASES {
+        let export = stored(release, "export.jsonl");
+        let now = Scenario::from_toml(&vacsim(&["import", &export]).done()).unwrap();
+        assert_eq!(measured(&now), measured(&scenario(&stored(release, "imported.toml"))), "{release}");
+        assert_eq!(vacsim(&["diagnose", &export, "--format", "json"]).json()["unread"], Value::Array(Vec::new()));
+    }
 }
 
 #[test]
-fn its_history_still_imports() {
-    let scenario = Scenario::from_toml(&vacsim(&["import", &stored("history.csv")]).done()).unwrap();
+fn a_history_still_imports() {
+    let scenario = Scenario::from_toml(&vacsim(&["import", &stored("0.1.0", "history.csv")]).done()).unwrap();
     assert!(!scenario.workloads.is_empty());
+}
+
+#[test]
+fn a_recording_has_the_vacuums_that_it_had_then() {
+    for release in &RELEASES[1..] {
+        let file = |name: &str| stored(release, &format!("recording/{name}"));
+        vacsim(&["validate", &file("scenario.toml")]).done();
+        let log = vacsim(&["log", &file("server.log"), "--format", "json"]).json();
+        let observed = json(&file("observed.json"));
+        let then = observed["runs"][0]["vacuums"].as_array().unwrap();
+        assert!(!then.is_empty() && log["summary"]["unread"] == 0, "{release}");
+        for vacuum in then.iter().filter(|vacuum| vacuum["automatic"] == true) {
+            let is_same = |it: &Value| ["tuples_removed", "wal_bytes"].iter().all(|key| it[key] == vacuum[key]);
+            assert!(log["vacuums"].as_array().unwrap().iter().any(is_same), "{release}: {vacuum}");
+        }
+    }
 }
