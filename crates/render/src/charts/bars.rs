@@ -6,14 +6,14 @@ use vacsim_advisor::{Spread, Unit};
 
 use super::axis::Axis;
 use super::chart::Chart;
-use super::frame::{Frame, text};
+use super::frame::{Frame, Plot, text};
 use super::palette::INK;
 
 const ROW_HEIGHT: i32 = 56;
 const NAME_COLUMNS: usize = 26;
 const HALF_THICKNESS: f64 = 0.32;
 /// The longest bar leaves this share of its length for its figure.
-const FIGURE_ROOM: f64 = 0.3;
+const FIGURE_ROOM: f64 = 0.4;
 
 pub(super) struct Bar {
     pub(super) name: String,
@@ -26,9 +26,7 @@ pub(super) fn chart(title: &str, unit: Unit, bars: &[Bar]) -> Chart {
     let names: Vec<_> = bars.iter().map(|bar| bar.name.clone()).collect();
     let longest = bars.iter().map(|bar| bar.value.max).fold(0.0, f64::max);
     let x = Axis { ticks: Vec::new(), range: 0.0..(longest * (1.0 + FIGURE_ROOM)).max(f64::MIN_POSITIVE) };
-    let y = Axis::categories(&names, usize::MAX, NAME_COLUMNS).reversed();
-    let frame = Frame { has_rows: true, ..Frame::new(title) };
-    frame.draw(x, y, ROW_HEIGHT * bars.len() as i32, |plot| {
+    let paint = |plot: &Plot<'_>| {
         for (row, Bar { color, value, .. }) in bars.iter().enumerate() {
             let row = row as f64;
             plot.draw(&Rectangle::new(
@@ -42,5 +40,9 @@ pub(super) fn chart(title: &str, unit: Unit, bars: &[Bar]) -> Chart {
             plot.draw(&(EmptyElement::at((value.max, row)) + label))?;
         }
         Ok(())
+    };
+    Frame { has_rows: true, ..Frame::new(title) }.chart(|frame| {
+        let y = Axis::categories(&names, usize::MAX, frame.name_columns(NAME_COLUMNS)).reversed();
+        frame.draw(x.clone(), y, ROW_HEIGHT * bars.len() as i32, paint)
     })
 }

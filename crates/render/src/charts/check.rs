@@ -30,11 +30,11 @@ pub(crate) fn ratios(name: &str, table: &TableCheck) -> Option<Chart> {
     let names: Vec<_> = judged.iter().map(|figure| label(table, figure)).collect();
     let ticks = [-2.0, -1.0, 0.0, 1.0, 2.0].map(|power: f64| (power, number(power.exp2()))).to_vec();
     let x = Axis { range: -REACH - FIGURE_ROOM..REACH + FIGURE_ROOM, ticks };
-    let y = Axis::categories(&names, usize::MAX, NAME_COLUMNS).reversed();
     let legend = vec![("within tolerance".to_owned(), BLUE, Mark::Block), ("off".to_owned(), RED, Mark::Block)];
     let frame = Frame { has_rows: true, wide: true, legend, ..Frame::new(format!("Predicted over real: {name}")) };
-    (judged.len() > 1).then(|| {
-        frame.draw(x, y, ROW_HEIGHT * judged.len() as i32, |plot| {
+    let draw = |frame: &Frame| {
+        let y = Axis::categories(&names, usize::MAX, frame.name_columns(NAME_COLUMNS)).reversed();
+        frame.draw(x.clone(), y, ROW_HEIGHT * judged.len() as i32, |plot| {
             for (row, figure) in judged.iter().enumerate() {
                 let (row, ratio) = (row as f64, figure.predicted / figure.real);
                 let (end, color) =
@@ -46,7 +46,8 @@ pub(crate) fn ratios(name: &str, table: &TableCheck) -> Option<Chart> {
             }
             Ok(())
         })
-    })
+    };
+    (judged.len() > 1).then(|| frame.chart(draw))
 }
 
 /// The vacuums of both sides over time, if there are several.
@@ -57,9 +58,7 @@ pub(crate) fn courses(name: &str, table: &TableCheck) -> Vec<Chart> {
             [("real", GREY, &table.real), ("predicted", BLUE, &table.predicted)].map(|(label, color, points)| {
                 Series::new(label, color, Mark::Joined, points.iter().map(|point| (point.end_s, value(point))))
             });
-        let frame = Frame::new(format!("{title}: {name}"));
-        let x = frame.time_axis(end_s);
-        lines::chart(frame, x, unit, &series)
+        lines::chart(Frame::new(format!("{title}: {name}")), |frame| frame.date_axis(None, end_s), unit, &series)
     };
     if table.real.len().max(table.predicted.len()) < 2 {
         return Vec::new();

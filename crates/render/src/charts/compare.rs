@@ -1,15 +1,13 @@
 //! The charts of a baseline beside its variants. A variant has the same colour in all of them.
 
-use vacsim::Report;
-use vacsim_advisor::{Comparison, Difference, Outcome, Unit};
+use vacsim_advisor::{Comparison, Difference, Outcome};
 
 use super::bars::{self, Bar};
+use super::catalogue::{Side, Subject};
 use super::chart::Chart;
-use super::frame::{Frame, Mark};
+use super::graph::{self, Placing};
 use super::label::sentence_case;
-use super::lines;
 use super::palette::{GREY, PALETTE};
-use super::run::{RunCharts, counts, page_bytes};
 
 const BAR_CHARTS: usize = 6;
 /// More bars than this would be a table, and the page has one.
@@ -32,33 +30,15 @@ pub(crate) fn differences(comparison: &Comparison) -> Vec<Chart> {
 /// The whole server over time, with a line for as many variants as there are colours.
 pub(crate) fn courses(comparison: &Comparison) -> Vec<Chart> {
     let end_s = comparison.variants.iter().map(|outcome| outcome.report.duration_s).fold(0.0, f64::max);
-    let chart = |title: &str, unit: Unit, wide: bool, values: &dyn Fn(RunCharts<'_>) -> Vec<f64>| {
-        let series = colored(comparison).take(1 + PALETTE.len()).map(|(outcome, color)| {
-            let run = RunCharts::of(&outcome.report);
-            run.series(&label(outcome), color, Mark::Line, values(run))
-        });
-        let frame = Frame { wide, ..Frame::new(title) };
-        let x = frame.time_axis(end_s);
-        lines::chart(frame, x, unit, &series.collect::<Vec<_>>())
-    };
-    vec![
-        chart("Dead tuples", Unit::Count, true, &|run| counts(&run.sum(|of| &of.dead_tuples)).collect()),
-        chart("Size of tables and indexes", Unit::Bytes, false, &|run| {
-            added(page_bytes(&run.sum(|of| &of.heap_pages)), page_bytes(&run.sum(|of| &of.index_pages)))
-        }),
-        chart("XID age", Unit::Count, false, &|run| counts(&run.report.series.xid_age).collect()),
-        chart("Vacuum's reads and writes", Unit::BytesPerSecond, false, &|run| {
-            let Report { series, .. } = run.report;
-            added(counts(&series.vacuum_read_bytes_s), counts(&series.vacuum_dirtied_bytes_s))
-        }),
-        chart("Busy workers", Unit::Count, false, &|run| {
-            run.report.series.busy_workers.iter().map(|workers| f64::from(*workers)).collect()
-        }),
-    ]
-}
-
-fn added(first: impl Iterator<Item = f64>, second: impl Iterator<Item = f64>) -> Vec<f64> {
-    first.zip(second).map(|(a, b)| a + b).collect()
+    let start_s = comparison.variants.first().and_then(|baseline| graph::local_start_s(&baseline.calendar));
+    let (sides, runs): (Vec<_>, Vec<_>) = (colored(comparison).take(1 + PALETTE.len()))
+        .map(|(outcome, color)| (Side::new(&short_label(outcome), &outcome.report, None), (label(outcome), color)))
+        .unzip();
+    let subjects = [Subject::DeadTuples, Subject::Size, Subject::XidAge, Subject::VacuumIo, Subject::Workers];
+    let graphs: Vec<_> = subjects.into_iter().map(|it| it.graph(&sides)).filter(|graph| graph.top() > 0.0).collect();
+    // Of an odd number, the first takes a whole line, so that the others pair up.
+    let placing = |position: usize| Placing { wide: position == 0 && graphs.len() % 2 == 1, start_s, end_s };
+    graphs.iter().enumerate().map(|(position, graph)| graph::of_runs(graph, placing(position), &runs)).collect()
 }
 
 /// Beside a bar there is room only for what tells one of autovacuum's settings from another.

@@ -12,6 +12,7 @@ use super::axis::Axis;
 use super::chart::Chart;
 use super::label::{fitted, width};
 use super::palette::{GREY, INK, MUTED, RULE};
+use super::pins::{self, Pin};
 use crate::terminal::{safe, wrap};
 
 /// The area between the axes, in their units.
@@ -19,8 +20,11 @@ pub(super) type Plot<'a> = DrawingArea<SVGBackend<'a>, Cartesian2d<Axis, Axis>>;
 pub(super) type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
 type Sheet<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
+const NARROW_WIDTH: i32 = 760;
 const HALF_WIDTH: i32 = 1080;
 const FULL_WIDTH: i32 = 2192;
+/// Room for the label of a time.
+const TICK_WIDTH: i32 = 154;
 const MARGIN: i32 = 28;
 const LINE_HEIGHT: i32 = 36;
 const TEXT_SIZE: f64 = 24.0;
@@ -70,7 +74,10 @@ pub(super) struct Frame {
     pub(super) legend: Vec<(String, RGBColor, Mark)>,
     /// What the horizontal axis counts, where its ticks do not say.
     pub(super) x_title: String,
+    pub(super) pins: Vec<Pin>,
     pub(super) wide: bool,
+    /// It is being drawn for a phone.
+    pub(super) is_narrow: bool,
     /// The vertical axis names rows, so the grid runs the other way.
     pub(super) has_rows: bool,
     pub(super) is_gridless: bool,
@@ -82,20 +89,17 @@ impl Frame {
     }
 
     pub(super) fn width(&self) -> i32 {
-        if self.wide { FULL_WIDTH } else { HALF_WIDTH }
-    }
-
-    /// The clock, with as many ticks as fit.
-    pub(super) fn time_axis(&self, end_s: f64) -> Axis {
-        Axis::time(end_s, if self.wide { 13 } else { 7 })
-    }
-
-    /// The same with dates, if the local time of 0 is known in seconds since 1970.
-    pub(super) fn date_axis(&self, start_s: Option<f64>, end_s: f64) -> Axis {
-        match start_s {
-            Some(start_s) => Axis::dates(start_s, end_s, if self.wide { 13 } else { 7 }),
-            None => self.time_axis(end_s),
+        match (self.is_narrow, self.wide) {
+            (true, _) => NARROW_WIDTH,
+            (false, false) => HALF_WIDTH,
+            (false, true) => FULL_WIDTH,
         }
+    }
+
+    /// The clock with as many ticks as fit, and with dates if the local time of 0 is known in seconds since 1970.
+    pub(super) fn date_axis(&self, start_s: Option<f64>, end_s: f64) -> Axis {
+        let ticks = (self.width() / TICK_WIDTH) as u32;
+        start_s.map_or_else(|| Axis::time(end_s, ticks), |start_s| Axis::dates(start_s, end_s, ticks))
     }
 
     /// Categories from left to right, with as many names as fit.
@@ -106,8 +110,19 @@ impl Frame {
         Axis::categories(names, (room / (columns + 1)).max(2), columns)
     }
 
-    /// The whole chart, around a plot of that height.
-    pub(super) fn draw(&self, x: Axis, y: Axis, plot_height: i32, paint: impl FnOnce(&Plot<'_>) -> Drawn) -> Chart {
+    /// The room for the names of rows, if they would like so many columns.
+    pub(super) fn name_columns(&self, wanted: usize) -> usize {
+        wanted.min(self.columns() * 2 / 5)
+    }
+
+    /// The chart in both of its widths.
+    pub(super) fn chart(self, draw: impl Fn(&Self) -> String) -> Chart {
+        let (title, svg, wide) = (self.title.clone(), draw(&self), self.wide);
+        Chart { title, svg, narrow: draw(&Self { is_narrow: true, ..self }), wide }
+    }
+
+    /// The whole document, around a plot of that height.
+    pub(super) fn draw(&self, x: Axis, y: Axis, plot_height: i32, paint: impl FnOnce(&Plot<'_>) -> Drawn) -> String {
         let notes = if self.note.is_empty() { Vec::new() } else { wrap(&self.note, self.columns() * 9 / 10) };
         let keys = self.keys();
         let lines = notes.len() as i32 + keys.last().map_or(0, |(_, line, _)| line + 1);
@@ -145,10 +160,11 @@ impl Frame {
             }
             mesh.draw()?;
             paint(chart.plotting_area())?;
+            pins::paint(chart.plotting_area(), &self.pins)?;
             sheet.present()
         };
         draw().expect("drawing into a string cannot fail");
-        Chart { title: self.title.clone(), svg: self.document(&svg, height), wide: self.wide }
+        self.document(&svg, height)
     }
 
     fn columns(&self) -> usize {

@@ -6,7 +6,7 @@ use vacsim_advisor::Unit;
 
 use super::axis::Axis;
 use super::chart::Chart;
-use super::frame::{COLUMN, Frame, Mark, text};
+use super::frame::{COLUMN, Frame, Mark, Plot, text};
 use super::label::width;
 
 const ROW_HEIGHT: i32 = 60;
@@ -22,6 +22,8 @@ pub(super) struct Grid<'a> {
     pub(super) rows: &'a [String],
     /// Column, row and figure. Cells that are missing stay white.
     pub(super) cells: Vec<(usize, usize, f64)>,
+    /// Column, row and colour of the cells that are pointed out.
+    pub(super) outlined: Vec<(usize, usize, RGBColor)>,
 }
 
 /// The greater a figure, the darker its cell. Cells that have room also show it.
@@ -32,21 +34,26 @@ pub(super) fn chart(frame: Frame, unit: Unit, grid: &Grid<'_>) -> Chart {
     let depth =
         |value: f64| if most > least { (scale(value) - scale(least)) / (scale(most) - scale(least)) } else { 0.0 };
     let legend = [least, most].map(|value| (unit.show(value), shade(depth(value)), Mark::Block));
-    let frame = Frame { legend: legend.to_vec(), has_rows: true, is_gridless: true, ..frame };
-    let x = frame.category_axis(grid.columns);
-    let y = Axis::categories(grid.rows, usize::MAX, NAME_COLUMNS).reversed();
-    frame.draw(x, y, ROW_HEIGHT * grid.rows.len() as i32, |plot| {
+    let frame = Frame { legend: [legend.to_vec(), frame.legend].concat(), has_rows: true, is_gridless: true, ..frame };
+    let paint = |plot: &Plot<'_>| {
         let cell_width = plot.dim_in_pixel().0 as i32 / grid.columns.len().max(1) as i32;
         let has_room = values().all(|value| width(&unit.show(value)) as i32 * COLUMN < cell_width);
         for &(column, row, value) in &grid.cells {
             let (x, y) = (column as f64, row as f64);
             plot.draw(&Rectangle::new([(x - 0.49, y - 0.48), (x + 0.49, y + 0.48)], shade(depth(value)).filled()))?;
+            if let Some((_, _, color)) = grid.outlined.iter().find(|it| (it.0, it.1) == (column, row)) {
+                plot.draw(&Rectangle::new([(x - 0.46, y - 0.44), (x + 0.46, y + 0.44)], color.stroke_width(6)))?;
+            }
             if has_room {
                 let ink = if depth(value) > 0.55 { WHITE } else { BLACK };
                 plot.draw(&Text::new(unit.show(value), (x, y), text(ink, HPos::Center)))?;
             }
         }
         Ok(())
+    };
+    frame.chart(|frame| {
+        let y = Axis::categories(grid.rows, usize::MAX, frame.name_columns(NAME_COLUMNS)).reversed();
+        frame.draw(frame.category_axis(grid.columns), y, ROW_HEIGHT * grid.rows.len() as i32, paint)
     })
 }
 

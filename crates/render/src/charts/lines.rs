@@ -66,12 +66,14 @@ impl Series {
 }
 
 /// The series over `x`, the last on top, with a vertical axis from 0.
-pub(super) fn chart(mut frame: Frame, x: Axis, unit: Unit, series: &[Series]) -> Chart {
+pub(super) fn chart(mut frame: Frame, x: impl Fn(&Frame) -> Axis, unit: Unit, series: &[Series]) -> Chart {
     let named = series.iter().filter(|series| !series.label.is_empty());
     frame.legend.extend(named.map(|series| (series.label.clone(), series.color, series.mark)));
     let y = Axis::figures(series.iter().map(Series::top).fold(0.0, f64::max), unit);
-    let stretches = (frame.width() / STRETCH_WIDTH) as usize;
-    frame.draw(x, y, PLOT_HEIGHT, |plot| series.iter().try_for_each(|series| series.paint(plot, stretches)))
+    frame.chart(|frame| {
+        let stretches = (frame.width() / STRETCH_WIDTH) as usize;
+        frame.draw(x(frame), y.clone(), PLOT_HEIGHT, |plot| series.iter().try_for_each(|it| it.paint(plot, stretches)))
+    })
 }
 
 /// At most two points for each stretch, and the ends. Unlike a mean or a sample, this loses no peak.

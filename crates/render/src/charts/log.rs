@@ -51,8 +51,7 @@ impl LogActivity {
         }
         let chart = |title: &str, series: &[Series]| {
             let frame = Frame { wide: true, x_title: TIME_ZONE.to_owned(), ..Frame::new(title) };
-            let x = frame.date_axis(Some(first_s), span_s);
-            lines::chart(frame, x, Unit::Count, series)
+            lines::chart(frame, |frame| frame.date_axis(Some(first_s), span_s), Unit::Count, series)
         };
         let time_s = |period: usize| period as f64 * period_s;
         let steps = || busy.into_iter().enumerate().flat_map(|(at, busy)| [(time_s(at), busy), (time_s(at + 1), busy)]);

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use plotters::style::RGBColor;
 use vacsim_advisor::{Metric, Point, Spread, Sweep};
 
 use super::chart::Chart;
@@ -9,7 +10,8 @@ use super::frame::{Frame, Mark};
 use super::heat::{self, Grid};
 use super::label::sentence_case;
 use super::lines::{self, Series};
-use super::palette::PALETTE;
+use super::palette::{GREEN, ORANGE, PALETTE};
+use super::pins::Pin;
 
 const MAX_COLUMNS: usize = 40;
 const MAX_ROWS: usize = 24;
@@ -25,6 +27,9 @@ pub(crate) struct SweepCharts<'a> {
     rows: Vec<String>,
     /// Column, row and point.
     cells: Vec<(usize, usize, &'a Point)>,
+    points: &'a [Point],
+    /// The positions among those of the present values and of the ones to choose.
+    marked: [Option<usize>; 2],
     /// Some points were left out, evenly, for want of room.
     pub(crate) is_thinned: bool,
 }
@@ -44,7 +49,20 @@ impl<'a> SweepCharts<'a> {
             |point: &'a Point| Some((*column_at.get(&point.values[across])?, *row_at.get(&row_of(point))?, point));
         let cells: Vec<_> = sweep.points.iter().filter_map(cell).collect();
         let down = others(sweep.axes.iter().map(|axis| axis.name.as_str()).collect());
-        Some(Self { across: &axis.name, is_thinned: cells.len() < sweep.points.len(), columns, down, rows, cells })
+        let (points, is_thinned) = (&sweep.points[..], cells.len() < sweep.points.len());
+        Some(Self { across: &axis.name, is_thinned, columns, down, rows, cells, points, marked: [None; 2] })
+    }
+
+    /// With two of the sweep's points pointed out, each by its position.
+    pub(crate) fn marked(self, present: Option<usize>, chosen: Option<usize>) -> Self {
+        Self { marked: [present, chosen], ..self }
+    }
+
+    fn marked_cells(&self) -> impl Iterator<Item = ((usize, usize, &'a Point), (&'static str, RGBColor))> {
+        self.marked.into_iter().zip([("now", ORANGE), ("choose", GREEN)]).filter_map(|(position, style)| {
+            let point = self.points.get(position?)?;
+            Some((*self.cells.iter().find(|cell| cell.2.values == point.values)?, style))
+        })
     }
 
     /// Whether there are few enough rows for each to be a line of its own colour.
@@ -85,15 +103,19 @@ impl<'a> SweepCharts<'a> {
             }
         };
         let series: Vec<_> = self.rows.iter().enumerate().zip(PALETTE).map(line).collect();
-        let frame = self.frame(sentence_case(metric.label()), "line");
-        let x = frame.category_axis(&self.columns);
-        lines::chart(frame, x, metric.unit(), &series)
+        let pins = self.marked_cells().filter_map(|((column, _, point), (label, _))| {
+            Some(Pin { x: column as f64, y: Some(point.figures.get(&metric)?.mean), label: label.to_owned() })
+        });
+        let frame = Frame { pins: pins.collect(), ..self.frame(sentence_case(metric.label()), "line") };
+        lines::chart(frame, |frame| frame.category_axis(&self.columns), metric.unit(), &series)
     }
 
     pub(crate) fn heat_map(&self, metric: Metric) -> Chart {
         let cells = self.figures(metric).map(|(column, row, of)| (column, row, of.mean)).collect();
-        let frame = self.frame(format!("Heat map: {}", metric.label()), "row");
-        heat::chart(frame, metric.unit(), &Grid { columns: &self.columns, rows: &self.rows, cells })
+        let legend = self.marked_cells().map(|(_, (label, color))| (label.to_owned(), color, Mark::Line)).collect();
+        let outlined = self.marked_cells().map(|((column, row, _), (_, color))| (column, row, color)).collect();
+        let frame = Frame { legend, ..self.frame(format!("Heat map: {}", metric.label()), "row") };
+        heat::chart(frame, metric.unit(), &Grid { columns: &self.columns, rows: &self.rows, cells, outlined })
     }
 }
 

@@ -8,7 +8,6 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 use vacsim::Report;
 use vacsim::report::VacuumReport;
-use vacsim_pg::human::counted;
 
 use super::axis::Axis;
 use super::chart::Chart;
@@ -23,46 +22,37 @@ const LANE_HEIGHT: i32 = 72;
 const MAX_LANES: usize = 12;
 /// A lane has this many cells, each in the colour of its longest phase. That bounds the size of the picture.
 const CELLS: usize = 1000;
-/// Of more vacuums than this, only the long ones are drawn, since the others would make a barcode.
-const FEW_VACUUMS: u64 = 60;
-/// A long vacuum fills at least this many cells.
-const LONG_CELLS: f64 = 5.0;
+/// More vacuums than this would make a barcode.
+const MAX_VACUUMS: usize = 60;
+/// A vacuum that is under way at the end has no lane. It may have this share of all time in vacuum.
+const UNFINISHED_SHARE: f64 = 0.02;
 const MAX_ROUNDS: u64 = 50;
 const BAR_TOP: f64 = -0.1;
 const BAR_BOTTOM: f64 = 0.4;
 
-/// The report's vacuums, if they can be told apart. `start_s` is the local time of 0, if that is known.
+/// The report's vacuums, if all can be drawn: lanes without some would show idle workers where there are none.
+/// `start_s` is the local time of 0, if that is known.
 pub(super) fn chart(title: &str, report: &Report, start_s: Option<f64>) -> Option<Chart> {
-    let cell_s = report.duration_s / CELLS as f64;
-    let all = report.vacuums.len() as u64 + report.vacuums_omitted;
-    let is_drawn = |vacuum: &&VacuumReport| all <= FEW_VACUUMS || vacuum.elapsed_s >= LONG_CELLS * cell_s;
-    let drawn: Vec<_> = report.vacuums.iter().filter(is_drawn).collect();
-    // Lanes without most of the work would show idle workers where there are none.
-    let all_s: f64 = report.tables.iter().map(|table| table.vacuum_seconds).sum();
-    if drawn.iter().map(|vacuum| vacuum.elapsed_s).sum::<f64>() < (all_s / 2.0).max(cell_s) {
-        return None;
-    }
-    let left_out = all - drawn.len() as u64;
     let mut lanes = BTreeMap::<u32, Vec<&VacuumReport>>::new();
-    for vacuum in drawn {
+    for vacuum in &report.vacuums {
         lanes.entry(vacuum.worker.unwrap_or(u32::MAX)).or_default().push(vacuum);
     }
-    let hidden = lanes.len().saturating_sub(MAX_LANES);
-    let lanes: Vec<_> = lanes.into_iter().take(MAX_LANES).collect();
+    let drawn_s: f64 = report.vacuums.iter().map(|vacuum| vacuum.elapsed_s).sum();
+    let unfinished_s: f64 = report.tables.iter().filter_map(|table| table.vacuum_running_s).sum();
+    let is_whole = report.vacuums_omitted == 0 && unfinished_s <= UNFINISHED_SHARE * drawn_s;
+    let is_legible =
+        report.vacuums.len() <= MAX_VACUUMS && lanes.len() <= MAX_LANES && drawn_s >= report.duration_s / CELLS as f64;
+    if !is_whole || !is_legible {
+        return None;
+    }
+    let lanes: Vec<_> = lanes.into_iter().collect();
     let lane_name = |slot: u32| slot.checked_add(1).map_or("manual".to_owned(), |number| format!("worker {number}"));
     let names: Vec<_> = lanes.iter().map(|(slot, _)| lane_name(*slot)).collect();
     let end_s = report.vacuums.iter().map(|v| v.start_s + v.elapsed_s).reduce(f64::max)?.max(report.duration_s);
     let legend = PHASES.iter().zip(PHASE_COLORS).map(|(name, color)| ((*name).to_owned(), color, Mark::Block));
-    let frame = Frame {
-        note: note(report, left_out, hidden),
-        legend: legend.collect(),
-        wide: true,
-        has_rows: true,
-        ..Frame::new(title)
-    };
-    let (x, y) = (frame.date_axis(start_s, end_s), Axis::categories(&names, MAX_LANES, 12).reversed());
-    let (end_s, names) = (x.range.end, Names::of(report));
-    Some(frame.draw(x, y, LANE_HEIGHT * lanes.len() as i32, |plot| {
+    let frame = Frame { legend: legend.collect(), wide: true, has_rows: true, ..Frame::new(title) };
+    let (y, names) = (Axis::categories(&names, MAX_LANES, 12).reversed(), Names::of(report));
+    let paint = |plot: &Plot<'_>| {
         for (lane, (_, vacuums)) in lanes.iter().enumerate() {
             paint_phases(plot, lane as f64, vacuums, end_s / CELLS as f64)?;
             if report.tables.len() > 1 {
@@ -70,17 +60,9 @@ pub(super) fn chart(title: &str, report: &Report, start_s: Option<f64>) -> Optio
             }
         }
         Ok(())
-    }))
-}
-
-fn note(report: &Report, left_out: u64, hidden_lanes: usize) -> String {
-    let running = report.tables.iter().filter(|table| table.vacuum_running_s.is_some()).count() as u64;
-    let parts = [
-        (left_out > 0).then(|| format!("Not drawn: {}.", counted(left_out, "other vacuum"))),
-        (running > 0).then(|| format!("Not drawn: {} still under way at the end.", counted(running, "vacuum"))),
-        (hidden_lanes > 0).then(|| format!("Not drawn: {}.", counted(hidden_lanes as u64, "more worker"))),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    };
+    let height = LANE_HEIGHT * lanes.len() as i32;
+    Some(frame.chart(|frame| frame.draw(frame.date_axis(start_s, end_s), y.clone(), height, paint)))
 }
 
 /// A vacuum's phases in their order: which, and for how long.
