@@ -7,6 +7,7 @@ use std::str::FromStr;
 use vacsim::scenario::{Assignment, GrowthRate, Statement, TriggerKind};
 use vacsim::{Major, Scenario, SimTime, Value};
 
+use crate::edits::Knob;
 use crate::error::ChangeError;
 use crate::maintenance::{Maintenance, Schedule, hold};
 use crate::managed::{ManagedService, size_bytes};
@@ -118,6 +119,14 @@ impl Change {
             "without" => Self::Without(value.parse()?),
             _ => Self::Set(format!("{name}={value}").parse().map_err(ChangeError::new)?),
         })
+    }
+
+    /// Whether it can give a server setting another value.
+    pub(crate) fn may_set(&self, setting: &Knob) -> bool {
+        match self {
+            Self::Set(Assignment::Setting { name, .. }) => setting.is_named(name),
+            other => matches!(other, Self::Provider(_) | Self::File(_)),
+        }
     }
 
     /// Makes the change, or leaves the scenario as it was if that is refused. The caller validates the result.

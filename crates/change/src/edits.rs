@@ -44,6 +44,11 @@ impl Knob {
         }
     }
 
+    /// Whether a version has it, and takes the value. `None` resets it.
+    pub(crate) fn takes(&self, major: Major, value: Option<&Value>) -> bool {
+        self.definition(major).is_some_and(|definition| value.is_none_or(|value| definition.parse(value).is_ok()))
+    }
+
     /// Whether a new value waits for a restart.
     pub fn needs_restart(&self, major: Major) -> bool {
         self.definition(major).is_some_and(|definition| definition.needs_restart)

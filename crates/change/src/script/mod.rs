@@ -8,6 +8,7 @@ mod cron;
 mod forms;
 mod guard;
 mod heading;
+mod left_out;
 mod options;
 mod psql;
 mod settings;
@@ -17,10 +18,13 @@ mod value;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use vacsim::Scenario;
+use vacsim::{Scenario, Value};
 use vacsim_pg::Setting;
 
+use crate::change::Change;
 use crate::edits::{Edits, Knob};
+use crate::maintenance::{Maintenance, Task};
+use crate::variant::Variant;
 use options::OptionChange;
 use settings::SettingChange;
 
@@ -43,6 +47,8 @@ pub struct Scripts {
     pub settings_undo: String,
     /// What to know before deploying them, a sentence each.
     pub deployment: Vec<String>,
+    /// The changes of a variant that no script makes, a sentence each.
+    pub left_out: Vec<String>,
 }
 
 /// Why some edits are made, for the comments of their scripts.
@@ -80,37 +86,62 @@ impl Scripts {
     /// The scripts that give a server the settings and storage parameters of `after` in the place of those of `before`.
     /// Both must be valid. Tables are matched by name, and what the version of `before` lacks is left out.
     pub fn between(before: &Scenario, after: &Scenario, target: Target) -> Self {
-        let names = after.table_names();
-        let tables = before.tables.iter().enumerate().filter_map(|(position, table)| {
-            let other = names.position(&format!("{}.{}", table.database(), table.qualified_name()))?;
-            Some((Some(position), Some(other), &table.options, &after.tables[other].options))
-        });
-        let mut edits = Edits::new();
-        for (table, other, old, new) in tables.chain([(None, None, &before.settings, &after.settings)]) {
-            for name in old.keys().chain(new.keys()).map(|name| name.trim().to_ascii_lowercase()) {
-                let value = Knob { table: other, name: name.clone() }.written(after);
-                let knob = Knob { table, name };
-                let is_known =
-                    knob.definition(before.postgres).is_some_and(|it| value.is_none_or(|v| it.parse(v).is_ok()));
-                // Only initdb and pg_checksums change the checksums.
-                if is_known && knob.written(before) != value && !knob.is_named(Setting::DataChecksums.name()) {
-                    edits.insert(knob, value.cloned());
-                }
+        Self::of(before, &differences(before, after), &Purpose::default(), target)
+    }
+
+    /// The same where a variant leads from `before` to `after`. Each of its changes is made, or named as left out.
+    pub fn of_variant(before: &Scenario, after: &Scenario, variant: &Variant, target: Target) -> Self {
+        let mut edits = differences(before, after);
+        // Another version also writes out the defaults that the server keeps, which are no changes.
+        edits.retain(|knob, _| knob.table.is_some() || variant.0.iter().any(|change| change.may_set(knob)));
+        for change in &variant.0 {
+            if let Change::Maintenance(Maintenance { table, task: Task::Fillfactor(percent) }) = change
+                && let Some(position) = before.table_position(table)
+            {
+                let knob = Knob { table: Some(position), name: "fillfactor".to_owned() };
+                edits.insert(knob, Some(Value::Int(i64::from(*percent))));
             }
         }
-        Self::of(before, &edits, &Purpose::default(), target)
+        Self::written(before, &edits, &Purpose::default(), target, left_out::of(before, variant))
     }
 
     /// The scripts for some edits of a scenario.
     pub fn of(scenario: &Scenario, edits: &Edits, purpose: &Purpose, target: Target) -> Self {
+        Self::written(scenario, edits, purpose, target, Vec::new())
+    }
+
+    fn written(scenario: &Scenario, edits: &Edits, purpose: &Purpose, target: Target, left_out: Vec<String>) -> Self {
         let deployment = Deployment::new(scenario, edits, purpose, target);
         let [[sql, settings], [undo, settings_undo]] = [Direction::Apply, Direction::Undo].map(|direction| {
-            let heading = heading::of(scenario, &purpose.goals, direction);
+            let mut heading = heading::of(scenario, &purpose.goals, direction);
+            heading.extend(left_out.iter().filter(|_| direction == Direction::Apply).cloned());
             [psql::script(&deployment, &heading, direction), forms::script(&deployment, &heading, direction)]
                 .map(|lines| lines.into_iter().map(|line| line + "\n").collect())
         });
-        Self { target, sql, undo, settings, settings_undo, deployment: cautions::of(&deployment, edits) }
+        Self { target, sql, undo, settings, settings_undo, deployment: cautions::of(&deployment, edits), left_out }
     }
+}
+
+/// The settings and storage parameters that differ, as far as a script can change them under the version of `before`.
+fn differences(before: &Scenario, after: &Scenario) -> Edits {
+    let names = after.table_names();
+    let tables = before.tables.iter().enumerate().filter_map(|(position, table)| {
+        let other = names.position(&format!("{}.{}", table.database(), table.qualified_name()))?;
+        Some((Some(position), Some(other), &table.options, &after.tables[other].options))
+    });
+    let mut edits = Edits::new();
+    for (table, other, old, new) in tables.chain([(None, None, &before.settings, &after.settings)]) {
+        for name in old.keys().chain(new.keys()).map(|name| name.trim().to_ascii_lowercase()) {
+            let value = Knob { table: other, name: name.clone() }.written(after);
+            let knob = Knob { table, name };
+            // Only initdb and pg_checksums change the checksums.
+            let can_change = knob.takes(before.postgres, value) && !knob.is_named(Setting::DataChecksums.name());
+            if can_change && knob.written(before) != value {
+                edits.insert(knob, value.cloned());
+            }
+        }
+    }
+    edits
 }
 
 /// The bare statements that make the edits, for a psql session in the right database.
