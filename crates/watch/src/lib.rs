@@ -2,7 +2,7 @@
 //!
 //! Three jobs run side by side, and meet only in the [`Store`]: [`sample`] writes what the servers show, the
 //! [`Forecaster`] makes and scores forecasts, and [`serve`] answers Prometheus. Other processes read the store meanwhile,
-//! through [`Store::statistics`], [`basis()`] and [`review()`].
+//! through [`Store::statistics`], [`basis()`], [`past()`] and [`review()`].
 
 mod basis;
 mod changes;
@@ -11,6 +11,7 @@ mod events;
 mod forecast;
 mod lineage;
 mod metrics;
+mod past;
 mod review;
 mod sampler;
 mod schedule;
@@ -19,8 +20,9 @@ mod totals;
 
 pub use basis::{Basis, basis};
 pub use error::StoreError;
-pub use forecast::{Forecaster, catch_up};
+pub use forecast::{EarlierForecast, Forecaster, HeldFigure, Hindsight, catch_up};
 pub use metrics::serve;
+pub use past::{Past, TablePast, past};
 pub use review::review;
 pub use sampler::{Observer, Outcome, Source, sample};
 pub use schedule::Schedule;

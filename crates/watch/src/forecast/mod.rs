@@ -1,5 +1,6 @@
 //! Making each forecast when it is due, and scoring it when its time has passed.
 
+mod earlier;
 mod predict;
 mod score;
 
@@ -8,6 +9,8 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+pub(crate) use self::earlier::earlier;
+pub use self::earlier::{EarlierForecast, HeldFigure, Hindsight};
 pub(crate) use self::predict::Forecast;
 pub(crate) use self::score::Scored;
 use crate::basis::basis;

@@ -41,6 +41,22 @@ impl Store {
         self.forecasts("AND score IS NULL AND at_s + length_s <= ?2", params![server.id, now_s + JITTER_S])
     }
 
+    /// The time and the length of each forecast since `from_s` that has a score: the shortest first, and then the latest.
+    pub(crate) fn scored_times(&self, server: &Entry, from_s: f64) -> Result<Vec<(f64, f64)>> {
+        let mut statement = self.connection.prepare_cached(
+            "SELECT at_s, length_s FROM forecast WHERE server = ?1 AND at_s >= ?2 AND score ->> 'figures' > 0
+            ORDER BY length_s, at_s DESC",
+        )?;
+        statement.query_and_then(params![server.id, from_s], |row| Ok(row.try_into()?))?.collect()
+    }
+
+    pub(crate) fn scored_forecast(&self, server: &Entry, at_s: f64, length_s: f64) -> Result<(Forecast, Scored)> {
+        let sql = "SELECT body, score FROM forecast WHERE server = ?1 AND at_s = ?2 AND length_s = ?3";
+        let (body, score): (Vec<u8>, String) =
+            self.connection.query_row(sql, params![server.id, at_s, length_s], |row| row.try_into())?;
+        Ok((from_json(&part::unpack(&body)?)?, from_json(&score)?))
+    }
+
     fn forecasts(&self, clause: &str, values: impl rusqlite::Params) -> Result<Vec<Forecast>> {
         let mut statement =
             self.connection.prepare_cached(&format!("SELECT body FROM forecast WHERE server = ?1 {clause}"))?;
