@@ -25,6 +25,11 @@ impl Baseline {
         Self { scenario, files: BTreeMap::new(), migrations: BTreeMap::new() }
     }
 
+    /// The scenario without any variant.
+    pub fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
     /// Makes `file=NAME` stand for a scenario.
     pub fn add_file(&mut self, name: impl Into<String>, scenario: Scenario) {
         self.files.insert(name.into(), scenario);

@@ -1,23 +1,22 @@
 //! One variant run by itself, for a caller that holds many variants against one baseline, one after another.
 
-use std::collections::BTreeMap;
-
-use vacsim::{Report, Scenario};
+use vacsim::Scenario;
 use vacsim_change::Variant;
 
 use crate::baseline::Baseline;
 use crate::compare::{Comparison, Outcome, Sample};
 use crate::error::Error;
-use crate::measure::Figures;
-use crate::metric::{Metric, Spread};
+use crate::facts::findings_among;
+use crate::ranges::add_ranges;
 use crate::runner::Runner;
+use crate::timeline::timeline;
 
 /// A variant and how it fared.
 #[derive(Clone, Debug)]
 pub struct Evaluation {
     scenario: Scenario,
     outcome: Outcome,
-    others: Vec<Report>,
+    awaits_ranges: bool,
 }
 
 impl Evaluation {
@@ -28,26 +27,21 @@ impl Evaluation {
         let job = |_| Ok((scenario.clone(), runner.options));
         let outcomes = runner.batch(stage, 1, job, |_, scenario, report| Outcome::of(&label, &scenario, report))?;
         let outcome = outcomes.into_iter().flatten().next().ok_or(Error::Stopped)?.beside(baseline, &scenario);
-        Ok(Self { scenario, outcome, others: Vec::new() })
+        Ok(Self { awaits_ranges: !scenario.ensemble().is_empty(), scenario, outcome })
     }
 
-    /// The same with the further runs that give its figures a range: those of [`Scenario::alternatives`], or if there
-    /// are none, two more seeds.
-    pub fn with_range(&self, stage: &str, runner: Runner<'_>) -> Result<Self, Error> {
-        let options = runner.options;
-        let mut jobs: Vec<_> = self.scenario.alternatives().into_iter().map(|(_, other)| (other, options)).collect();
-        if jobs.is_empty() {
-            jobs.extend([1, 2].map(|more| (self.scenario.clone(), options.with_seed(options.seed.wrapping_add(more)))));
-        }
-        let reports = runner.batch(stage, jobs.len(), |at| Ok(jobs[at].clone()), |_, _, report| report)?;
-        Ok(Self { others: reports.into_iter().collect::<Option<_>>().ok_or(Error::Stopped)?, ..self.clone() })
+    /// Whether its scenario was inferred, and its figures have no ranges yet.
+    pub fn awaits_ranges(&self) -> bool {
+        self.awaits_ranges
     }
 
-    /// Each figure of the whole server over all runs.
-    pub fn ranges(&self) -> BTreeMap<Metric, Spread> {
-        Figures::spreads(
-            self.reports().map(|report| Figures::of_server(&self.scenario, report)).collect::<Vec<_>>().iter(),
-        )
+    /// The same with the ranges that [`add_ranges`] gives; with none if the runner is stopped.
+    pub fn with_ranges(&self, runner: Runner<'_>) -> Result<Self, Error> {
+        let (scenario, mut outcome) = (self.scenario.clone(), self.outcome.clone());
+        let others = add_ranges(&scenario, &mut outcome.report, &runner)?;
+        outcome.findings = findings_among(&scenario, &outcome.report, &others);
+        outcome.timeline = timeline(&scenario, &outcome.report, &outcome.findings);
+        Ok(Self { scenario, outcome, awaits_ranges: false })
     }
 
     /// The scenario with the variant's changes made.
@@ -55,19 +49,14 @@ impl Evaluation {
         &self.scenario
     }
 
-    /// The findings and the report of the first run.
+    /// Its findings and its report.
     pub fn outcome(&self) -> &Outcome {
         &self.outcome
-    }
-
-    /// Every run, the first one first.
-    pub fn reports(&self) -> impl Iterator<Item = &Report> {
-        [&self.outcome.report].into_iter().chain(&self.others)
     }
 }
 
 impl Comparison {
-    /// A variant beside its baseline, by the first run of each.
+    /// A variant beside its baseline.
     pub fn between(baseline: &Evaluation, variant: &Evaluation) -> Self {
         let side = |side: &Evaluation| (side.outcome.clone(), vec![Sample::of(&side.scenario, &side.outcome.report)]);
         Self::of(vec![baseline.outcome.report.seed], vec![side(baseline), side(variant)])

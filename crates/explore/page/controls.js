@@ -1,11 +1,13 @@
 // The panel of controls. It is built anew only for another table, version or search, so that focus stays where it is.
 
+import { controlRow } from "./control.js";
 import { $, html, setChildren } from "./dom.js";
-import { magnitude } from "./format.js";
 import { state } from "./state.js";
 
-/** Groups that start closed, unless a control in them is changed. */
-const CLOSED = new Set(["More", "Its TOAST table", "Freezing", "Delete or backfill", "Rewrite or reindex", "Change the schema"]);
+/** Groups that start open. Any other opens when a control in it is changed. */
+const OPEN = new Set(["When vacuum starts", "How fast it runs"]);
+
+const searchable = (text) => text.trim().toLowerCase().replaceAll(" ", "_");
 
 export class Controls {
   /** What the user typed and why it was refused, by control. */
@@ -38,93 +40,32 @@ export class Controls {
     return this.rows.some((row) => row.id === id);
   }
 
-  /** Shows the controls of a table, or with null those of the server. */
-  show(table) {
-    const search = $("#find-control").value.trim().toLowerCase().replaceAll(" ", "_");
-    const key = JSON.stringify([table?.name, state.changes.get("postgres"), search]);
+  /** Shows the controls of the chosen table or those of the server, and during a search those of both that match. */
+  show(table, isOfTable) {
+    const search = searchable($("#find-control").value);
+    const owners = search ? [null, table].filter((owner) => owner !== undefined) : [isOfTable ? table : null];
+    const names = JSON.stringify(owners.map((owner) => owner?.name));
+    const key = JSON.stringify([names, state.changes.get("postgres"), search]);
     if (key !== this.key) {
       const focused = document.activeElement.id;
-      const matches = (control) => `${control.name} ${control.label}`.toLowerCase().replaceAll(" ", "_").includes(search);
-      if (table !== this.table) $(".panel").scrollTop = 0;
-      Object.assign(this, { key, table });
-      this.rows = this.available[table ? "table" : "server"].filter(matches).map((control) => this.row(control, table));
-      const groups = [...new Set(this.rows.map((row) => row.group))].map((group) => {
-        const rows = this.rows.filter((row) => row.group === group);
-        const open = search !== "" || !CLOSED.has(group);
-        return html("details", { open }, html("summary", {}, group), rows.map((row) => row.element));
-      });
+      const opened = names === this.names ? [...document.querySelectorAll("#controls [open] summary")].map((it) => it.textContent) : [];
+      if (names !== this.names) $(".panel").scrollTop = 0;
+      Object.assign(this, { key, names, rows: [] });
+      const groups = owners.flatMap((owner) => this.groups(owner, search, opened));
       setChildren($("#controls"), groups.length ? groups : html("p", { class: "faint" }, "No setting has that name."));
       if (focused) document.getElementById(focused)?.focus();
     }
     this.rows.forEach((row) => row.update());
   }
 
-  row(control, table) {
-    const id = table ? `${table.name}.${control.name}` : control.name;
-    const title = control.label ?? control.name;
-    const written = (table ? table.options : this.setup.settings)[control.name];
-    const present = written ?? control.default;
-    const change = (value, isStep = true) => {
-      // An emptied field takes out what the scenario sets.
-      const meant = value === "" && written !== undefined ? "default" : value;
-      this.refusals.delete(id);
-      this.onChange(id, meant === present || meant === "" ? null : meant, isStep);
-    };
-    const elementId = `control-${control.name}`;
-    const attributes = { id: elementId, "aria-describedby": `${elementId}-about ${elementId}-error`, onchange: () => change(field.value.trim()) };
-    const listed = control.choices_from ? table[control.choices_from] : control.choices;
-    const isList = control.choices_from !== null || listed.length > 0;
-    const choices = control.default === "" ? ["", ...listed] : listed;
-    const field = isList
-      ? html("select", attributes, choices.map((choice) => html("option", { value: choice }, choice || "not set")))
-      : html("input", { ...attributes, type: "text", autocomplete: "off", spellcheck: "false" });
-    // Only the first move of a drag is a step for the Back button.
-    let isDragging = false;
-    const slider = control.stops.length > 0 && html("input", {
-      id: `${elementId}-slider`, type: "range", max: control.stops.length - 1, "aria-label": `${title}, slider`,
-      oninput: () => {
-        change(control.stops[slider.value], !isDragging);
-        isDragging = true;
-      },
-      onchange: () => (isDragging = false),
+  groups(table, search, opened) {
+    const matches = (control) => searchable(`${control.name} ${control.label ?? ""}`).includes(search);
+    const controls = this.available[table ? "table" : "server"].filter(matches);
+    return [...new Set(controls.map((control) => control.group))].map((group) => {
+      const rows = controls.filter((control) => control.group === group).map((control) => controlRow(this, control, table));
+      this.rows.push(...rows);
+      const heading = html("summary", {}, search && html("span", { class: "faint" }, `${table?.name ?? "Server"}: `), group);
+      return html("details", { open: search !== "" || OPEN.has(group) || opened.includes(group) }, heading, rows.map((row) => row.element));
     });
-    const undo = html("button", { class: "link", onclick: () => (change(present), field.focus()) }, "Undo");
-    const about = html("span");
-    const error = html("p", { id: `${elementId}-error`, class: "error", role: "alert" });
-    const unit = !isList && html("span", { class: "unit" });
-    const restart = control.needs_restart !== null &&
-      html("span", { class: control.needs_restart ? "tag restart" : "tag" }, control.needs_restart ? "needs a restart" : "no restart");
-    const element = html("div", { class: "control" },
-      html("label", { for: elementId, class: control.label ? null : "name" }, title),
-      html("div", { class: "inputs" }, slider, field, unit),
-      error,
-      html("p", { id: `${elementId}-about`, class: "about" }, control.help, " ", about, restart, " ", undo));
-
-    let [shownBefore, wasChanged] = [null, false];
-    const update = () => {
-      const [changed, refusal] = [state.changes.get(id), this.refusals.get(id)];
-      const value = changed === "default" ? control.default : changed ?? present;
-      const inherited = (value === "" || value === "-1") && control.fallback && this.inForce(control.fallback);
-      const shown = refusal?.value ?? value;
-      // A result that arrives must not wipe out what is being typed.
-      if (shown !== shownBefore || document.activeElement !== field) field.value = shownBefore = shown;
-      field.placeholder = inherited || "";
-      // A value such as 1min carries its own unit.
-      if (unit) setChildren(unit, !/\d\s*[a-z]+$/i.test(shown || inherited) && control.unit);
-      field.setAttribute("aria-invalid", Boolean(refusal));
-      if (slider) {
-        const distances = control.stops.map((stop) => Math.abs(magnitude(stop, control.unit) - magnitude(inherited || value || "0", control.unit)));
-        slider.value = Math.max(distances.indexOf(Math.min(...distances)), 0);
-        slider.setAttribute("aria-valuetext", inherited || value || "none");
-      }
-      const origin = inherited && (table ? `The server's ${inherited} applies. ` : `Uses ${control.fallback}, ${inherited}. `);
-      setChildren(about, changed !== undefined && (present || !control.label) && html("b", {}, present ? `Was ${present}. ` : "Was not set. "), origin);
-      setChildren(error, refusal?.message);
-      undo.hidden = changed === undefined && !refusal;
-      element.classList.toggle("changed", changed !== undefined);
-      if (refusal || (changed !== undefined && !wasChanged)) element.closest("details").open = true;
-      wasChanged = changed !== undefined;
-    };
-    return { id, group: control.group, element, update };
   }
 }

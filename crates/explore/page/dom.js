@@ -28,3 +28,12 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 /** Lines that are shown as they are. */
 export const preformatted = (text) => Object.assign(html("pre", { tabindex: 0 }), { textContent: text });
+
+/** A row whose first cell names it. Each other cell carries its heading, which a narrow page shows beside it. */
+export const dataRow = (headings, [name, ...cells], attributes = {}) =>
+  html("tr", attributes, html("th", { scope: "row" }, name), cells.map((cell, at) => html("td", { "data-heading": headings[at + 1] }, cell)));
+
+export const dataTable = (headings, rows) =>
+  html("div", { class: "scroll" }, html("table", {},
+    html("thead", {}, html("tr", {}, headings.map((heading) => html("th", { scope: "col" }, heading)))),
+    html("tbody", {}, rows.map((row) => dataRow(headings, row)))));

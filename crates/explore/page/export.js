@@ -25,21 +25,28 @@ function copyable({ title, text }) {
   return html("section", { "aria-label": title }, html("div", { class: "section-head" }, html("h3", {}, title), button), block);
 }
 
+function list(title, sentences) {
+  return sentences.length > 0 && html("section", { "aria-label": title }, html("h3", {}, title), html("ul", {}, sentences.map((it) => html("li", {}, it))));
+}
+
 /** `currentResult()` gives the result that the page shows. */
 export function setUpExport(setup, currentResult) {
   const fill = async () => {
-    const { id, variant } = currentResult();
-    const command = variant && { title: "The same comparison on the command line", text: `vacsim compare ${setup.source} --with ${variant}` };
+    const [{ id, is_changed }, target] = [currentResult(), $("#target").value];
     $("#save-scenario").href = `results/${id}/scenario.toml`;
-    $("#save-report").href = `results/${id}/report.html`;
+    $("#save-report").href = `results/${id}/report/${target}`;
     try {
-      const { parts, notes } = await get(`results/${id}/script/${$("#target").value}`);
+      const { scripts, left_out, cautions, command, files } = await get(`results/${id}/export/${target}`);
+      const nothing = is_changed ? "None of your changes is a setting that a script can make now." : "Nothing is changed, so there is no script. Move a slider, or press Tune.";
+      const saves = files.map(({ name, path }) => html("a", { class: "button", href: path, download: name }, `Save ${name}`));
       setChildren($("#scripts"),
-        notes.length > 0 && html("ul", {}, notes.map((note) => html("li", {}, note))),
-        parts.length ? parts.map(copyable) : html("p", { class: "faint" }, "No setting is changed, so there is no script. Move a slider, or press Tune."),
-        command && copyable(command));
+        scripts.length === 0 && html("p", { class: "faint" }, nothing),
+        list("Not in the scripts", left_out), scripts.map(copyable), list("Before you run them", cautions));
+      setChildren($("#command"), copyable({ title: "The same figures on the command line", text: command }),
+        saves.length > 0 && html("p", { class: "saves" }, "It reads: ", saves));
     } catch (error) {
       setChildren($("#scripts"), html("p", { class: "error" }, error.message));
+      setChildren($("#command"));
     }
   };
   setChildren($("#target"), setup.targets.map((target) => html("option", { value: target }, TARGETS[target] ?? target)));
@@ -51,7 +58,7 @@ export function setUpExport(setup, currentResult) {
   $("#export").addEventListener("click", async () => {
     $("#target").value = setup.targets.includes(state.target) ? state.target : setup.target;
     await fill();
-    $("dialog").showModal();
+    if (!$("#export").disabled) $("dialog").showModal();
   });
   $("#close").addEventListener("click", () => $("dialog").close());
 }

@@ -27,12 +27,23 @@ export const byUnit = {
   bytes_per_second: (value) => `${bytes(value)}/s`,
 };
 
-const dates = (options) => new Intl.DateTimeFormat("en-GB", options).format;
+/** A round time since the start, in its largest unit and what is left over. */
+export function elapsed(seconds) {
+  const parts = [[86400, Infinity, "d"], [3600, 24, "h"], [60, 60, "min"], [1, 60, "s"]].map(([size, most, name]) => [Math.floor(seconds / size) % most, name]);
+  return parts.filter(([amount]) => amount > 0).map((part) => part.join(" ")).join(" ") || "0";
+}
+
+export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+/** A name such as vacuum_cost_limit at the start stays as it is. */
+export const sentenceCase = (text) => text.replace(/^[a-z](?=[a-z]*[ ,])/, (letter) => letter.toUpperCase());
+
+/** These take what the server's clock shows as if it were UTC. */
+const dates = (options) => new Intl.DateTimeFormat("en-GB", { ...options, timeZone: "UTC" }).format;
 export const day = dates({ month: "short", day: "numeric" });
 export const minute = dates({ hour: "2-digit", minute: "2-digit" });
 export const second = dates({ hour: "2-digit", minute: "2-digit", second: "2-digit" });
 export const moment = dates({ weekday: "short", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
-export const stamp = dates({ year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", timeZoneName: "short" });
 
 const SIZES = {
   us: 0.001, ms: 1, s: 1e3, min: 6e4, h: 36e5, d: 864e5,

@@ -1,85 +1,76 @@
-// The page: a change of state starts a run, and each result of the run is drawn.
+// The page: a change of state starts a run, and the result of the run is drawn.
 
 import { get, job } from "./api.js";
-import { Chart } from "./chart.js";
 import { Controls } from "./controls.js";
+import { Detail } from "./detail.js";
 import { $, html, safe, setChildren } from "./dom.js";
 import { setUpExport } from "./export.js";
 import * as format from "./format.js";
-import { showKey, showResult } from "./results.js";
-import { readAddress, state, writeAddress } from "./state.js";
+import { clearNotice, notify, showFailure, showProgress } from "./notice.js";
+import { showResult } from "./results.js";
+import { accept, readAddress, state, writeAddress } from "./state.js";
 import { TableList } from "./tables.js";
 
 const setup = await get("setup");
 const controls = new Controls(setup, change);
-const tableList = new TableList(setup, (table) => {
-  chooseTable(table);
+const detail = new Detail(setup, reloadDetail);
+const tableList = new TableList(setup, (name) => {
+  chooseTable(name);
   $("#table-title").scrollIntoView();
 });
-/** By title. A chart is kept from one result to the next, so that it keeps the focus. */
-const charts = new Map();
-/** The last good result. */
+/** The result on the page. */
 let shown = null;
 /** Cancels the job that is running. */
 let running = null;
-let chartRequests = 0;
+/** Whether the changes, once the server has taken them, are a step for the Back button. */
+let isStep = false;
+let isTuning = false;
 
-const clock = {
-  startMs: setup.captured_at_s === null ? new Date().setHours(0, 0, 0, 0) : setup.captured_at_s * 1000,
-  end: () => shown.duration_s || 1,
-  span: () => state.zoom ?? [0, clock.end()],
-  zoomTo(span) {
-    state.zoom = span;
-    writeAddress();
-    $("#unzoom").hidden = !span;
-    charts.forEach((chart) => chart.draw());
-  },
-  pointAt: (second, source) => charts.forEach((chart) => chart.point(second, chart === source)),
-};
+const chosenTable = (result = shown) => setup.tables.find((table) => table.name === state.table) ?? setup.tables[result?.worst_table ?? 0];
 
-const chosenTable = () => setup.tables.find((table) => table.name === state.table) ?? setup.tables[shown?.worst_table ?? 0];
-
-const chosenPosition = () => Math.max(setup.tables.indexOf(chosenTable()), 0);
-
-function change(control, value, isStep) {
-  const before = state.changes.get(control);
-  state.changes.delete(control);
-  if (value !== null) state.changes.set(control, value);
-  writeAddress(isStep);
-  notify(null);
-  forecast({ control, before });
-}
-
-function replaceChanges(changes) {
-  state.changes = new Map(changes);
-  controls.refusals.clear();
-  writeAddress(true);
+/** Every change by the user comes through here. With null, a control goes back to what the scenario has. */
+function edit(values, isOwnStep = true) {
+  for (const [control, value] of values) {
+    controls.refusals.delete(control);
+    state.changes.delete(control);
+    if (value !== null) state.changes.set(control, value);
+  }
+  isStep ||= isOwnStep;
+  clearNotice();
   forecast();
 }
 
-/** Makes the edits that the server suggests on top of some changes, and shows the controls that they set. */
-function adopt(changes, edits) {
-  const owner = setup.tables.find((table) => edits.some(({ control }) => control.startsWith(`${table.name}.`)));
-  Object.assign(state, owner ? { table: owner.name, panel: "table" } : { panel: "server" });
-  replaceChanges([...changes, ...edits.map(({ control, value }) => [control, value])]);
+function change(control, value, isOwnStep) {
+  edit([[control, value]], isOwnStep);
 }
 
-function chooseTable(table) {
-  Object.assign(state, { table: table.name, panel: "table" });
+/** Makes the edits that the server suggests, and shows the controls that they set. */
+function adopt({ set, undo = [] }) {
+  const touched = [...undo, ...set.map(({ control }) => control)];
+  const owner = setup.tables.find((table) => touched.some((control) => control.startsWith(`${table.name}.`)));
+  if (touched.length > 0) Object.assign(state, owner ? { table: owner.name, panel: "table" } : { panel: "server" });
+  edit([...undo.map((control) => [control, null]), ...set.map(({ control, value }) => [control, value])]);
+}
+
+function chooseTable(name) {
+  Object.assign(state, { table: name, panel: "table" });
   writeAddress();
   showControls();
-  if (shown) showTable().catch(fail);
+  reloadDetail();
 }
 
 /** Runs a job in the place of the one before it. */
 async function run(path, label, onEvent) {
   running?.abort();
   const { signal } = (running = new AbortController());
+  showTuning(path === "tune");
+  showFailure(null);
   showProgress(label, 0);
   try {
     for await (const event of job(path, state.changes, signal)) {
       if (event.event === "progress") showProgress(event.stage, event.share);
-      else await onEvent(event);
+      else if (event.event === "refused") refuse(event);
+      else await onEvent(event, signal);
     }
   } catch (error) {
     if (!signal.aborted) fail(error);
@@ -87,73 +78,86 @@ async function run(path, label, onEvent) {
   if (!signal.aborted) showProgress(null);
 }
 
-/** `latest` is the control that was just changed, with its value from before. */
-function forecast(latest) {
+function forecast() {
   showControls();
-  setChildren($("#tune"), "Tune");
-  $("#result").classList.add("stale");
-  // Scripts are made from a result, and must never lag behind the controls.
-  $("#export").disabled = true;
-  return run("forecast", "Simulating", async (event) => {
-    if (event.event === "refused") return refuse(event, latest);
+  markStale(true);
+  return run("forecast", "Simulating", async (event, signal) => {
+    if (event.event === "accepted") {
+      accept(new Map(event.edits.map(({ control, value }) => [control, value])), isStep);
+      isStep = false;
+      return showControls();
+    }
+    const showDetail = await fetchDetail(event);
+    if (signal.aborted) return;
+    // All parts change at one instant, so that none disagrees with another.
     shown = event;
-    await showTable(() => {
-      showResult(event, (edits) => adopt([...state.changes], edits));
-      showConditions();
-      $("#result").hidden = $("#export").disabled = false;
-      $("#result").classList.remove("stale");
-      $("#result").dataset.precision = event.precision;
-    });
+    $("#result").hidden = false;
+    showResult(event, adopt);
+    showDetail();
+    showConditions();
     showControls();
+    markStale(false);
+    if (event.awaits_ranges) showProgress("Finding ranges", 0);
   });
+}
+
+/** A result that the controls have left behind is greyed, says so, and cannot be taken away. */
+function markStale(isStale) {
+  $("#result").classList.toggle("stale", isStale);
+  $("#stale").hidden = !isStale || !shown;
+  $("#export").disabled = isStale;
+  if (isStale) $("dialog").close();
+}
+
+/** Gives the function that draws the chosen table of a result. */
+async function fetchDetail(result) {
+  const [table, ahead] = [chosenTable(result), state.ahead];
+  const fetched = await get(`results/${result.id}/tables/${Math.max(setup.tables.indexOf(table), 0)}/${ahead}`);
+  if (table !== chosenTable(result) || ahead !== state.ahead) return fetchDetail(result);
+  return () => {
+    detail.show(result, table, fetched);
+    tableList.show(result, table);
+  };
+}
+
+function reloadDetail() {
+  const result = shown;
+  if (result) fetchDetail(result).then((showDetail) => result === shown && showDetail(), fail);
 }
 
 /** Explains a refused value at its control, and goes back to the changes without it. */
-function refuse({ control, message }, latest) {
+function refuse({ control, message }) {
   if (!state.changes.has(control)) throw new Error(message);
-  controls.refusals.set(control, { value: state.changes.get(control), message });
-  if (!controls.isShown(control)) notify("bad", [`${control} was taken out of your changes: ${message}`]);
-  if (latest?.control === control && latest.before !== undefined) state.changes.set(control, latest.before);
+  const [value, before] = [state.changes.get(control), state.accepted.get(control)];
+  controls.refusals.set(control, { value, message });
+  if (before !== undefined && before !== value) state.changes.set(control, before);
   else state.changes.delete(control);
-  writeAddress();
   forecast();
+  if (!controls.isShown(control)) notify("warning", `${control} was taken out of your changes: ${message}`);
 }
 
-async function tune() {
-  if ($("#tune").textContent !== "Tune") return forecast();
-  notify(null);
-  setChildren($("#tune"), "Stop tuning");
-  await run("tune", "Tuning", (event) => {
-    if (event.event === "refused") return refuse(event);
-    notify(event.met ? "good" : "warning", event.sentences);
-    adopt([], event.edits);
+function tune() {
+  if (isTuning) return forecast();
+  clearNotice();
+  return run("tune", "Tuning", ({ edits, verdict }) => {
+    adopt({ set: edits });
+    notify(verdict.severity ?? "good", verdict.title, verdict.sentences);
   });
 }
 
+function showTuning(is) {
+  isTuning = is;
+  setChildren($("#tune"), isTuning ? "Stop tuning" : "Tune");
+}
+
 function fail(error) {
-  setChildren($("#tune"), "Tune");
-  notify("bad", [error.message], html("button", { class: "small", onclick: () => (notify(null), forecast()) }, "Run again"));
-}
-
-function notify(tone, [first, ...rest] = [], action = html("button", { class: "small", onclick: () => notify(null) }, "Dismiss")) {
-  setChildren($("#notice"), tone && html("div", { class: `finding ${tone}` },
-    html("div", { class: "section-head" }, html("b", {}, first), action),
-    rest.length > 0 && html("ul", {}, rest.map((sentence) => html("li", {}, sentence)))));
-}
-
-function showProgress(stage, share) {
-  const isRough = shown?.precision === "rough" && !$("#result").classList.contains("stale");
-  const text = stage === null ? "" : `${isRough ? "A rough result. " : ""}${stage}…`;
-  if ($("#status").textContent !== text) setChildren($("#status"), text);
-  $("#progress").hidden = stage === null;
-  $("#progress").setAttribute("aria-valuenow", Math.round((share ?? 1) * 100));
-  $("#progress div").style.width = `${Math.max(share, 0.02) * 100}%`;
+  showTuning(false);
+  showFailure(error.message, forecast);
 }
 
 function showConditions() {
-  const start = setup.captured_at_s === null ? "midnight today" : `the capture, ${format.stamp(clock.startMs)}`;
-  const tables = `${setup.tables.length} ${setup.tables.length === 1 ? "table" : "tables"}`;
-  setChildren($("#conditions"), `PostgreSQL ${setup.postgres}, ${tables}`, shown && `, ${format.duration(shown.duration_s)} from ${start}`);
+  const time = shown && `, ${format.duration(shown.duration_s)}${setup.start ? ` from ${setup.start.shown}` : ""}`;
+  setChildren($("#conditions"), `PostgreSQL ${setup.postgres}, ${format.counted(setup.tables.length, "table")}`, time);
 }
 
 function showControls() {
@@ -164,43 +168,17 @@ function showControls() {
   setChildren($("#show-table"), "Table: ", table?.name);
   $("#table-choice").hidden = !isTable || setup.tables.length < 2;
   $("#table-choice").value = setup.tables.indexOf(table);
-  controls.show(isTable ? table : null);
+  controls.show(table, isTable);
 
-  const remove = (control) => () => (change(control, null, true), $("#results").focus({ preventScroll: true }));
+  const remove = (control) => () => (change(control, null), $("#results").focus({ preventScroll: true }));
   const chips = [...state.changes].map(([control, value]) =>
-    html("li", { class: "chip" }, `${control} = `, html("b", {}, value),
+    html("li", { class: "chip" }, `${control} = `, html("b", {}, control === "migration" ? format.counted(value.split("\n").length, "line") : value),
       controls.needsRestart(control) && html("span", { class: "tag restart" }, "restart"),
       html("button", { "aria-label": `Undo ${control}`, title: "Undo", onclick: remove(control) }, "×")));
-  const undoAll = html("button", { id: "reset", class: "link", onclick: () => (notify(null), replaceChanges([])) }, "Undo all");
+  const undoAll = () => edit([...state.changes.keys(), ...controls.refusals.keys()].map((control) => [control, null]));
   setChildren($("#changes"), chips.length
-    ? [chips, html("li", {}, undoAll)]
+    ? [chips, html("li", {}, html("button", { id: "reset", class: "link", onclick: undoAll }, "Undo all"))]
     : html("li", { class: "faint" }, "This is the server as it is. Change a control to compare, or press Tune."));
-}
-
-/** Draws the chosen table's charts and the server's. `showRest` is called at the same instant, so nothing disagrees. */
-async function showTable(showRest) {
-  const [request, table, result] = [++chartRequests, chosenTable(), shown];
-  const definitions = await get(`results/${result.id}/charts/${chosenPosition()}`);
-  if (result === shown) showRest?.();
-  if (request !== chartRequests) return;
-  if (state.zoom?.[0] >= clock.end()) clock.zoomTo(null);
-  const error = result.tables.at(-1)[chosenPosition()]?.sampling_error;
-  const sampling = error > 0 && `; sampled, so within about ${Math.ceil(error * 100)}%`;
-  setChildren($("#table-title"), table?.name, " ", table && html("span", { class: "faint" }, `${table.rows} rows`, sampling));
-  $("#unzoom").hidden = !state.zoom;
-  for (const [title, chart] of charts) chart.element.hidden = !definitions.some((definition) => definition.title === title);
-  showCharts(definitions);
-  tableList.show(result, table);
-}
-
-function showCharts(definitions) {
-  for (const definition of definitions) {
-    if (!charts.has(definition.title)) {
-      charts.set(definition.title, new Chart(clock));
-      $(definition.of_table ? "#table-charts" : "#server-charts").append(charts.get(definition.title).element);
-    }
-    charts.get(definition.title).show(definition);
-  }
 }
 
 document.title = `${safe(setup.title)} · vacsim explore`;
@@ -210,12 +188,13 @@ setUpExport(setup, () => shown);
 for (const panel of ["server", "table"]) {
   $(`#show-${panel}`).addEventListener("click", () => {
     state.panel = panel;
+    $("#find-control").value = "";
     writeAddress();
     showControls();
   });
 }
 $("#show-table").hidden = setup.tables.length === 0;
-$("#table-choice").addEventListener("change", (event) => chooseTable(setup.tables[event.target.value]));
+$("#table-choice").addEventListener("change", (event) => chooseTable(setup.tables[event.target.value].name));
 $("#other-table").hidden = setup.tables.length < 2;
 $("#other-table").addEventListener("click", () => {
   $("#table-list").scrollIntoView();
@@ -223,14 +202,13 @@ $("#other-table").addEventListener("click", () => {
 });
 $("#find-control").addEventListener("input", showControls);
 $("#tune").addEventListener("click", tune);
-$("#unzoom").addEventListener("click", () => clock.zoomTo(null));
 // Following the link would replace the state in the address.
 $("#skip").addEventListener("click", (event) => (event.preventDefault(), $("#results").focus()));
 addEventListener("popstate", () => {
   readAddress();
+  isStep = false;
   controls.refusals.clear();
-  notify(null);
-  forecast();
+  edit([], false);
 });
 readAddress();
 showConditions();

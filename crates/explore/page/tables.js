@@ -1,35 +1,40 @@
-// The list of tables, which can be searched and sorted.
+// The list of tables, which can be searched and sorted. Partitions and tenants are one row, until that is opened.
 
-import { $, html, setChildren } from "./dom.js";
-import { bytes, count, duration } from "./format.js";
+import { $, dataRow, html, setChildren } from "./dom.js";
+import { bytes, count, counted, duration } from "./format.js";
 
 const MAX_ROWS = 100;
 /** A figure that moves by less than this share is shown once. */
 const NOTABLE_SHARE = 0.08;
 const COLUMNS = [
-  { title: "Size", key: "size_bytes", show: bytes },
-  { title: "Bloat", key: "bloat_bytes", show: bytes },
+  { title: "Size at the end", key: "size_bytes", show: bytes },
+  { title: "Bloat at the end", key: "bloat_bytes", show: bytes },
   { title: "Dead tuples, mean", key: "dead_tuples_mean", show: (value) => count(Math.round(value)) },
   { title: "XID age, peak", key: "xid_age_peak", show: count },
   { title: "Vacuums", key: "vacuums", show: count, isNeutral: true },
   { title: "Longest vacuum", key: "longest_vacuum_s", show: duration },
 ];
+const HEADINGS = [{ title: "Table", key: "name" }, ...COLUMNS];
 
-function cell({ key, show, isNeutral }, sides) {
-  const [before, after] = [sides[0][key], sides.at(-1)[key]];
-  const hasMoved = Math.abs(after - before) > NOTABLE_SHARE * Math.max(before, after);
-  const tone = isNeutral ? null : after < before ? "good" : "bad";
-  return html("td", {}, hasMoved ? [html("span", { class: "faint" }, `${show(before)} → `), html("b", { class: tone }, show(after))] : show(after));
+/** A figure of each side, of which less is better unless it `isNeutral`. A side without it has null. */
+export function comparedFigure(values, show, isNeutral) {
+  const [before, after] = [values[0], values.at(-1)];
+  const text = (value) => (value === null ? "–" : show(value));
+  if (Math.abs(after - before) <= NOTABLE_SHARE * Math.max(before, after) || text(before) === text(after)) return text(after);
+  return [html("span", { class: "faint" }, `${text(before)} → `), html("b", { class: isNeutral ? null : after < before ? "good" : "bad" }, text(after))];
 }
 
 export class TableList {
-  order = { key: "findings", isDescending: true };
+  /** Without a key, the tables with findings come first. */
+  order = { key: null, isDescending: true };
+  /** The names of the groups that show their members. */
+  opened = new Set();
 
+  /** `onChoose` gets a table's name. */
   constructor(setup, onChoose) {
-    Object.assign(this, { setup, onChoose });
+    this.onChoose = onChoose;
     const heading = ({ title, key }) => html("th", { scope: "col", "data-key": key }, html("button", { onclick: () => this.sortBy(key) }, title));
-    const headings = [{ title: "Table", key: "name" }, { title: "Findings", key: "findings" }, ...COLUMNS];
-    setChildren($("#table-list thead"), html("tr", {}, headings.map(heading)));
+    setChildren($("#table-list thead"), html("tr", {}, HEADINGS.map(heading)));
     $("#table-list").hidden = setup.tables.length < 2;
     $("#find-table").addEventListener("input", () => this.draw());
   }
@@ -40,35 +45,46 @@ export class TableList {
   }
 
   show(result, chosen) {
-    this.chosen = chosen;
-    this.rows = this.setup.tables.map((table, at) => ({ table, sides: result.tables.map((side) => side[at]), findings: new Set() }));
-    for (const entry of result.findings.filter((entry) => entry.fate !== "cured")) {
-      entry.positions.forEach((position) => this.rows[position]?.findings.add(entry.title));
-    }
+    Object.assign(this, { rows: result.tables, chosen: chosen?.name });
     this.draw();
   }
 
-  draw() {
+  sorted(rows) {
     const { key, isDescending } = this.order;
-    const figure = (row, key) => (key === "findings" ? row.findings.size : row.sides.at(-1)[key]);
+    const figure = (row, key) => (key === null ? row.findings.length : row.sides.at(-1)[key]);
     const compare = (a, b) =>
       key === "name"
-        ? a.table.name.localeCompare(b.table.name, "en", { numeric: true })
+        ? a.name.localeCompare(b.name, "en", { numeric: true })
         : figure(a, key) - figure(b, key) || figure(a, "bloat_bytes") - figure(b, "bloat_bytes");
+    return [...rows].sort((a, b) => (isDescending ? compare(b, a) : compare(a, b)));
+  }
+
+  draw() {
     const search = $("#find-table").value.trim().toLowerCase();
-    const rows = this.rows.filter((row) => row.table.name.toLowerCase().includes(search));
-    rows.sort((a, b) => (isDescending ? compare(b, a) : compare(a, b)));
+    const matches = (row) => row.name.toLowerCase().includes(search);
+    const found = this.rows.flatMap((row) => (matches(row) ? [row] : row.members.filter(matches)));
+    const withMembers = (row) => [row, ...(this.opened.has(row.name) ? this.sorted(row.members).map((it) => ({ ...it, isMember: true })) : [])];
+    const rows = this.sorted(found).flatMap(withMembers);
     for (const heading of document.querySelectorAll("#table-list th[data-key]")) {
-      heading.setAttribute("aria-sort", heading.dataset.key !== key ? "none" : isDescending ? "descending" : "ascending");
+      heading.setAttribute("aria-sort", heading.dataset.key !== this.order.key ? "none" : this.order.isDescending ? "descending" : "ascending");
     }
     const focused = document.activeElement.dataset.table;
-    setChildren($("#table-list tbody"), rows.slice(0, MAX_ROWS).map(({ table, sides, findings }) =>
-      html("tr", { "aria-current": table === this.chosen && "true" },
-        html("th", { scope: "row" }, html("button", { class: "link", "data-table": table.name, onclick: () => this.onChoose(table) }, table.name)),
-        html("td", { class: "words" }, [...findings].join(", ")),
-        COLUMNS.map((column) => cell(column, sides)))));
+    setChildren($("#table-list tbody"), rows.slice(0, MAX_ROWS).map((row) => this.row(row)));
     [...document.querySelectorAll("[data-table]")].find((button) => button.dataset.table === focused)?.focus({ preventScroll: true });
-    const rest = rows.length > MAX_ROWS && `The first ${MAX_ROWS} of ${rows.length} tables. Search or sort to see the others.`;
+    const rest = rows.length > MAX_ROWS && `The first ${MAX_ROWS} of ${rows.length} rows. Search or sort to see the others.`;
     setChildren($("#table-count"), rows.length ? rest : "No table has that name.");
+  }
+
+  row({ name, findings, sides, members, isMember }) {
+    const isGroup = members.length > 0;
+    const toggle = () => (this.opened.delete(name) || this.opened.add(name), this.draw());
+    const attributes = isGroup ? { "aria-expanded": String(this.opened.has(name)), onclick: toggle } : { onclick: () => this.onChoose(name) };
+    const title = [
+      html("button", { class: "link", "data-table": name, ...attributes }, name),
+      isGroup && html("span", { class: "faint" }, ` ${counted(members.length, "table")}`),
+      findings.length > 0 && html("div", { class: "troubles" }, findings.join(", ")),
+    ];
+    const cells = COLUMNS.map(({ key, show, isNeutral }) => comparedFigure(sides.map((side) => side[key]), show, isNeutral));
+    return dataRow(HEADINGS.map((it) => it.title), [title, ...cells], { class: isMember && "member", "aria-current": !isGroup && name === this.chosen && "true" });
   }
 }

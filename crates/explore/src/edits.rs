@@ -1,16 +1,16 @@
 //! Changed controls, and the variant that they stand for.
 
 use serde::{Deserialize, Serialize};
-use vacsim::Scenario;
-use vacsim::scenario::Parameters;
+use vacsim::scenario::Assignment;
+use vacsim::{Major, Scenario, SimTime, Value};
 use vacsim_advisor::Baseline;
-use vacsim_change::{Change, Variant};
+use vacsim_change::{Change, Migration, Schedule, SqlFile, Variant};
+use vacsim_pg::human::duration;
+use vacsim_pg::{Setting, TableOption};
 
-use crate::maintenance::{CONTROLS, MaintenanceControl};
-use crate::names::table_handles;
+use crate::what_if::{Input, MIGRATION_FILE, WhatIf};
 
-/// A control and its value. A control is named as in `compare --with`, except that a table's maintenance is
-/// `TABLE.NAME`, so that each table has controls of its own.
+/// A control and its value. A parameter is named as in `compare --with`, and any other control as [`WhatIf`] says.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Edit {
@@ -25,88 +25,109 @@ pub(crate) struct Refusal {
     message: String,
 }
 
+/// Edits that can be made.
+pub(crate) struct Resolved {
+    /// In their order, each with the value that it comes to.
+    pub(crate) edits: Vec<Edit>,
+    pub(crate) variant: Variant,
+    /// The control behind each of the variant's changes.
+    pub(crate) controls: Vec<String>,
+    pub(crate) scenario: Scenario,
+}
+
 impl Edit {
     fn change(&self) -> Result<Change, Refusal> {
-        let change = match MaintenanceControl::find(&self.control) {
-            Some((table, control)) => Change::named(control.keyword, &control.written(table, &self.value)),
-            None => Change::named(&self.control, &self.value),
+        let Some((table, what_if)) = WhatIf::find(&self.control) else {
+            return Change::named(&self.control, &self.value).map_err(|error| self.refused(error));
         };
-        change.map_err(|error| self.refused(error))
+        if what_if.input == Input::Sql {
+            let files = [SqlFile { name: MIGRATION_FILE.to_owned(), sql: self.value.clone() }];
+            return Ok(Change::Migration(Migration { path: MIGRATION_FILE.to_owned(), files: Some(files.into()) }));
+        }
+        let (name, value) = what_if.written(table, &self.value);
+        Change::named(&name, &value).map_err(|error| self.refused(what_if.hint.map_or(error.to_string(), Into::into)))
     }
 
+    /// With a bare number's unit, and with a parameter's value rounded as PostgreSQL keeps it and the scripts write it.
+    fn as_meant(&self) -> Self {
+        let value = match (WhatIf::find(&self.control), self.change()) {
+            (Some((_, what_if)), _) => {
+                self.value.parse::<f64>().ok().map(|_| format!("{}{}", self.value, what_if.unit))
+            }
+            (_, Ok(Change::Set(Assignment::Setting { name, value: Some(value) }))) => usual(false, &name, &value),
+            (_, Ok(Change::Set(Assignment::TableOption { name, value: Some(value), .. }))) => {
+                usual(true, &name, &value)
+            }
+            _ => None,
+        };
+        Self { control: self.control.clone(), value: value.unwrap_or_else(|| self.value.clone()) }
+    }
+
+    /// A place in the scenario, such as `step[3].every`, means nothing beside a control.
     fn refused(&self, reason: impl ToString) -> Refusal {
-        Refusal { control: self.control.clone(), message: reason.to_string() }
+        let reason = reason.to_string();
+        let is_place =
+            |start: &str| start.contains(['[', '.']) && !start.contains(' ') && !start.starts_with(MIGRATION_FILE);
+        let message = reason.split_once(": ").filter(|(start, _)| is_place(start)).map_or(&*reason, |(_, rest)| rest);
+        Refusal { control: self.control.clone(), message: message.to_owned() }
     }
 }
 
-/// The variant and its scenario. The edits are in the order in which they were made, so the last to do harm is blamed.
-pub(crate) fn resolve(baseline: &Baseline, edits: &[Edit]) -> Result<(Variant, Scenario), Refusal> {
-    edits.iter().try_for_each(|edit| edit.change().map(drop))?;
-    let edits = with_schedules(edits);
-    let changes = edits.iter().map(|edit| edit.change()).collect::<Result<Vec<_>, _>>()?;
-    let with_first = |count: usize| baseline.changed(&Variant(changes[..count].to_vec()));
-    let error = match with_first(changes.len()) {
-        Ok(scenario) => return Ok((Variant(changes), scenario)),
-        Err(error) => error,
-    };
-    let counts: Vec<_> = (1..changes.len()).collect();
-    let culprit = counts.partition_point(|count| with_first(*count).is_ok());
-    Err(Refusal {
-        control: edits.get(culprit).map(|edit| edit.control.clone()).unwrap_or_default(),
-        message: with_first(changes.len().min(culprit + 1)).err().unwrap_or(error).to_string(),
+/// The value of a setting or of a table's parameter as `SHOW` would write it, if any version takes it.
+pub(crate) fn usual(is_of_table: bool, name: &str, value: &Value) -> Option<String> {
+    Major::all().find_map(|major| {
+        let definition = match is_of_table {
+            true => TableOption::find(name.trim_start_matches("toast."), major).ok()?.1,
+            false => Setting::find(name, major).ok()?.1,
+        };
+        Some(definition.show(definition.parse(value).ok()?).to_string())
     })
 }
 
-/// Each maintenance followed by its schedule. A schedule without maintenance does nothing.
-fn with_schedules(edits: &[Edit]) -> Vec<&Edit> {
-    let mut ordered = Vec::new();
-    for edit in edits {
-        match MaintenanceControl::find(&edit.control) {
-            None => ordered.push(edit),
-            Some((_, control)) if control.is_schedule() => {}
-            Some((table, control)) => {
-                let parts = CONTROLS.iter().filter(|part| part.is_schedule() && part.group == control.group);
-                let controls = parts.map(|part| format!("{table}.{}", part.name));
-                ordered.push(edit);
-                ordered.extend(controls.filter_map(|control| edits.iter().find(|edit| edit.control == control)));
-            }
+/// The edits are in the order in which they were made, so the last to do harm is blamed.
+pub(crate) fn resolve(baseline: &Baseline, edits: &[Edit]) -> Result<Resolved, Refusal> {
+    let edits: Vec<_> = edits.iter().map(Edit::as_meant).collect();
+    edits.iter().try_for_each(|edit| check_alone(baseline.scenario(), edit))?;
+    let ordered = in_order(&edits);
+    let changes = ordered.iter().map(|edit| edit.change()).collect::<Result<Vec<_>, _>>()?;
+    let with_first = |count: usize| baseline.changed(&Variant(changes[..count].to_vec()));
+    match with_first(changes.len()) {
+        Ok(scenario) => {
+            let controls = ordered.iter().map(|edit| edit.control.clone()).collect();
+            Ok(Resolved { edits, variant: Variant(changes), controls, scenario })
         }
+        Err(error) => {
+            let counts: Vec<_> = (1..changes.len()).collect();
+            let culprit = counts.partition_point(|count| with_first(*count).is_ok());
+            let edit = ordered.get(culprit).expect("the scenario is valid without a change");
+            Err(edit.refused(with_first(culprit + 1).err().unwrap_or(error)))
+        }
+    }
+}
+
+fn check_alone(scenario: &Scenario, edit: &Edit) -> Result<(), Refusal> {
+    let (Change::Schedule(Schedule::At(when)), Some(end)) = (edit.change()?, scenario.duration) else { return Ok(()) };
+    if scenario.calendar().time_of(when, SimTime::ZERO).map_err(|error| edit.refused(error))? < end {
+        return Ok(());
+    }
+    let length = duration(end.as_secs_f64());
+    Err(edit.refused(format_args!("the run ends after {length}; give an earlier time, or start with a longer --for")))
+}
+
+/// First what the others depend on, and each edit followed by its schedule. A schedule alone does nothing.
+fn in_order(edits: &[Edit]) -> Vec<&Edit> {
+    let is_schedule = |edit: &&Edit| WhatIf::find(&edit.control).is_some_and(|(_, it)| !it.follows.is_empty());
+    let mut leading: Vec<_> = edits.iter().filter(|edit| !is_schedule(edit)).collect();
+    leading.sort_by_key(|edit| (edit.control != "without", edit.control != "postgres"));
+    leading.into_iter().flat_map(|edit| with_schedule(edit, edits)).collect()
+}
+
+fn with_schedule<'a>(edit: &'a Edit, edits: &'a [Edit]) -> Vec<&'a Edit> {
+    let mut ordered = vec![edit];
+    if let Some((table, leader)) = WhatIf::find(&edit.control) {
+        let parts = WhatIf::all(table).iter().filter(|part| part.follows.contains(&leader.name));
+        let parts = parts.filter_map(|part| edits.iter().find(|edit| edit.control == part.control(table)));
+        ordered.extend(parts.flat_map(|part| with_schedule(part, edits)));
     }
     ordered
-}
-
-/// The edits that make a variant as `compare --with` takes it; none if it has a part that is no plain `NAME=VALUE`.
-pub(crate) fn of_variant(baseline: &Baseline, written: &str) -> Option<Vec<Edit>> {
-    let edit = |change: &Change| match change {
-        Change::Maintenance(_) | Change::Schedule(_) | Change::File(_) | Change::Migration(_) => None,
-        _ => {
-            let written = change.to_string();
-            written
-                .rsplit_once('=')
-                .map(|(control, value)| Edit { control: control.to_owned(), value: value.to_owned() })
-        }
-    };
-    baseline.parse(written).ok()?.0.iter().map(edit).collect()
-}
-
-/// Whether an edit changes a setting or a storage parameter, as tuning does, and not the circumstances.
-pub(crate) fn is_parameter(edit: &Edit) -> bool {
-    use vacsim::scenario::Assignment::{Setting, TableOption};
-    matches!(edit.change(), Ok(Change::Set(Setting { .. } | TableOption { .. })))
-}
-
-/// The edits that turn the settings and storage parameters of one scenario into those of another.
-pub(crate) fn between(before: &Scenario, after: &Scenario) -> Vec<Edit> {
-    let mut edits = differences("", &before.settings, &after.settings);
-    for (handle, (old, new)) in table_handles(before).iter().zip(before.tables.iter().zip(&after.tables)) {
-        edits.extend(differences(&format!("{handle}."), &old.options, &new.options));
-    }
-    edits
-}
-
-fn differences(prefix: &str, old: &Parameters, new: &Parameters) -> Vec<Edit> {
-    let removed = old.keys().filter(|name| !new.contains_key(*name)).map(|name| (name, "default".to_owned()));
-    let changed = new.iter().filter(|(name, value)| old.get(*name) != Some(value));
-    let edits = removed.chain(changed.map(|(name, value)| (name, value.to_string())));
-    edits.map(|(name, value)| Edit { control: format!("{prefix}{}", name.to_ascii_lowercase()), value }).collect()
 }

@@ -3,22 +3,25 @@
 use serde::Serialize;
 
 use crate::edits::{Edit, Refusal};
-use crate::view::Overview;
+use crate::view::{Overview, Verdict};
 
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Event {
+    /// The edits can be made, and come to these values.
+    Accepted {
+        edits: Vec<Edit>,
+    },
     Progress {
         stage: String,
         share: f64,
     },
-    /// A later one is more exact.
+    /// A second one has the same figures, and adds their ranges.
     Result(Box<Overview>),
     /// Tuning's advice, as the controls to set.
     Tuned {
         edits: Vec<Edit>,
-        met: bool,
-        sentences: Vec<String>,
+        verdict: Verdict,
     },
     Refused(Refusal),
     Failed {

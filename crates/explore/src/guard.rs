@@ -12,7 +12,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 
-const REFUSAL: &str = "Open the address that `vacsim explore` printed. It is new each time the command starts.\n";
+const REFUSAL: &str = "Open the address that `vacsim explore` printed. It is new each time the command starts.";
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 

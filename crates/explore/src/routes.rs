@@ -7,18 +7,17 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
-use vacsim_advisor::Comparison;
 use vacsim_change::Target;
-use vacsim_render::html;
 
 use crate::edits::Edit;
 use crate::guard::{self, Guard};
-use crate::jobs::Jobs;
-use crate::session::{Session, Shown};
-use crate::view;
+use crate::session::Session;
+use crate::shown::Shown;
+use crate::what_if::MIGRATION_FILE;
+use crate::{jobs, view};
 
-/// Room for over a thousand changed controls.
-const MAX_BODY_BYTES: usize = 128 << 10;
+/// Room for a pasted migration, and for over a thousand changed controls.
+const MAX_BODY_BYTES: usize = 512 << 10;
 
 macro_rules! files {
     ($($name:literal $kind:literal,)*) => {
@@ -27,27 +26,27 @@ macro_rules! files {
 }
 
 /// Each file of the page, with its type and its text. The first is the page itself.
-const FILES: [(&str, &str, &str); 12] = files![
+const FILES: [(&str, &str, &str); 17] = files![
     "index.html" "text/html",
     "style.css" "text/css",
     "main.js" "text/javascript",
     "api.js" "text/javascript",
+    "axes.js" "text/javascript",
     "chart.js" "text/javascript",
+    "clock.js" "text/javascript",
+    "control.js" "text/javascript",
     "controls.js" "text/javascript",
+    "detail.js" "text/javascript",
     "dom.js" "text/javascript",
     "export.js" "text/javascript",
     "format.js" "text/javascript",
+    "notice.js" "text/javascript",
     "results.js" "text/javascript",
     "state.js" "text/javascript",
     "tables.js" "text/javascript",
 ];
 
-#[derive(Clone)]
-struct App {
-    session: Arc<Session>,
-    jobs: Arc<Jobs>,
-}
-
+type App = State<Arc<Session>>;
 type Refusal = (StatusCode, String);
 
 pub(crate) fn router(guard: Arc<Guard>, session: Arc<Session>) -> Router {
@@ -63,56 +62,59 @@ pub(crate) fn router(guard: Arc<Guard>, session: Arc<Session>) -> Router {
         .route(&path("setup"), get(setup))
         .route(&path("forecast"), post(forecast))
         .route(&path("tune"), post(tune))
-        .route(&path("results/{id}/charts/{table}"), get(charts))
-        .route(&path("results/{id}/script/{target}"), get(script))
+        .route(&path("scenario.toml"), get(own_scenario))
+        .route(&path("results/{id}/tables/{table}/{ahead}"), get(detail))
+        .route(&path("results/{id}/export/{target}"), get(export))
+        .route(&path("results/{id}/report/{target}"), get(report))
         .route(&path("results/{id}/scenario.toml"), get(scenario))
-        .route(&path("results/{id}/report.html"), get(report))
-        .with_state(App { session, jobs: Arc::default() })
+        .route(&path(&format!("results/{{id}}/{MIGRATION_FILE}")), get(migration))
+        .with_state(session)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn_with_state(guard, guard::check))
 }
 
-async fn setup(State(app): State<App>) -> Response {
-    Json(view::setup(app.session.scenario(), app.session.source())).into_response()
+async fn setup(session: App) -> Response {
+    Json(view::setup(&session.input)).into_response()
 }
 
-async fn forecast(State(app): State<App>, Json(edits): Json<Vec<Edit>>) -> Response {
-    app.jobs.start(move |job| app.session.forecast(&edits, job))
+async fn forecast(session: App, Json(edits): Json<Vec<Edit>>) -> Response {
+    jobs::start(move |job| session.forecast(&edits, job))
 }
 
-async fn tune(State(App { session, jobs }): State<App>, Json(edits): Json<Vec<Edit>>) -> Response {
-    jobs.start(move |job| session.tune(&edits, job))
+async fn tune(session: App, Json(edits): Json<Vec<Edit>>) -> Response {
+    jobs::start(move |job| session.tune(&edits, job))
 }
 
-impl App {
-    fn shown(&self, id: u64) -> Result<Shown, Refusal> {
-        let gone = "This result has made room for newer ones. Reload the page.";
-        self.session.shown(id).ok_or((StatusCode::GONE, gone.to_owned()))
-    }
+fn shown(session: &Session, id: u64) -> Result<Shown, Refusal> {
+    session.shown(id).ok_or((StatusCode::GONE, "This result has made room for newer ones.".to_owned()))
 }
 
-async fn charts(State(app): State<App>, Path((id, table)): Path<(u64, usize)>) -> Result<Response, Refusal> {
-    let shown = app.shown(id)?;
-    Ok(Json(view::charts(&shown.baseline, shown.variant.as_deref(), table)).into_response())
+fn target(name: &str) -> Result<Target, Refusal> {
+    name.parse::<Target>().map_err(|error| (StatusCode::NOT_FOUND, error.to_string()))
 }
 
-async fn script(State(app): State<App>, Path((id, target)): Path<(u64, String)>) -> Result<Response, Refusal> {
-    let target = target.parse::<Target>().map_err(|error| (StatusCode::NOT_FOUND, error.to_string()))?;
-    let shown = app.shown(id)?;
-    Ok(Json(view::script(&shown.baseline, shown.latest(), target)).into_response())
+async fn detail(session: App, Path((id, table, ahead)): Path<(u64, usize, usize)>) -> Result<Response, Refusal> {
+    Ok(Json(view::detail(&shown(&session, id)?, table, session.input.past.as_ref(), ahead)).into_response())
 }
 
-async fn scenario(State(app): State<App>, Path(id): Path<u64>) -> Result<Response, Refusal> {
-    Ok(download("application/toml", app.shown(id)?.latest().scenario().to_toml()))
+async fn export(session: App, Path((id, name)): Path<(u64, String)>) -> Result<Response, Refusal> {
+    Ok(Json(view::export(&session.input, &shown(&session, id)?, target(&name)?)).into_response())
 }
 
-async fn report(State(app): State<App>, Path(id): Path<u64>) -> Result<Response, Refusal> {
-    let (Shown { baseline, variant, .. }, source) = (app.shown(id)?, app.session.source());
-    let page = match variant {
-        Some(variant) => html::compare(&Comparison::between(&baseline, &variant), source),
-        None => html::run(baseline.scenario(), &baseline.outcome().report, &baseline.outcome().findings, source),
-    };
-    Ok(download("text/html; charset=utf-8", page.html))
+async fn report(session: App, Path((id, name)): Path<(u64, String)>) -> Result<Response, Refusal> {
+    Ok(download("text/html; charset=utf-8", view::report(&session.input, &shown(&session, id)?, target(&name)?)))
+}
+
+async fn own_scenario(session: App) -> Response {
+    download("application/toml", (session.input.write)(&session.input.scenario))
+}
+
+async fn scenario(session: App, Path(id): Path<u64>) -> Result<Response, Refusal> {
+    Ok(download("application/toml", (session.input.write)(shown(&session, id)?.after.scenario())))
+}
+
+async fn migration(session: App, Path(id): Path<u64>) -> Result<Response, Refusal> {
+    Ok(download("application/sql", view::migration(&shown(&session, id)?).unwrap_or_default().to_owned()))
 }
 
 fn download(kind: &'static str, text: String) -> Response {

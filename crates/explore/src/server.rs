@@ -4,9 +4,8 @@ use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
 
-use vacsim::{RunOptions, Scenario};
-
 use crate::guard::Guard;
+use crate::input::Input;
 use crate::routes;
 use crate::session::Session;
 
@@ -18,11 +17,11 @@ pub struct Explorer {
 }
 
 impl Explorer {
-    /// Starts to listen; port 0 takes a free one. `source` is the scenario's arguments, quoted for a shell.
-    pub fn bind(port: u16, scenario: Scenario, options: RunOptions, source: String) -> io::Result<Self> {
+    /// Starts to listen; port 0 takes a free one.
+    pub fn bind(port: u16, input: Input) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         let guard = Guard::new(listener.local_addr()?.port())?;
-        Ok(Self { listener, guard, session: Session::new(scenario, options, source) })
+        Ok(Self { listener, guard, session: Session::new(input) })
     }
 
     /// The page's address. It holds the token without which no request is answered.

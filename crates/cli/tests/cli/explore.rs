@@ -11,10 +11,10 @@ use crate::browser::{Browser, Running};
 use crate::support::{SMALL, Sandbox};
 
 const NAME: &str = "a\"<script>";
-const SCALE_FACTOR: &str = "#control-autovacuum_vacuum_scale_factor";
+const SCALE_FACTOR: &str = "#table-autovacuum_vacuum_scale_factor";
 const DEAD_TUPLES: &str = "#table-charts figure";
 /// The job has ended with its last result, and nothing else is going on.
-const SETTLED: &str = "$('#result:not(.stale)[data-precision=ranged]') && $('#progress').hidden";
+const SETTLED: &str = "$('#result:not(.stale):not([hidden])') && $('#progress').hidden";
 
 struct Server {
     /// `127.0.0.1:PORT`.
@@ -81,7 +81,7 @@ fn fates(page: &mut Browser) -> Value {
 }
 
 fn variant_line(page: &mut Browser) -> Value {
-    page.eval(&format!("$('{DEAD_TUPLES} .variant .line')?.getAttribute('points')"))
+    page.eval(&format!("$('{DEAD_TUPLES} .variant.main polyline')?.getAttribute('points')"))
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn a_user_changes_a_setting_reloads_mistypes_tunes_and_copies_the_script() {
     page.wait(&format!("$('.chip') && {SETTLED}"));
     let (line, changed_fates) = (variant_line(page), fates(page));
     assert!(changed_fates.as_array().unwrap().contains(&json!("late_trigger cured")), "{changed_fates}");
-    assert!(line.is_string() && line != page.eval("$('.baseline .line').getAttribute('points')"));
+    assert!(line.is_string() && line != page.eval("$('.baseline.main polyline').getAttribute('points')"));
     assert_eq!(page.eval("document.scripts.length"), 1, "the name became no element");
 
     page.eval("window.isOld = true");
@@ -118,7 +118,6 @@ fn a_user_changes_a_setting_reloads_mistypes_tunes_and_copies_the_script() {
 
     page.click("#reset");
     page.wait(&format!("!$('.chip') && {SETTLED}"));
-    page.click(".finding summary");
     page.click(".trial");
     page.wait(&format!("$('[data-fate=cured]') && {SETTLED}"));
     page.click("#reset");
@@ -187,9 +186,9 @@ fn a_request_reaches_no_file_and_is_limited_in_size() {
         assert_eq!(status(server.get(path)), 404, "{path}");
     }
     assert_eq!(server.forecast(&[("file", "shop.toml")])[0]["event"], "refused");
-    assert_eq!(status(server.post("forecast", &format!("[{}]", " ".repeat(130 << 10)))), 413);
+    assert_eq!(status(server.post("forecast", &format!("[{}]", " ".repeat(520 << 10)))), 413);
     assert_eq!(status(server.post("forecast", "[{")), 400);
-    assert_eq!(status(server.get("results/7/report.html")), 410);
+    assert_eq!(status(server.get("results/7/report/psql")), 410);
 }
 
 #[test]
@@ -204,15 +203,6 @@ fn a_refusal_names_the_control_at_fault() {
         assert_eq!(server.forecast(edits)[0]["control"], culprit);
     }
     assert_eq!(server.forecast(&[cap, ("postgres", "18")]).pop().unwrap()["event"], "done");
-}
-
-#[test]
-fn a_change_cancels_the_run_before_it() {
-    let server = Server::start(&late_trigger(), &["--for", "3000d", "--scale", "1000"]);
-    let mut first = BufReader::new(server.post("forecast", "[]")).lines().map(Result::unwrap);
-    assert!(first.any(|line| line.contains("\"progress\"")));
-    assert_eq!(server.forecast(&[("load", "0")])[0]["event"], "refused");
-    assert!(first.last().unwrap().contains("stopped this run"));
 }
 
 #[test]

@@ -2,15 +2,16 @@
 
 use serde::Serialize;
 use vacsim::scenario::Machine;
-use vacsim::{MachineProfile, Scenario};
-use vacsim_change::Maintenance;
+use vacsim::{MachineProfile, Scenario, SimTime};
+use vacsim_change::Change;
 use vacsim_pg::{Definition, Kind, Major, Setting, TableOption, Unit};
 
 use super::knobs::{FALLBACKS, KNOBS};
-use crate::maintenance::{CONTROLS, Input, MaintenanceControl};
+use crate::what_if::{Input, WhatIf};
 
 const MORE: &str = "More";
-const SITUATION: &str = "Version, load and storage";
+/// Of a scenario with more steps, only the first are offered to be left out.
+const MAX_OFFERED_STEPS: usize = 20;
 
 #[derive(Clone, Default, Serialize)]
 pub(super) struct Control {
@@ -33,6 +34,10 @@ pub(super) struct Control {
     choices_from: Option<&'static str>,
     /// Where its slider rests, if it has one.
     stops: Vec<&'static str>,
+    /// It takes several lines.
+    is_text: bool,
+    /// For a schedule, the controls without which it does nothing.
+    follows: &'static [&'static str],
 }
 
 /// The controls under one major version.
@@ -62,11 +67,11 @@ impl Controls {
             stops: Vec::new(),
             ..parameter(definition)
         });
-        let known = CONTROLS
-            .iter()
-            .filter(|it| it.is_schedule() || Maintenance::USAGES.iter().any(|usage| usage.0 == it.keyword));
-        let table = TableOption::all(major).map(option).chain(known.map(maintenance)).chain(toast);
-        Self { server: ordered(Setting::all(major).map(setting).chain(situation(scenario))), table: ordered(table) }
+        let what_ifs = |table: Option<&'static str>| {
+            WhatIf::all(table).iter().filter_map(move |it| what_if(scenario, it, table.is_some()))
+        };
+        let table = TableOption::all(major).map(option).chain(what_ifs(Some(""))).chain(toast);
+        Self { server: ordered(Setting::all(major).map(setting).chain(what_ifs(None))), table: ordered(table) }
     }
 }
 
@@ -122,59 +127,54 @@ fn unit_name(unit: Unit, name: &str) -> &'static str {
     }
 }
 
-fn what_if(group: &'static str, name: &str, label: &'static str, help: &'static str) -> Control {
-    Control { group, name: name.to_owned(), label: Some(label), help, ..Control::default() }
+/// None if the scenario gives it nothing to choose from.
+fn what_if(scenario: &Scenario, what_if: &WhatIf, is_of_table: bool) -> Option<Control> {
+    let WhatIf { group, name, label, help, unit, follows, input, .. } = *what_if;
+    let (default, choices) = match name {
+        "postgres" => (scenario.postgres.to_string(), Major::all().map(|major| major.to_string()).collect()),
+        "machine" => {
+            let storage = scenario.machine.storage.as_deref().unwrap_or(MachineProfile::DEFAULT_NAME);
+            (storage.to_ascii_lowercase(), Machine::storage_names().map(str::to_owned).collect())
+        }
+        "without" => ("nothing".to_owned(), omissions(scenario)?),
+        "load" => ("1".to_owned(), Vec::new()),
+        "growth" if !is_of_table => (scenario.growth.map(|growth| growth.to_string()).unwrap_or_default(), Vec::new()),
+        "disk" => (scenario.machine.disk_gb.map(|size| format!("{size}GB")).unwrap_or_default(), Vec::new()),
+        _ if input == Input::Switch => ("off".to_owned(), vec!["off".to_owned(), "on".to_owned()]),
+        _ => Default::default(),
+    };
+    let is_in_run =
+        |stop: &&str| stop.parse::<SimTime>().is_ok_and(|time| scenario.duration.is_none_or(|end| time < end));
+    let mut stops: Vec<_> = match input {
+        Input::Slider(stops) => stops.split_whitespace().collect(),
+        Input::Time(stops) => stops.split_whitespace().filter(is_in_run).collect(),
+        _ => Vec::new(),
+    };
+    // The left end of the slider turns it off.
+    if default.is_empty() && !stops.is_empty() {
+        stops.insert(0, "");
+    }
+    Some(Control {
+        group,
+        name: name.to_owned(),
+        label: Some(label),
+        help,
+        unit: if name == "load" { "× today's" } else { unit },
+        default,
+        choices,
+        choices_from: if let Input::OneOf(list) = input { Some(list) } else { None },
+        stops,
+        is_text: input == Input::Sql,
+        follows,
+        ..Control::default()
+    })
 }
 
-fn situation(scenario: &Scenario) -> Vec<Control> {
-    let mut controls = vec![
-        Control {
-            default: scenario.postgres.to_string(),
-            choices: Major::all().map(|major| major.to_string()).collect(),
-            ..what_if(
-                SITUATION,
-                "postgres",
-                "PostgreSQL version",
-                "Settings that are not set take that version's defaults.",
-            )
-        },
-        Control {
-            default: "1".to_owned(),
-            unit: "× today's",
-            stops: vec!["0.25", "0.5", "0.75", "1", "1.25", "1.5", "2", "3", "5", "10"],
-            ..what_if(SITUATION, "load", "Load", "Multiplies every rate of writes and of transactions.")
-        },
-        Control {
-            default: scenario.machine.storage.as_deref().unwrap_or(MachineProfile::DEFAULT_NAME).to_ascii_lowercase(),
-            choices: Machine::storage_names().map(str::to_owned).collect(),
-            ..what_if(SITUATION, "machine", "Storage", "The disk's latency, IOPS and throughput.")
-        },
-        Control {
-            default: scenario.machine.disk_gb.map(|size| format!("{size}GB")).unwrap_or_default(),
-            stops: vec!["10GB", "20GB", "50GB", "100GB", "200GB", "500GB", "1TB", "2TB", "5TB", "10TB"],
-            ..what_if(SITUATION, "disk", "Disk capacity", "Tells when the disk would be full.")
-        },
-    ];
-    if scenario.steps.iter().any(|step| step.action.is_hold()) {
-        let help = "\"holds\" ends every old transaction, slot and standby query that holds the horizon.";
-        controls.push(Control {
-            default: "nothing".to_owned(),
-            choices: vec!["nothing".to_owned(), "holds".to_owned()],
-            ..what_if(SITUATION, "without", "Leave out", help)
-        });
-    }
-    controls
-}
-
-fn maintenance(maintenance: &MaintenanceControl) -> Control {
-    let control = what_if(maintenance.group, maintenance.name, maintenance.label, maintenance.help);
-    match maintenance.input {
-        Input::Switch => {
-            Control { default: "off".to_owned(), choices: vec!["off".to_owned(), "on".to_owned()], ..control }
-        }
-        Input::Slider(stops) | Input::Schedule(stops) => {
-            Control { stops: stops.split_whitespace().collect(), ..control }
-        }
-        Input::OneOf(list) => Control { choices_from: Some(list), ..control },
-    }
+/// What can be left out of a scenario, if anything can.
+fn omissions(scenario: &Scenario) -> Option<Vec<String>> {
+    let has_holds = Change::without_holds().apply(&mut scenario.clone()).is_ok();
+    let steps = (1..=scenario.steps.len().min(MAX_OFFERED_STEPS)).map(|number| format!("step{number}"));
+    let all: Vec<_> =
+        ["nothing".to_owned()].into_iter().chain(has_holds.then(|| "holds".to_owned())).chain(steps).collect();
+    (all.len() > 1).then_some(all)
 }

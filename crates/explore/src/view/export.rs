@@ -1,47 +1,74 @@
-//! The changes as scripts to copy, and tuning's advice in words.
+//! What can be taken away: scripts, the command that repeats a result, and a report.
 
 use serde::Serialize;
-use vacsim_advisor::{Evaluation, Tuning};
-use vacsim_change::{Scripts, Target};
+use vacsim_advisor::Comparison;
+use vacsim_change::{Change, Scripts, Target, shell_quote};
+use vacsim_render::html;
 
-/// What deploys the changed settings.
+use crate::input::Input;
+use crate::shown::Shown;
+use crate::what_if::MIGRATION_FILE;
+
 #[derive(Serialize)]
-pub(crate) struct Script {
-    parts: Vec<Part>,
-    notes: Vec<String>,
+pub(crate) struct Export {
+    scripts: Vec<Script>,
+    /// The changes that no script makes, a sentence each.
+    left_out: Vec<String>,
+    cautions: Vec<String>,
+    command: String,
+    /// The files that it reads, and that must be saved first.
+    files: Vec<File>,
 }
 
 #[derive(Serialize)]
-struct Part {
+struct Script {
     title: &'static str,
     text: String,
 }
 
-pub(crate) fn script(baseline: &Evaluation, variant: &Evaluation, target: Target) -> Script {
-    let scripts = Scripts::between(baseline.scenario(), variant.scenario(), target);
-    let parts = [
-        ("The server's settings", scripts.settings),
-        ("Run this in psql", scripts.sql),
-        ("To take the settings back", scripts.settings_undo),
-        ("To take it back, in psql", scripts.undo),
-    ];
-    let does_something = |text: &str| text.lines().any(|line| !line.starts_with("--"));
-    let parts = parts.into_iter().filter(|(_, text)| does_something(text)).map(|(title, text)| Part { title, text });
-    Script { parts: parts.collect(), notes: scripts.deployment }
+#[derive(Serialize)]
+struct File {
+    name: String,
+    path: String,
 }
 
-/// The verdict, then what stands in the way, then the reason for each change.
-pub(crate) fn advice(tuning: &Tuning) -> Vec<String> {
-    let verdict = match (tuning.met, tuning.changes.is_empty()) {
-        (true, true) => "Every goal is met with the settings as they are.",
-        (true, false) => "These changes meet every goal.",
-        (false, true) if tuning.no_setting_helps => "The goals are not met, and no setting helps.",
-        (false, true) => "The goals are not met, and no safe change was found within the budget.",
-        (false, false) => "These changes help, but do not meet every goal.",
+pub(crate) fn export(input: &Input, shown: &Shown, target: Target) -> Export {
+    let all = Scripts::of_variant(shown.before.scenario(), shown.after.scenario(), &shown.variant, target);
+    let scripts = [
+        ("The server's settings", all.settings),
+        ("Run this in psql", all.sql),
+        ("To take the settings back", all.settings_undo),
+        ("To take it back, in psql", all.undo),
+    ];
+    let scripts = scripts.into_iter().filter(|(_, text)| text.lines().any(|line| !line.starts_with("--")));
+    let command = match shown.is_changed() {
+        true => format!("vacsim compare {} --with {}", input.arguments, shell_quote(&shown.variant.to_string())),
+        false => format!("vacsim run {}", input.arguments),
     };
-    let reasons = tuning.changes.iter().filter(|change| !change.reason.is_empty()).map(|change| {
-        let table = change.table.as_ref().map(|table| format!(" on {table}")).unwrap_or_default();
-        format!("{}{table}: {}", change.name, change.reason)
-    });
-    [verdict.to_owned()].into_iter().chain(tuning.binds.iter().cloned()).chain(reasons).collect()
+    let scenario = input.unsaved_file.clone().map(|name| File { name, path: "scenario.toml".to_owned() });
+    let migration = migration(shown)
+        .map(|_| File { name: MIGRATION_FILE.to_owned(), path: format!("results/{}/{MIGRATION_FILE}", shown.id) });
+    Export {
+        scripts: scripts.map(|(title, text)| Script { title, text }).collect(),
+        left_out: all.left_out,
+        cautions: all.deployment,
+        command,
+        files: scenario.into_iter().chain(migration).collect(),
+    }
+}
+
+/// The SQL that was pasted.
+pub(crate) fn migration(shown: &Shown) -> Option<&str> {
+    shown.variant.0.iter().find_map(|change| match change {
+        Change::Migration(migration) => Some(migration.files.as_ref()?.first()?.sql.as_str()),
+        _ => None,
+    })
+}
+
+pub(crate) fn report(input: &Input, shown: &Shown, _target: Target) -> String {
+    let (scenario, outcome) = (shown.after.scenario(), shown.after.outcome());
+    if !shown.is_changed() {
+        return html::run(scenario, &outcome.report, &outcome.findings, &input.arguments).html;
+    }
+    html::compare(&Comparison::between(&shown.before, &shown.after), &input.arguments).html
 }

@@ -1,13 +1,19 @@
 //! Scenarios and results as the page wants them. Every string in them is shown as text.
 
-mod charts;
 mod controls;
+mod detail;
+mod export;
+mod figures;
+mod findings;
 mod knobs;
 mod overview;
-mod script;
+mod past;
 mod setup;
+mod tables;
+mod tuning;
 
-pub(crate) use charts::charts;
-pub(crate) use overview::{Overview, Precision, overview};
-pub(crate) use script::{advice, script};
+pub(crate) use detail::detail;
+pub(crate) use export::{export, migration, report};
+pub(crate) use overview::{Overview, overview};
 pub(crate) use setup::setup;
+pub(crate) use tuning::{Verdict, advised_edits, verdict};
