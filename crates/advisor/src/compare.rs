@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use vacsim::report::TableReport;
+use vacsim::report::{RelationName, TableReport};
 use vacsim::scenario::Unread;
 use vacsim::{Report, Scenario};
 use vacsim_change::{Levers, MIB, moved_defaults};
@@ -25,7 +25,7 @@ const MAX_VARIANTS: u64 = 100;
 const NOTABLE_SHARE: f64 = 0.08;
 
 /// A baseline beside its variants.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Comparison {
     /// The seeds that each variant ran with.
@@ -42,7 +42,7 @@ pub struct Comparison {
 }
 
 /// How the baseline or one variant fared.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Outcome {
     /// `baseline`, or the variant as it was written.
@@ -74,13 +74,15 @@ pub struct Outcome {
 }
 
 /// One figure in every variant.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Difference {
     /// The figure.
     pub metric: Metric,
     /// The table; none for the whole server.
     pub table: Option<String>,
+    /// That table by its full name.
+    pub relation: Option<RelationName>,
     /// Its values, parallel to [`Comparison::variants`].
     pub values: Vec<Spread>,
     /// How far sampling may have moved each of them, either way; 0 where every row was simulated.
@@ -204,15 +206,17 @@ impl Comparison {
             *brings =
                 (0..findings.len()).filter(|at| !known.iter().any(|old| findings[*at].is_covered_by(old))).collect();
         }
-        let mut differences = between(None, &samples, |sample| &sample.server);
+        let mut differences = between(&samples, |sample| &sample.server);
         let (names, known) = (Names::of(&variants[0].report), &samples[0][0].tables);
         let is_everywhere = |key: &&(String, String)| samples.iter().flatten().all(|run| run.tables.contains_key(key));
         let mut tables = Vec::new();
         for key in known.keys().filter(|_| known.len() > 1).filter(is_everywhere) {
-            let all = between(Some(names.short(&key.0, &key.1)), &samples, |sample| &sample.tables[key]);
+            let (table, relation) = (Some(names.short(&key.0, &key.1)), Some(RelationName::new(&key.0, &key.1)));
+            let all = between(&samples, |sample| &sample.tables[key]).into_iter();
+            let notable = all.filter(|difference| difference.notable && !difference.metric.is_of_server());
             let is_changed = samples.iter().flatten().any(|run| run.migrated.contains(key));
             let list = if is_changed { &mut differences } else { &mut tables };
-            list.extend(all.into_iter().filter(|difference| difference.notable && !difference.metric.is_of_server()));
+            list.extend(notable.map(|it| Difference { table: table.clone(), relation: relation.clone(), ..it }));
         }
         for list in [&mut differences, &mut tables] {
             list.sort_by(|a, b| b.weight().total_cmp(&a.weight()));
@@ -221,17 +225,11 @@ impl Comparison {
     }
 }
 
-fn between(table: Option<String>, variants: &[Vec<Sample>], figures: impl Fn(&Sample) -> &Figures) -> Vec<Difference> {
+fn between(variants: &[Vec<Sample>], figures: impl Fn(&Sample) -> &Figures) -> Vec<Difference> {
     let difference = |&metric: &Metric| {
         let (values, errors) = variants.iter().map(|seeds| Figures::over(seeds.iter().map(&figures), metric)).unzip();
-        let difference = Difference {
-            metric,
-            table: table.clone(),
-            values,
-            errors,
-            notable: false,
-            naptime_s: variants[0][0].naptime_s,
-        };
+        let difference =
+            Difference { metric, values, errors, naptime_s: variants[0][0].naptime_s, ..Difference::default() };
         Difference { notable: (1..variants.len()).any(|at| difference.matters_in(at)), ..difference }
     };
     Metric::ALL.iter().map(difference).collect()

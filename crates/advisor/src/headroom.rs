@@ -20,7 +20,7 @@ const FEW_TABLES: usize = 30;
 const FEW_TASKS: u64 = 2000;
 
 /// How much more load a server can take.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Headroom {
     /// The highest load without a warning, as a multiple of that at the start.

@@ -4,7 +4,7 @@ use serde::Serialize;
 use vacsim_pg::human;
 
 /// What a figure counts, which decides how it is written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Unit {
     /// Rows, vacuums, workers or transaction IDs.
@@ -35,7 +35,7 @@ impl Unit {
 macro_rules! metrics {
     ($($variant:ident $name:literal $unit:ident $label:literal,)*) => {
         /// A figure of a whole run, or of one table in it.
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
         #[non_exhaustive]
         pub enum Metric {
             #[default]
@@ -107,7 +107,7 @@ impl Metric {
 }
 
 /// A figure over several seeds. With one seed the three are equal.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Spread {
     /// The mean.
     pub mean: f64,

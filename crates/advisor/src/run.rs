@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Deref;
 
-use vacsim::report::{Hold, TableReport, TimeSplit};
+use vacsim::report::{Hold, TableReport, TimeSplit, VacuumReport};
 use vacsim::scenario::Step;
 use vacsim::{Report, Scenario, SimTime};
 use vacsim_change::{Levers, Relation};
@@ -32,6 +32,8 @@ pub(crate) struct Subject<'a> {
     /// Its position among the report's tables.
     pub(crate) position: usize,
     pub(crate) figures: &'a TableReport,
+    /// Those of its vacuums that the report lists.
+    pub(crate) vacuums: Vec<&'a VacuumReport>,
     /// The means of `n_dead_tup` and of the all-visible share, over the time that is judged.
     pub(crate) dead_mean: f64,
     pub(crate) visible_mean: f64,
@@ -97,8 +99,12 @@ impl<'a> Run<'a> {
         let present =
             report.tables.iter().enumerate().filter(|(_, it)| !it.dropped && it.source < scenario.tables.len());
         let rises = rises(scenario, report);
-        let tables =
-            present.map(|(at, table)| Subject::new(scenario, report, at, names, rises[table.source])).collect();
+        let mut vacuums = report.vacuums_by_table();
+        let subject = |(at, table): (usize, &TableReport)| Subject {
+            vacuums: std::mem::take(&mut vacuums[at]),
+            ..Subject::new(scenario, report, at, names, rises[table.source])
+        };
+        let tables = present.map(subject).collect();
         let (positions, mut steps_by_table) = (scenario.table_names(), HashMap::<_, Vec<_>>::new());
         for (position, step) in scenario.steps.iter().enumerate() {
             let table = step.table.as_ref().and_then(|name| positions.position(name));
@@ -170,6 +176,7 @@ impl<'a> Subject<'a> {
             name: names.short(&figures.database, &figures.table),
             position,
             figures,
+            vacuums: Vec::new(),
             dead_mean: figures.dead_tuples_mean,
             visible_mean: figures.all_visible_share_mean,
             relation: Relation::new(scenario, figures.source, figures.is_toast, rows),

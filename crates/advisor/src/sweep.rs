@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::str::FromStr;
 
 use serde::Serialize;
+use vacsim::report::RelationName;
 use vacsim::{Report, Scenario, SimTime};
 use vacsim_change::{Change, Variant, name_and_value};
-use vacsim_findings::{FindingKind, Severity};
+use vacsim_findings::{Finding, FindingKind, Severity};
 
 use crate::baseline::{Baseline, is_hypothetical};
 use crate::error::Error;
@@ -22,11 +23,14 @@ const MAX_RUNS: u64 = 1_000_000;
 /// Warnings quote figures, so each point may have its own.
 const MAX_NOTES: usize = 20;
 
+/// What befalls a server, and is not for its administrator to choose.
+const CIRCUMSTANCES: [&str; 3] = ["load", "growth", "hold"];
+
 /// How many times the least of these figures a batch size may have, and still count as one that vacuum keeps up with.
 const BATCH_ALLOWANCES: [(Metric, f64); 2] = [(Metric::HeapBytes, 1.1), (Metric::DeadTuplesPeak, 1.5)];
 
 /// The results of a grid of variants.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Sweep {
     /// What was varied.
@@ -37,8 +41,16 @@ pub struct Sweep {
     pub shard: Option<Shard>,
     /// The table that the figures are about; none for the whole server.
     pub table: Option<String>,
+    /// That table by its full name.
+    pub relation: Option<RelationName>,
     /// The points in grid order: the last axis varies fastest.
     pub points: Vec<Point>,
+    /// The scenario as it is. It has the number and the values of the one point that gives the same, or else 0 and none.
+    pub present: Option<Point>,
+    /// The number of the point to choose; none if no point is better than the present, or none is free of warnings.
+    pub choice: Option<usize>,
+    /// For each kind that is the worst finding of a point, that of the first such point.
+    pub findings: Vec<Finding>,
     /// With an axis of `batch` or `pause`, the number of the quickest point with which vacuum keeps up.
     pub best_batch: Option<usize>,
     /// What the results rest on, a sentence each.
@@ -48,7 +60,7 @@ pub struct Sweep {
 }
 
 /// One thing that a sweep varies.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Axis {
     /// The name of any [`Change`].
@@ -58,7 +70,7 @@ pub struct Axis {
 }
 
 /// One of several equal parts of a grid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Shard {
     /// Which part, from 1.
@@ -68,7 +80,7 @@ pub struct Shard {
 }
 
 /// One point of the grid.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Point {
     /// Its position in the whole grid, from 1.
@@ -104,39 +116,78 @@ pub fn sweep(baseline: &Baseline, grid: &Grid, runner: Runner<'_>) -> Result<Swe
     let (seeds, points) = (runner.seeds()?, grid.points()?);
     Error::unless_at_most("runs", (points.len() * seeds.len()) as u64, MAX_RUNS)?;
     points.iter().try_for_each(|point| grid.scenario(baseline, *point).map(drop))?;
+    // The scenario as it is comes last.
     let job = |at: usize| {
-        Ok((grid.scenario(baseline, points[at / seeds.len()])?, runner.options.with_seed(seeds[at % seeds.len()])))
+        let point = points.get(at / seeds.len());
+        let scenario = point.map_or_else(|| Ok(baseline.scenario.clone()), |point| grid.scenario(baseline, *point))?;
+        Ok((scenario, runner.options.with_seed(seeds[at % seeds.len()])))
     };
     let digest = |_, scenario: Scenario, report: Report| Digest {
         figures: grid.figures(&scenario, &report),
         hypothetical: is_hypothetical(&scenario),
-        finding: findings(&scenario, &report).first().map(|finding| (finding.kind, finding.severity)),
+        finding: findings(&scenario, &report).into_iter().next(),
         disk_full_s: Disk::of(&scenario, &report).and_then(|disk| disk.full_s),
         notes: cautions(&report),
     };
-    let runs = runner.batch("Runs", points.len() * seeds.len(), job, digest)?;
+    let runs = runner.batch("Runs", (points.len() + 1) * seeds.len(), job, digest)?;
     let Grid { axes, shard, table } = grid.clone();
-    let mut sweep = Sweep { axes, shard, table, ..Sweep::default() };
-    for (point, runs) in points.iter().zip(runs.chunks(seeds.len())) {
+    let position = table.as_ref().and_then(|name| baseline.scenario.table_position(name));
+    let relation = position.map(|position| (&baseline.scenario.tables[position]).into());
+    let mut sweep = Sweep { axes, shard, table, relation, ..Sweep::default() };
+    for (at, runs) in runs.chunks(seeds.len()).enumerate() {
         let Some(runs) = runs.iter().map(Option::as_ref).collect::<Option<Vec<_>>>() else { continue };
-        for note in &runs[0].notes {
+        let (first, finding) = (runs[0], runs[0].finding.as_ref());
+        let result = Point {
+            hypothetical: first.hypothetical,
+            finding: finding.map(|finding| finding.kind),
+            severity: finding.map(|finding| finding.severity),
+            disk_full_s: first.disk_full_s,
+            figures: Figures::spreads(runs.iter().map(|run| &run.figures)),
+            ..Point::default()
+        };
+        let Some(point) = points.get(at) else {
+            let same: Vec<_> = sweep.points.iter().filter(|point| point.figures == result.figures).collect();
+            sweep.present = Some(if let [only] = same[..] { only.clone() } else { result });
+            break;
+        };
+        for note in &first.notes {
             if sweep.notes.len() < MAX_NOTES && !sweep.notes.contains(note) {
                 sweep.notes.push(note.clone());
             }
         }
-        sweep.points.push(Point {
-            point: point + 1,
-            values: grid.values(*point).into_iter().map(str::to_owned).collect(),
-            hypothetical: runs[0].hypothetical,
-            finding: runs[0].finding.map(|(kind, _)| kind),
-            severity: runs[0].finding.map(|(_, severity)| severity),
-            disk_full_s: runs[0].disk_full_s,
-            figures: Figures::spreads(runs.iter().map(|run| &run.figures)),
-        });
+        sweep.findings.extend(finding.filter(|new| sweep.findings.iter().all(|it| it.kind != new.kind)).cloned());
+        let values = grid.values(*point).into_iter().map(str::to_owned).collect();
+        sweep.points.push(Point { point: point + 1, values, ..result });
     }
     let varies_batches = grid.axes.iter().any(|axis| ["batch", "pause"].contains(&axis.name.to_lowercase().as_str()));
     let best_batch = best_batch(&sweep.points, baseline.scenario.duration).filter(|_| varies_batches);
-    Ok(Sweep { seeds, best_batch, interrupted: sweep.points.len() < points.len(), ..sweep })
+    let interrupted = sweep.points.len() < points.len();
+    // A part of the grid may lack the best point.
+    let choice = if varies_batches { best_batch } else { choice(&sweep) }.filter(|_| !interrupted && shard.is_none());
+    Ok(Sweep { seeds, best_batch, choice, interrupted, ..sweep })
+}
+
+impl Point {
+    /// How bad it is, with its disk.
+    pub fn trouble(&self) -> Option<Severity> {
+        self.severity.max(self.disk_full_s.map(|_| Severity::Warning))
+    }
+}
+
+/// Of the values that are milder than the present under every load of the grid, the mildest, and then the cheapest in I/O.
+fn choice(sweep: &Sweep) -> Option<usize> {
+    let is_set =
+        |axis: &Axis| !CIRCUMSTANCES.contains(&axis.name.to_lowercase().rsplit('.').next().unwrap_or_default());
+    let mut by_values = BTreeMap::<Vec<_>, Vec<_>>::new();
+    for point in sweep.points.iter().filter(|point| !point.hypothetical) {
+        let values = point.values.iter().zip(&sweep.axes).filter(|(_, axis)| is_set(axis));
+        by_values.entry(values.map(|(value, _)| value).collect()).or_default().push(point);
+    }
+    let rank = |point: &&Point| (point.trouble(), point.figures[&Metric::VacuumIo].mean as u64);
+    let hardest = by_values.into_iter().filter(|(values, _)| !values.is_empty());
+    let best = hardest.filter_map(|(_, points)| points.into_iter().max_by_key(rank)).min_by_key(rank)?;
+    (best.trouble() < sweep.present.as_ref()?.trouble() && best.trouble() < Some(Severity::Warning))
+        .then_some(best.point)
 }
 
 /// The quickest point that is about as gentle as the gentlest. Only those whose batches end within the run count.
@@ -159,7 +210,7 @@ fn best_batch(points: &[Point], duration: Option<SimTime>) -> Option<usize> {
 struct Digest {
     figures: Figures,
     hypothetical: bool,
-    finding: Option<(FindingKind, Severity)>,
+    finding: Option<Finding>,
     disk_full_s: Option<f64>,
     notes: Vec<String>,
 }

@@ -1,7 +1,7 @@
 //! What happens when in a run, and what is due after its end.
 
 use serde::Serialize;
-use vacsim::report::TableReport;
+use vacsim::report::{RelationName, TableReport};
 use vacsim::{Report, Scenario};
 use vacsim_findings::{Finding, FindingKind, Severity, TimeRange, onset};
 use vacsim_pg::Calendar;
@@ -16,7 +16,7 @@ const TOGETHER_S: f64 = 600.0;
 const MAX_FORECAST_S: f64 = 2.0 * 365.0 * 86_400.0;
 
 /// One line of the dated list.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Milestone {
     /// When, from the start of the run. Past its end, that is at the run's rates.
@@ -29,12 +29,14 @@ pub struct Milestone {
     pub severity: Option<Severity>,
     /// The tables that it is about.
     pub tables: Vec<String>,
+    /// The same by their full names.
+    pub relations: Vec<RelationName>,
     /// What happens, as a sentence.
     pub what: String,
 }
 
 /// A kind of event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum MilestoneKind {
@@ -54,7 +56,7 @@ pub enum MilestoneKind {
 
 impl Milestone {
     fn new(at_s: f64, kind: MilestoneKind, severity: Option<Severity>, what: impl Into<String>) -> Self {
-        Self { at_s, range_s: None, kind, severity, tables: Vec::new(), what: what.into() }
+        Self { at_s, range_s: None, kind, severity, tables: Vec::new(), relations: Vec::new(), what: what.into() }
     }
 }
 
@@ -121,7 +123,8 @@ fn of_finding(finding: &Finding) -> Option<Milestone> {
         false => format!("{title}{on}."),
     };
     let milestone = Milestone::new(finding.first_s?, MilestoneKind::Finding, Some(finding.severity), what);
-    Some(Milestone { range_s: finding.first_range_s, tables: finding.tables.clone(), ..milestone })
+    let (tables, relations) = (finding.tables.clone(), finding.relations.clone());
+    Some(Milestone { range_s: finding.first_range_s, tables, relations, ..milestone })
 }
 
 pub(crate) fn first_of(tables: &[String]) -> String {
@@ -135,6 +138,7 @@ pub(crate) fn first_of(tables: &[String]) -> String {
 struct Due {
     at_s: f64,
     table: String,
+    relation: RelationName,
     /// When it ends, and how long it takes; none if it is not over within the run.
     end: Option<(f64, f64)>,
 }
@@ -151,11 +155,18 @@ fn forced(report: &Report) -> Vec<Milestone> {
     let begun = report.forced_vacuums.iter().map(|vacuum| Due {
         at_s: vacuum.due_s,
         table: names.short(&vacuum.database, &vacuum.table),
+        relation: RelationName::new(&vacuum.database, &vacuum.table),
         end: vacuum.end_s.map(|end_s| (end_s, end_s - vacuum.start_s)),
     });
     let coming = report.tables.iter().filter(|table| awaits_forced_vacuum(table));
-    let coming = coming
-        .filter_map(|it| Some(Due { at_s: it.next_forced_s?, table: names.short(&it.database, &it.table), end: None }));
+    let coming = coming.filter_map(|it| {
+        Some(Due {
+            at_s: it.next_forced_s?,
+            table: names.short(&it.database, &it.table),
+            relation: it.into(),
+            end: None,
+        })
+    });
     let mut all: Vec<_> = begun.chain(coming).collect();
     all.sort_by(|a, b| a.at_s.total_cmp(&b.at_s));
     let milestone = |group: &[Due]| {
@@ -163,8 +174,9 @@ fn forced(report: &Report) -> Vec<Milestone> {
         let length_s = |due: &Due| due.end.map_or(f64::MAX, |(_, length_s)| length_s);
         by_length.sort_by(|a, b| length_s(b).total_cmp(&length_s(a)));
         let mut seen = std::collections::HashSet::new();
-        let tables: Vec<_> =
-            by_length.iter().map(|due| due.table.clone()).filter(|table| seen.insert(table.clone())).collect();
+        by_length.retain(|due| seen.insert(&due.relation));
+        let (tables, relations): (Vec<_>, _) =
+            by_length.iter().map(|due| (due.table.clone(), due.relation.clone())).unzip();
         let (first_s, last_s) = (group[0].at_s, group[group.len() - 1].at_s);
         let end_s =
             group.iter().map(|due| Some(due.end?.0)).try_fold(0.0, |latest_s, end_s| Some(end_s?.max(latest_s)));
@@ -182,7 +194,11 @@ fn forced(report: &Report) -> Vec<Milestone> {
             Some(end_s) => format!(", over after {}", duration(end_s - first_s)),
             None => ", not over when the run ends".to_owned(),
         };
-        Milestone { tables, ..Milestone::new(first_s, MilestoneKind::ForcedVacuums, None, format!("{what}{ending}.")) }
+        Milestone {
+            tables,
+            relations,
+            ..Milestone::new(first_s, MilestoneKind::ForcedVacuums, None, format!("{what}{ending}."))
+        }
     };
     all.chunk_by(|a, b| b.at_s - a.at_s <= TOGETHER_S).map(milestone).collect()
 }

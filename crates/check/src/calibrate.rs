@@ -40,7 +40,7 @@ const MAX_LATENCY_US: f64 = 1e7;
 const MAX_OVERSHOOT_US: f64 = 1000.0;
 
 /// Seconds of the vacuums that were compared.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Times {
     /// In all.
@@ -54,7 +54,7 @@ pub struct Times {
 }
 
 /// A fitted machine, and how well it fits.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Calibration {
     /// The scenario's `[machine]` with the fitted figures.

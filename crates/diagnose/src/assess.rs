@@ -87,6 +87,7 @@ fn status(table: &Outlook<'_>) -> TableStatus {
         database: state.name.database.clone(),
         table: state.name.qualified(),
         label: table.label.clone(),
+        partition_of: state.partition_of.clone(),
         live_tuples: whole(state.rows()),
         dead_tuples: whole(state.dead),
         vacuum_threshold: whole(table.vacuum_threshold),

@@ -1,6 +1,7 @@
 //! The result, as plain data. A figure that the input cannot give is `None`.
 
 use serde::Serialize;
+use vacsim::report::RelationName;
 use vacsim_findings::facts::{Database, Holder};
 use vacsim_findings::{Finding, RunbookStep, Severity};
 use vacsim_ingest::unread::Unread;
@@ -9,7 +10,7 @@ use vacsim_pg::Major;
 use crate::watched::Watched;
 
 /// A server's present state, and what is wrong with it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Diagnosis {
     /// What is wrong, the worst first.
@@ -21,6 +22,7 @@ pub struct Diagnosis {
     /// The server's name.
     pub server: Option<String>,
     /// Its version, stated or assumed.
+    #[schemars(with = "u8")]
     pub postgres: Major,
     /// The time that counts as now, in seconds since 1970.
     pub at: Option<f64>,
@@ -74,11 +76,13 @@ impl Diagnosis {
 }
 
 /// Why a table is as it is, in sentences.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Explanation {
     /// Its name in findings.
     pub table: String,
+    /// That table by its full name.
+    pub relation: RelationName,
     /// Whether its bloat is old or growing.
     pub bloat: String,
     /// Where its size settles.
@@ -96,7 +100,7 @@ pub struct Explanation {
 }
 
 /// One table, or one TOAST table.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct TableStatus {
     /// Its database.
@@ -106,6 +110,8 @@ pub struct TableStatus {
     /// Its name in findings.
     #[serde(skip)]
     pub label: String,
+    /// `schema.name` of the table that it is a partition of, if the input says so.
+    pub partition_of: Option<String>,
     /// Its rows.
     pub live_tuples: Option<u64>,
     /// `n_dead_tup`.
@@ -141,7 +147,7 @@ pub struct TableStatus {
 }
 
 /// One index.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct IndexStatus {
     /// Its name.
@@ -155,7 +161,7 @@ pub struct IndexStatus {
 }
 
 /// A vacuum under way.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct RunningVacuum {
     /// Its database.
@@ -181,7 +187,7 @@ pub struct RunningVacuum {
 }
 
 /// A query to run, whose result `vacsim diagnose` reads.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct NextQuery {
     /// What it would tell.

@@ -37,6 +37,7 @@ pub(crate) fn of(case: &Case<'_>, position: usize, statistics: Option<&Statistic
     };
     Explanation {
         table: table.label.clone(),
+        relation: table.full_name(),
         bloat: bloat(table, rebuilt.as_ref()),
         forecast: as_it_is.as_ref().map_or("No writes to it were seen, so there is no forecast.".to_owned(), |end| {
             format!("{} That rests on {rests_on}.", outcome(end, table.state.pages.is_some()))

@@ -1,6 +1,6 @@
 //! A table's way to its triggers, and its next vacuum.
 
-use vacsim::report::VacuumReport;
+use vacsim::report::{RelationName, VacuumReport};
 use vacsim_autovacuum::Policy;
 use vacsim_change::Relation;
 use vacsim_pg::{Setting, Settings};
@@ -76,6 +76,10 @@ impl<'a> Outlook<'a> {
         let times = ordinary.into_iter().filter(|_| policy.enabled).chain(forced);
         outlook.next_vacuum_s = times.flatten().reduce(f64::min);
         outlook
+    }
+
+    pub(crate) fn full_name(&self) -> RelationName {
+        RelationName { database: self.state.name.database.clone(), table: self.state.name.qualified() }
     }
 
     pub(crate) fn rows(&self) -> f64 {

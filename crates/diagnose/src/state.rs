@@ -48,6 +48,8 @@ pub(crate) struct TableState<'a> {
     pub(crate) name: TableName,
     /// Of a TOAST table: the table that it belongs to.
     pub(crate) owner: Option<TableName>,
+    /// `schema.name` of its partitioned table.
+    pub(crate) partition_of: Option<String>,
     /// The input gives it no name.
     pub(crate) is_nameless: bool,
     /// It is known only as the table of a vacuum, an error or some partitions, so it has no figures to list.

@@ -5,7 +5,7 @@ use vacsim_findings::Severity;
 use vacsim_pg::human::date;
 
 /// A server's past, and its last forecast.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Watched {
     /// Its name in the store.
     #[serde(skip)]
@@ -29,7 +29,7 @@ pub struct Watched {
 }
 
 /// Something that happened between two samples.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Event {
     /// The time of the sample that showed it.
     pub at: f64,
@@ -48,7 +48,7 @@ pub struct Event {
 }
 
 /// A kind of [`Event`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EventKind {
     /// The server was started again, or a standby took its place.
@@ -70,7 +70,7 @@ pub enum EventKind {
 }
 
 /// A lasting step in how a table is written.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct BehaviorChange {
     /// When it came.
     pub at: f64,
@@ -91,7 +91,7 @@ pub struct BehaviorChange {
 }
 
 /// The findings of a forecast.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Prospect {
     /// The time from which it starts.
     pub at: f64,
@@ -104,7 +104,7 @@ pub struct Prospect {
 }
 
 /// A finding that a forecast expects.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Deadline {
     /// The name of the finding's kind.
     pub kind: String,
@@ -117,7 +117,7 @@ pub struct Deadline {
 }
 
 /// How right some forecasts of one length were.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Score {
     /// Their length.
     pub length_s: f64,
@@ -132,7 +132,7 @@ pub struct Score {
 }
 
 /// A figure of a forecast that was out of tolerance.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Miss {
     /// The table's database.
     pub database: String,

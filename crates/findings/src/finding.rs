@@ -1,12 +1,15 @@
 //! A finding, as plain data.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
+use vacsim::report::RelationName;
 use vacsim_change::{Variant, shell_quote};
 use vacsim_pg::Calendar;
 use vacsim_pg::human::duration;
 
 /// Something that is wrong. Its text holds table names as they are, so escape it for its medium.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Finding {
     /// What kind of trouble it is.
@@ -15,12 +18,16 @@ pub struct Finding {
     pub severity: Severity,
     /// The tables that it is about, the worst first. The sentences name only the first few.
     pub tables: Vec<String>,
+    /// The same by their full names.
+    pub relations: Vec<RelationName>,
     /// When it first holds, from the start of the run; none outside a run.
     pub first_s: Option<f64>,
     /// The times between which that lies.
     pub first_range_s: Option<TimeRange>,
     /// What a user would notice, in one sentence.
     pub symptom: String,
+    /// The numbers that its sentences state.
+    pub figures: BTreeMap<Figure, f64>,
     /// Why it happens.
     pub cause: String,
     /// The figures that show it, a line each.
@@ -42,7 +49,7 @@ pub struct Finding {
 }
 
 /// The earliest and the latest that something may happen, in seconds from the start of a run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct TimeRange {
     /// The earliest.
     pub low: f64,
@@ -62,7 +69,7 @@ impl TimeRange {
 }
 
 /// One step away from wraparound.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct RunbookStep {
     /// What to do, and why.
@@ -77,6 +84,12 @@ impl Finding {
     /// A finding that has only its symptom so far.
     pub(crate) fn new(kind: FindingKind, severity: Severity, symptom: impl Into<String>) -> Self {
         Self { kind, severity, symptom: symptom.into(), ..Self::default() }
+    }
+
+    /// With a number that it states, if that is known.
+    pub(crate) fn stating(mut self, figure: Figure, value: impl Into<Option<f64>>) -> Self {
+        self.figures.extend(value.into().map(|value| (figure, value)));
+        self
     }
 
     /// With its cause.
@@ -126,102 +139,102 @@ impl Finding {
     }
 }
 
-/// A kind of trouble.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum FindingKind {
-    /// Something old keeps vacuum from removing dead rows or freezing.
-    #[default]
-    HeldHorizon,
-    /// Autovacuum is switched off, for the server or a table.
-    AutovacuumOff,
-    /// XID age nears or reaches PostgreSQL's limits.
-    Wraparound,
-    /// Queries wait for a lock, or autovacuum keeps being cancelled.
-    LockStall,
-    /// Tables that are due wait for a worker.
-    Starved,
-    /// Vacuum cannot keep up, and sleeps in the cost delay.
-    ThrottleBound,
-    /// Vacuum cannot keep up, and waits for the device or the CPU.
-    DiskBound,
-    /// Dead TIDs outgrow vacuum's memory, so indexes are read several times.
-    IndexPasses,
-    /// Much piles up before vacuum starts.
-    LateTrigger,
-    /// Vacuums run often and achieve little.
-    TooFrequent,
-    /// A table or index is far larger than its rows need, or keeps growing beyond that.
-    Bloat,
-    /// Vacuums end with an error, or workers do not start.
-    VacuumFailing,
-    /// Multixact IDs, or the space for their members, near or reach PostgreSQL's limits.
-    MultixactWraparound,
-    /// A table or an index grows beyond 32 TB, or the disk is full.
-    SizeLimit,
-    /// A setting is risky whatever the workload.
-    RiskySetting,
-    /// A large index that no query reads.
-    UnusedIndex,
-    /// Counters were lost, or a table was never analyzed.
-    StaleStatistics,
-    /// A table behaves in a way that the scenario does not reproduce, or that the input does not explain.
-    Unexplained,
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $variant:ident $name:literal $title:literal,)*) => {
+        /// A kind of trouble.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
+        #[non_exhaustive]
+        pub enum FindingKind {
+            #[default]
+            $($(#[$doc])* #[serde(rename = $name)] $variant,)*
+        }
+
+        impl FindingKind {
+            /// Its name, as in JSON.
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// Its name in a heading.
+            pub const fn title(self) -> &'static str {
+                match self { $(Self::$variant => $title,)* }
+            }
+        }
+    };
 }
 
-impl FindingKind {
-    /// Its name, as in JSON.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::HeldHorizon => "held_horizon",
-            Self::AutovacuumOff => "autovacuum_off",
-            Self::Wraparound => "wraparound",
-            Self::LockStall => "lock_stall",
-            Self::Starved => "starved",
-            Self::ThrottleBound => "throttle_bound",
-            Self::DiskBound => "disk_bound",
-            Self::IndexPasses => "index_passes",
-            Self::LateTrigger => "late_trigger",
-            Self::TooFrequent => "too_frequent",
-            Self::Bloat => "bloat",
-            Self::VacuumFailing => "vacuum_failing",
-            Self::MultixactWraparound => "multixact_wraparound",
-            Self::SizeLimit => "size_limit",
-            Self::RiskySetting => "risky_setting",
-            Self::UnusedIndex => "unused_index",
-            Self::StaleStatistics => "stale_statistics",
-            Self::Unexplained => "unexplained",
-        }
-    }
+kinds! {
+    /// Something old keeps vacuum from removing dead rows or freezing.
+    HeldHorizon "held_horizon" "Held horizon",
+    /// Autovacuum is switched off, for the server or a table.
+    AutovacuumOff "autovacuum_off" "Autovacuum is off",
+    /// XID age nears or reaches PostgreSQL's limits.
+    Wraparound "wraparound" "Wraparound",
+    /// Queries wait for a lock, or autovacuum keeps being cancelled.
+    LockStall "lock_stall" "Lock stall",
+    /// Tables that are due wait for a worker.
+    Starved "starved" "Starved of workers",
+    /// Vacuum cannot keep up, and sleeps in the cost delay.
+    ThrottleBound "throttle_bound" "Throttle-bound vacuum",
+    /// Vacuum cannot keep up, and waits for the device or the CPU.
+    DiskBound "disk_bound" "Disk-bound vacuum",
+    /// Dead TIDs outgrow vacuum's memory, so indexes are read several times.
+    IndexPasses "index_passes" "Several index passes",
+    /// Much piles up before vacuum starts.
+    LateTrigger "late_trigger" "Late trigger",
+    /// Vacuums run often and achieve little.
+    TooFrequent "too_frequent" "Futile vacuums",
+    /// A table or index is far larger than its rows need, or keeps growing beyond that.
+    Bloat "bloat" "Bloat",
+    /// Vacuums end with an error, or workers do not start.
+    VacuumFailing "vacuum_failing" "Failing vacuum",
+    /// Multixact IDs, or the space for their members, near or reach PostgreSQL's limits.
+    MultixactWraparound "multixact_wraparound" "Multixact wraparound",
+    /// A table or an index grows beyond 32 TB, or the disk is full.
+    SizeLimit "size_limit" "Size limit",
+    /// A setting is risky whatever the workload.
+    RiskySetting "risky_setting" "Risky setting",
+    /// A large index that no query reads.
+    UnusedIndex "unused_index" "Unused index",
+    /// Counters were lost, or a table was never analyzed.
+    StaleStatistics "stale_statistics" "Stale statistics",
+    /// A table behaves in a way that the scenario does not reproduce, or that the input does not explain.
+    Unexplained "unexplained" "Unexplained",
+}
 
-    /// Its name in a heading.
-    pub const fn title(self) -> &'static str {
-        match self {
-            Self::HeldHorizon => "Held horizon",
-            Self::AutovacuumOff => "Autovacuum is off",
-            Self::Wraparound => "Wraparound",
-            Self::LockStall => "Lock stall",
-            Self::Starved => "Starved of workers",
-            Self::ThrottleBound => "Throttle-bound vacuum",
-            Self::DiskBound => "Disk-bound vacuum",
-            Self::IndexPasses => "Several index passes",
-            Self::LateTrigger => "Late trigger",
-            Self::TooFrequent => "Futile vacuums",
-            Self::Bloat => "Bloat",
-            Self::VacuumFailing => "Failing vacuum",
-            Self::MultixactWraparound => "Multixact wraparound",
-            Self::SizeLimit => "Size limit",
-            Self::RiskySetting => "Risky setting",
-            Self::UnusedIndex => "Unused index",
-            Self::StaleStatistics => "Stale statistics",
-            Self::Unexplained => "Unexplained",
-        }
-    }
+/// A number that a finding states. It is about the first of the finding's tables, or else about the server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Figure {
+    /// `n_dead_tup` at the worst that this cause brings.
+    DeadTuples,
+    /// The live rows at that time.
+    LiveTuples,
+    /// The dead tuples above which it is due: now, or at the end of a run.
+    VacuumThreshold,
+    /// Inserted rows that are not marked all-visible.
+    NewRows,
+    /// The greatest XID age.
+    XidAge,
+    /// The greatest multixact age.
+    MultixactAge,
+    /// The longest wait for a worker or a lock.
+    WaitS,
+    /// The longest vacuum.
+    LongestVacuumS,
+    /// Vacuums that were futile, cancelled, skipped or failed, as the kind says.
+    Vacuums,
+    /// The most passes over the indexes in one vacuum.
+    IndexPasses,
+    /// The size of the heap, index, slot's WAL or disk that it names.
+    Bytes,
+    /// The size that would do.
+    NeededBytes,
 }
 
 /// How bad a finding is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     /// Waste, with no harm to the application yet.

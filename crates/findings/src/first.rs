@@ -190,10 +190,14 @@ impl Course<'_> {
         self.report.series.was_held_before(sample)
     }
 
-    /// What a hold has piled up counts only if no other pile does.
+    /// What a hold or one large change has piled up counts only if no other pile does.
     fn pile_since(self, from_s: f64, holds: impl Fn(Pile) -> bool) -> Option<Moment> {
         let (error, holds) = (self.table.peak?.error, |place: Place| holds(place.pile(&self.figures.series)));
-        crossing(self.report, from_s, error, |place| !self.is_after_hold(place.sample) && holds(place))
+        let is_bulk = |at: usize| {
+            self.table.bulk.as_ref().is_some_and(|bulk| bulk.is_uncleared[at.saturating_sub(1)..=at].contains(&true))
+        };
+        let is_usual = |at: usize| !self.is_after_hold(at) && !is_bulk(at);
+        crossing(self.report, from_s, error, |place| is_usual(place.sample) && holds(place))
             .or_else(|| crossing(self.report, from_s, error, holds))
     }
 
@@ -227,7 +231,7 @@ impl Course<'_> {
         let (figures, series) = (self.figures, &self.figures.series);
         let of = |pages: &[u64], packed: u64, (settled, growing): (f64, f64), error: f64| {
             let needed =
-                |place: Place| packed as f64 * place.of(&series.live_tuples) / figures.live_tuples.max(1) as f64;
+                |place: Place| packed as f64 * place.of(&series.live_tuples) / figures.true_live_tuples.max(1) as f64;
             let at_end = *pages.last()? as f64 / packed.max(1) as f64;
             let factor = if at_end >= settled { settled } else { growing.min(at_end) };
             let is_bloat = |place: Place| {

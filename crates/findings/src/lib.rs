@@ -21,7 +21,7 @@ mod wording;
 
 pub use cause::held_by;
 pub use facts::Facts;
-pub use finding::{Finding, FindingKind, RunbookStep, Severity, TimeRange};
+pub use finding::{Figure, Finding, FindingKind, RunbookStep, Severity, TimeRange};
 pub use holders::pins_age;
 pub use kinds::findings;
 pub use runbook::runbook;

@@ -4,22 +4,52 @@ use std::collections::HashSet;
 
 use vacsim_pg::human::{duration, number, percent};
 
+use crate::cause::{self, Cause};
 use crate::facts::{Facts, Pile, Table};
-use crate::finding::{Finding, FindingKind, Severity};
+use crate::finding::{Figure, Finding, FindingKind, Severity};
 use crate::limits;
 
 impl Finding {
     /// A finding about some tables, whose symptom is about the first and has no full stop yet.
     pub(crate) fn about(kind: FindingKind, severity: Severity, symptom: &str, tables: &[&Table]) -> Self {
-        let tables: Vec<_> = tables.iter().map(|table| table.label.clone()).collect();
-        Self { symptom: format!("{symptom}{}", also_affected(&tables)), tables, ..Self::new(kind, severity, "") }
+        let labels: Vec<_> = tables.iter().map(|table| &table.label).collect();
+        Self::new(kind, severity, format!("{symptom}{}", also_affected(&labels))).on(tables.iter().copied())
     }
-}
 
-/// The labels of some tables in their order, each once.
-pub(crate) fn distinct_labels<'a>(tables: impl Iterator<Item = &'a Table>) -> Vec<String> {
-    let mut seen = HashSet::new();
-    tables.map(|table| &table.label).filter(|label| seen.insert(*label)).cloned().collect()
+    /// With its tables in their order, each once.
+    pub(crate) fn on<'a>(self, tables: impl IntoIterator<Item = &'a Table>) -> Self {
+        let mut seen = HashSet::new();
+        let tables = tables.into_iter().filter(|table| seen.insert(&table.label));
+        let (tables, relations) = tables.map(|table| (table.label.clone(), table.full_name.clone())).unzip();
+        Self { tables, relations, ..self }
+    }
+
+    /// A finding about a pile of the first table: `orders reaches 1.2M dead tuples, 40% of its rows`, and the `ending`.
+    pub(crate) fn of_pile(kind: FindingKind, facts: &Facts<'_>, tables: &[&Table], pile: Pile, ending: &str) -> Self {
+        let beside = match pile.rows {
+            None => String::new(),
+            Some(rows) if pile.dead < 2.0 * rows => format!(", {} of its rows", percent(pile.dead / rows)),
+            Some(rows) => format!(", beside {} live ones", number(rows.round())),
+        };
+        let verb = if tables[0].now == Some(pile) { facts.tense("reaches", "has") } else { "reaches" };
+        let symptom = format!("{} {verb} {} dead tuples{beside}{ending}", tables[0].label, number(pile.dead));
+        Self::about(kind, severity_of_pile(tables), &symptom, tables)
+            .stating(Figure::DeadTuples, pile.dead)
+            .stating(Figure::LiveTuples, pile.rows)
+            .stating(Figure::VacuumThreshold, last_threshold(tables[0]))
+    }
+
+    /// The same for its peak.
+    pub(crate) fn of_peak(kind: FindingKind, facts: &Facts<'_>, tables: &[&Table], ending: &str) -> Self {
+        Self::of_pile(kind, facts, tables, tables[0].peak.unwrap_or_default(), ending)
+    }
+
+    /// The tables that are long overdue with nothing to show why, as a finding of the kind that is suspected.
+    pub(crate) fn of_unreached(kind: FindingKind, facts: &Facts<'_>) -> Option<Self> {
+        let tables = cause::tables(facts, Cause::Unreached);
+        let evidence = against_threshold(tables.first()?).into_iter().chain(last_autovacuum(tables[0]));
+        Some(Self::of_peak(kind, facts, &tables, ", and no vacuum has cleared them").shown_by(evidence))
+    }
 }
 
 /// Ends a symptom that is about the first of the names.
@@ -34,22 +64,6 @@ pub(crate) fn also_affected(names: &[impl std::fmt::Display]) -> String {
     }
 }
 
-/// `orders reaches 1.2M dead tuples, 40% of its rows`.
-pub(crate) fn pile_of(facts: &Facts<'_>, table: &Table, pile: Pile) -> String {
-    let beside = match pile.rows {
-        None => String::new(),
-        Some(rows) if pile.dead < 2.0 * rows => format!(", {} of its rows", percent(pile.dead / rows)),
-        Some(rows) => format!(", beside {} live ones", number(rows.round())),
-    };
-    let verb = if table.now == Some(pile) { facts.tense("reaches", "has") } else { "reaches" };
-    format!("{} {verb} {} dead tuples{beside}", table.label, number(pile.dead))
-}
-
-/// The same for its peak.
-pub(crate) fn peak_of(facts: &Facts<'_>, table: &Table) -> String {
-    pile_of(facts, table, table.peak.unwrap_or_default())
-}
-
 /// Critical if a table ends with runaway dead tuples that are at their peak.
 pub(crate) fn severity_of_pile(tables: &[&Table]) -> Severity {
     let runs_away =
@@ -57,12 +71,27 @@ pub(crate) fn severity_of_pile(tables: &[&Table]) -> Severity {
     if tables.iter().any(runs_away) { Severity::Critical } else { Severity::Warning }
 }
 
+fn last_threshold(table: &Table) -> Option<f64> {
+    table.now.and_then(|now| now.threshold).or(table.threshold).map(f64::round)
+}
+
+/// `5,015 dead tuples`, above which a table is due. Where that moves in a run, every sentence gives the last figure.
+pub(crate) fn trigger(table: &Table) -> String {
+    let [last, mean] = [last_threshold(table), table.threshold].map(|line| line.unwrap_or(0.0));
+    let when = if (last - mean).abs() > 0.02 * last + 1.0 { " at the end of the run" } else { "" };
+    format!("{} dead tuples{when}", number(last))
+}
+
 /// `It is due at 5,015 dead tuples, and has 74 times as many.`
 pub(crate) fn against_threshold(table: &Table) -> Option<String> {
-    let (dead, line) = (table.now?.dead, table.threshold?);
-    let times = tenths(dead / line.max(1.0));
-    let excess = if dead >= 2.0 * line { format!(", and has {times} times as many") } else { String::new() };
-    Some(format!("It is due at {} dead tuples{excess}.", number(line.round())))
+    let times = table.now?.dead / last_threshold(table)?.max(1.0);
+    let excess = format!(", and has {} times as many", number((times * 10.0).round() / 10.0));
+    Some(format!("It is due at {}{}.", trigger(table), if times >= 2.0 { &excess } else { "" }))
+}
+
+/// `It is being vacuumed for 29% of the time.`
+pub(crate) fn duty(table: &Table) -> Option<String> {
+    Some(format!("It is being vacuumed for {} of the time.", percent(table.vacuums.busy_share?.min(1.0))))
 }
 
 /// What is known of a table's last autovacuum.
@@ -90,9 +119,4 @@ pub(crate) fn wait_and_length(table: &Table) -> String {
 /// `91% of the way to wraparound`.
 pub(crate) fn of_the_way(age: f64) -> String {
     format!("{} of the way to wraparound", percent(age / limits::WRAPAROUND_AGE))
-}
-
-/// With one decimal at the most.
-pub(crate) fn tenths(value: f64) -> String {
-    number((value * 10.0).round() / 10.0)
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 /// A block, a column or a message that was not understood.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 pub struct Unread {
     /// The file.
     pub file: String,

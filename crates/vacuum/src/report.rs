@@ -5,6 +5,7 @@ use vacsim_btree::IndexStats;
 
 /// One vacuum that ran to its end, with the counters of PostgreSQL's log entry.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct VacuumReport {
     /// The table's database.
@@ -109,6 +110,7 @@ pub struct VacuumReport {
 
 /// Why a vacuum ran.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Cause {
@@ -129,6 +131,7 @@ pub enum Cause {
 
 /// What a vacuum found in one index.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct IndexVacuum {
     /// The index.
@@ -157,6 +160,7 @@ impl IndexVacuum {
 
 /// Elapsed time by what the process was doing. The parts add up to the whole.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TimeSplit {
     /// Asleep in the cost delay.
@@ -171,6 +175,7 @@ pub struct TimeSplit {
 
 /// Elapsed time by phase. The parts add up to the whole.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PhaseTimes {
     /// The first heap pass.

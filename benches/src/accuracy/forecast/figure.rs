@@ -1,7 +1,7 @@
 //! A figure that was forecast, beside the real one.
 
 use vacsim::report::Range;
-pub(super) use vacsim_advisor::tolerance::{Allowance, Figure};
+pub(super) use vacsim::scenario::{Allowance, Figure};
 
 /// One figure of one table.
 pub(super) struct Forecast {

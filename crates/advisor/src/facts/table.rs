@@ -3,7 +3,7 @@
 use vacsim::MachineProfile;
 use vacsim::report::{Cause, Hold, TableSeries, VacuumReport};
 use vacsim::scenario::Action;
-use vacsim_findings::facts::{Index, Kept, NewRows, Passes, Pile, Saturation, Size, SqlName, Table, Vacuums};
+use vacsim_findings::facts::{Bulk, Index, Kept, NewRows, Passes, Pile, Saturation, Size, SqlName, Table, Vacuums};
 use vacsim_findings::limits;
 use vacsim_pg::human::{bytes, count, counted, duration, number, pages, percent};
 use vacsim_pg::{Setting, TableOption};
@@ -22,6 +22,8 @@ const SATURATED_SHARE: f64 = 0.7;
 struct BulkChange {
     /// From 1.
     step: usize,
+    is_delete: bool,
+    start_s: f64,
     /// The first sample at or after its start.
     start: usize,
     /// The first at or after its end.
@@ -29,14 +31,18 @@ struct BulkChange {
 }
 
 impl BulkChange {
+    fn spans(&self, sample: usize) -> bool {
+        (self.start..=self.done).contains(&sample)
+    }
+
     /// The rows that it changed, by the fall of the live tuples or the rise of the dead ones.
     fn rows(&self, series: &TableSeries) -> u64 {
-        let around = |samples: &[u64]| {
-            samples.iter().take(self.done + 1).skip(self.start.saturating_sub(1)).copied().collect::<Vec<_>>()
-        };
-        let span =
-            |samples: Vec<u64>| samples.iter().max().zip(samples.iter().min()).map_or(0, |(most, least)| most - least);
-        span(around(&series.live_tuples)).max(span(around(&series.dead_tuples_peak)))
+        let before = self.start.saturating_sub(1);
+        let during = |samples: &[u64]| samples.iter().take(self.done + 1).skip(before).copied().collect::<Vec<_>>();
+        let (live, peaks) = (during(&series.live_tuples), during(&series.dead_tuples_peak));
+        let fall = live.first().zip(live.iter().min()).map_or(0, |(first, least)| first - least);
+        let rise = peaks.iter().skip(1).max().map_or(0, |peak| peak.saturating_sub(series.dead_tuples[before]));
+        fall.max(rise)
     }
 }
 
@@ -45,8 +51,8 @@ pub(super) fn of(run: &Run<'_>, subject: &Subject<'_>) -> Table {
     let given = &run.scenario.tables[figures.source];
     let (schema, name) = given.name_parts();
     let name = SqlName { database: Some(figures.database.clone()), schema, name, is_guessed: false };
-    let mut table = Table::new(subject.name.clone(), name, subject.as_ref().clone());
-    table.position = Some(subject.position);
+    let (label, relation, position) = (subject.name.clone(), subject.as_ref().clone(), Some(subject.position));
+    let mut table = Table { label, full_name: figures.into(), name, relation, position, ..Table::default() };
     let pile = |dead: f64, rows: f64, threshold: f64| Pile {
         dead,
         rows: Some(rows),
@@ -70,8 +76,16 @@ pub(super) fn of(run: &Run<'_>, subject: &Subject<'_>) -> Table {
     let piles =
         not_due.map(|at| pile(steady[at] as f64, series.live_tuples[at] as f64, series.vacuum_threshold[at] as f64));
     table.gathered = piles.max_by_key(|pile| (limits::is_late(*pile), pile.dead as u64));
-    let is_mostly_bulk = steady.last().is_some_and(|steady| *steady < figures.dead_tuples / 2);
-    table.changed_by_step = changes.last().filter(|_| is_mostly_bulk).map(|change| change.step);
+    table.bulk = changes.iter().max_by_key(|change| change.rows(series)).map(|change| Bulk {
+        step: change.step,
+        verb: if change.is_delete { "delete" } else { "update" },
+        start_s: change.start_s,
+        rows: change.rows(series) as f64,
+        share: change.rows(series) as f64 / figures.true_live_tuples.max(1) as f64,
+        is_uncleared: (0..steady.len())
+            .map(|at| steady[at] < series.dead_tuples[at] / 2 || changes.iter().any(|change| change.spans(at)))
+            .collect(),
+    });
 
     let least_visible =
         series.all_visible_share.iter().map(|share| f64::from(*share)).fold(figures.all_visible_share, f64::min);
@@ -93,9 +107,12 @@ fn bulk_changes(run: &Run<'_>, source: usize) -> Vec<BulkChange> {
     let once = run.steps_on(source).filter(|(_, step)| {
         matches!(step.action, Action::Delete | Action::Update) && (step.every.is_none() || step.batch.is_some())
     });
-    once.map(|(position, _)| BulkChange {
+    let start_s = |position| run.scenario.earliest_start(position).unwrap_or_default().as_secs_f64();
+    once.map(|(position, step)| BulkChange {
         step: position + 1,
-        start: sample_at(run.scenario.earliest_start(position).unwrap_or_default().as_secs_f64()),
+        is_delete: step.action == Action::Delete,
+        start_s: start_s(position),
+        start: sample_at(start_s(position)),
         // A sample at the very time of the step may come before it.
         done: sample_at(done_s(run.scenario, position)) + 1,
     })
@@ -111,7 +128,7 @@ fn steady_dead_tuples(dead: &[u64], changes: &[BulkChange]) -> Vec<u64> {
             if dead[at] < before / 2 {
                 added = 0;
             }
-            if changes.iter().any(|change| (change.start..=change.done).contains(&at)) {
+            if changes.iter().any(|change| change.spans(at)) {
                 added += if dead[at] < before / 2 { dead[at] } else { dead[at].saturating_sub(before) };
             }
             dead[at].saturating_sub(added)
@@ -177,8 +194,7 @@ fn kept(run: &Run<'_>, subject: &Subject<'_>) -> Option<Kept> {
 
 fn vacuums(run: &Run<'_>, subject: &Subject<'_>) -> Vacuums {
     let (figures, totals) = (subject.figures, &subject.figures.totals);
-    let own =
-        || run.report.vacuums.iter().filter(|it| (&it.table, &it.database) == (&figures.table, &figures.database));
+    let own = || subject.vacuums.iter().copied();
     let passes = (totals.index_scans_most > 1).then(|| {
         let index_share = ratio(totals.phases.vacuum_indexes_s, whole(&totals.time));
         Passes {
@@ -203,6 +219,7 @@ fn vacuums(run: &Run<'_>, subject: &Subject<'_>) -> Vacuums {
     Vacuums {
         count: totals.count,
         forced: totals.forced,
+        are_for_inserts: 2 * own().filter(|vacuum| vacuum.cause == Cause::Inserts).count() > own().count(),
         cancelled: totals.cancelled,
         are_manual: figures.autovacuums < totals.count / 2,
         busy_s: subject.busy_s,
@@ -247,11 +264,11 @@ fn saturation(vacuum: &VacuumReport, machine: &MachineProfile) -> Option<Saturat
 fn add_sizes(table: &mut Table, subject: &Subject<'_>, settled: usize) {
     let (figures, series) = (subject.figures, &subject.figures.series);
     let (rows, error) = (&series.live_tuples, unshared_error(figures));
-    let of_last_rows =
-        |rows: Option<&u64>| rows.map_or(1.0, |rows| (*rows).max(1) as f64 / figures.live_tuples.max(1) as f64);
+    let share = |rows: Option<&u64>, of: u64| rows.map_or(1.0, |rows| (*rows).max(1) as f64 / of.max(1) as f64);
+    // The packed size is that of the true rows, and a vacuum can leave n_live_tup far from those.
+    let at_start = share(rows.first(), figures.true_live_tuples);
     // Rows that come and go in a cycle need the room of their peak.
-    let (at_start, at_peak) =
-        (of_last_rows(rows.first()), of_last_rows(rows.iter().skip(settled.max(rows.len() / 2)).max()));
+    let at_peak = share(rows.iter().skip(settled.max(rows.len() / 2)).max(), figures.live_tuples);
     let size = |[start, end, packed]: [u64; 3], all: &[u64], error: f64| Size {
         pages: end as f64,
         needed: Some(packed.max(1) as f64 * at_peak),

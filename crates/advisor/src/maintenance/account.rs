@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde::Serialize;
-use vacsim::report::{Rewrite, TableReport};
+use vacsim::report::{RelationName, Rewrite, TableReport};
 use vacsim::scenario::{Action, Step};
 use vacsim::{Report, Scenario};
 use vacsim_pg::human::{bytes, counted, duration, number};
@@ -17,13 +17,15 @@ const SLIGHT_GAIN: f64 = 0.02;
 
 /// What came of one step of maintenance. Sizes are those of the table with its indexes, partitions and TOAST, or for a
 /// REINDEX of the indexes alone. Of a rewrite on a schedule, the figures are those of the first time.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Account {
     /// Its position among the scenario's steps.
     pub step: usize,
     /// The table, as the step names it.
     pub table: String,
+    /// That table by its full name.
+    pub relation: RelationName,
     /// When it is done. Batches may go on past the end of the run.
     pub done_s: f64,
     /// The size before it.
@@ -45,13 +47,15 @@ impl Account {
         let account = |(position, step): (usize, &Step)| {
             let is_once = step.at.or(step.after).is_some() && (step.every.is_none() || step.batch.is_some());
             let rewrites: Vec<_> = report.rewrites.iter().filter(|rewrite| rewrite.step == position).collect();
-            let family = || Some(Family::of(report, scenario.table_position(step.table.as_ref()?)?));
+            let source = || scenario.table_position(step.table.as_ref()?);
+            let family = || Some(Family::of(report, source()?));
             let account = match step.action {
                 Action::Delete | Action::Update if is_once => of_bulk_change(scenario, position, &family()?),
                 _ if rewrites.is_empty() => return None,
                 _ => of_rewrites(step, &rewrites, &family()?),
             };
-            Some(Self { step: position, table: step.table.clone()?, ..account })
+            let relation = (&scenario.tables[source()?]).into();
+            Some(Self { step: position, table: step.table.clone()?, relation, ..account })
         };
         let mut accounts: Vec<_> =
             scenario.steps.iter().enumerate().rev().filter_map(account).take(MAX_ACCOUNTS).collect();

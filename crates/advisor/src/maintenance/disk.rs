@@ -14,7 +14,7 @@ const MIB: f64 = 1_048_576.0;
 const MAX_FORECAST_S: f64 = 10.0 * 365.0 * 86_400.0;
 
 /// A run beside the capacity of its disk.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Disk {
     /// The scenario's `machine.disk_gb`.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use vacsim::report::{ForcedVacuum, Stall, StallKind};
+use vacsim::report::{ForcedVacuum, RelationName, Stall, StallKind};
 use vacsim::{Report, Scenario};
 use vacsim_pg::human::{duration, percent};
 
@@ -11,11 +11,13 @@ use crate::run::ratio;
 use crate::timeline::on_or_after;
 
 /// What comes of the locks that a migration takes on one table.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct LockForecast {
     /// The table, as its steps name it.
     pub table: String,
+    /// That table by its full name.
+    pub relation: RelationName,
     /// Whether one of them meets a forced vacuum, at the time at which the migration runs.
     pub meets_forced_vacuum: bool,
     /// For how long they wait.
@@ -58,6 +60,7 @@ impl LockForecast {
             report.tables.iter().filter(|it| it.source == source).filter_map(|it| it.next_forced_s).reduce(f64::min);
         let mut lock = Self {
             table: scenario.steps[steps[0]].table.clone().unwrap_or_default(),
+            relation: (&scenario.tables[source]).into(),
             meets_forced_vacuum: met.is_some(),
             wait_s: total_s(|stall| stall.kind != StallKind::ExclusiveLock),
             blocked_s: total_s(|stall| stall.blocks_queries),

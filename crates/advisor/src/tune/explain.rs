@@ -2,7 +2,7 @@
 
 use vacsim::Scenario;
 use vacsim_change::{Edits, Knob, Purpose, Scripts, edited, handle};
-use vacsim_findings::{Finding, FindingKind};
+use vacsim_findings::FindingKind;
 use vacsim_pg::Setting;
 use vacsim_pg::human::counted;
 
@@ -34,7 +34,7 @@ pub(super) fn tuning(tuner: &Tuner<'_>, before: &Verdict) -> Tuning {
     let comparison = Comparison::of(vec![before.simulated.report.seed], sides.into());
     let confirmations = if search.stopped { Vec::new() } else { confirmations(tuner) };
     let left: Vec<_> = after.simulated.findings.iter().filter(|it| !tuner.asked.settles(it, &after.readings)).collect();
-    let mut notes = notes(scenario, edits, &left);
+    let mut notes = notes(scenario, edits);
     if tuner.is_held() && !edits.is_empty() {
         notes.insert(0, "The changes do not cure the hold. They were found and confirmed without it.".to_owned());
     }
@@ -64,6 +64,7 @@ pub(super) fn tuning(tuner: &Tuner<'_>, before: &Verdict) -> Tuning {
         deployment,
         freeze: None,
         still_found: left.iter().map(|finding| finding.kind).collect(),
+        still_found_why: left.iter().map(|finding| super::remains::why(finding, &after)).collect(),
         goals,
         binds: blockers,
         confirmations,
@@ -140,6 +141,7 @@ fn advice(before: &Run<'_>, edits: &Edits, reasons: &Reasons) -> Vec<Advice> {
     };
     let advice = edits.iter().map(|(knob, value)| Advice {
         table: knob.table.map(|table| handle(scenario, table)),
+        relation: knob.table.map(|table| (&scenario.tables[table]).into()),
         name: knob.name.clone(),
         from: in_force(knob),
         to: value.as_ref().map_or("default".to_owned(), ToString::to_string),
@@ -151,6 +153,7 @@ fn advice(before: &Run<'_>, edits: &Edits, reasons: &Reasons) -> Vec<Advice> {
 
 /// Each goal where it is still missed worst, or else where it was hardest before.
 fn goals(before: &Verdict, after: &Verdict) -> Vec<GoalResult> {
+    let run = after.simulated.run();
     let result = |aim: Aim| {
         let of = |reading: &&Reading| reading.aim == aim;
         let chosen = hardest(after.misses().filter(of)).or(hardest(before.readings.iter().filter(of)))?;
@@ -164,6 +167,7 @@ fn goals(before: &Verdict, after: &Verdict) -> Vec<GoalResult> {
             before: before.value,
             after: after.value,
             met: after.is_met(),
+            relation: run.tables.iter().find(|it| Some(&it.name) == after.table.as_ref()).map(|it| it.figures.into()),
             table: after.table,
         })
     };
@@ -243,8 +247,8 @@ fn last_resort(verdict: &Verdict, worst: &Reading) -> &'static str {
     }
 }
 
-/// What to know before applying the edits. `left` are the findings with them.
-fn notes(scenario: &Scenario, edits: &Edits, left: &[&Finding]) -> Vec<String> {
+/// What to know before applying the edits.
+fn notes(scenario: &Scenario, edits: &Edits) -> Vec<String> {
     let mut notes = Vec::new();
     for (position, step) in scenario.steps.iter().enumerate() {
         let table = step.table.as_ref().and_then(|name| scenario.table_position(name));
@@ -257,7 +261,5 @@ fn notes(scenario: &Scenario, edits: &Edits, left: &[&Finding]) -> Vec<String> {
             ));
         }
     }
-    let others = left.iter().filter(|finding| finding.kind != FindingKind::HeldHorizon);
-    notes.extend(others.map(|it| format!("Still found: {}. {} {}", it.kind.title(), it.symptom, it.remedy)));
     notes
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
-use vacsim::report::Cause;
+use vacsim::report::{Cause, RelationName};
 use vacsim::{Report, Scenario, SimTime};
 use vacsim_change::{CronLines, ScheduledFreeze, handle};
 use vacsim_pg::Hours;
@@ -23,13 +23,15 @@ const MIN_TRIAL: SimTime = SimTime::from_secs(15 * 86_400);
 const XID_MARGIN: f64 = 1.25;
 
 /// A scheduled freeze, and what comes of it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Freeze {
     /// Whether the busy hours are free of forced vacuums, and of the freeze itself.
     pub met: bool,
     /// The tables that would be forced; none if no schedule is advised.
     pub tables: Vec<String>,
+    /// The same by their full names.
+    pub relations: Vec<RelationName>,
     /// When it first runs, from the start of the run.
     pub first_s: Option<f64>,
     /// A day or a week.
@@ -93,6 +95,7 @@ pub(super) fn schedule(scenario: &mut Scenario, busy: &Hours, runner: Runner<'_>
         return Ok(Some(freeze));
     };
     freeze.tables = tables.iter().map(|position| handle(scenario, *position)).collect();
+    freeze.relations = tables.iter().map(|position| (&scenario.tables[*position]).into()).collect();
     (freeze.first_s, freeze.every_s) = (Some(schedule.first.as_secs_f64()), Some(schedule.every.as_secs_f64()));
     (freeze.lines, freeze.summary) = (schedule.lines(scenario), summary(&freeze, &schedule, scenario, &before));
     scenario.duration = scenario.duration.or(trial.duration);

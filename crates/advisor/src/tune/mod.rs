@@ -15,6 +15,7 @@ mod goals;
 mod moves;
 mod promises;
 mod reading;
+mod remains;
 mod result;
 mod search;
 mod stages;

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use vacsim::Scenario;
+use vacsim::report::RelationName;
 use vacsim_change::Target;
 use vacsim_findings::FindingKind;
 
@@ -10,7 +11,7 @@ use crate::compare::Comparison;
 use crate::metric::Unit;
 
 /// The changes that tuning advises, and the evidence for them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Tuning {
     /// Whether the changes meet every goal within the budget.
@@ -43,6 +44,8 @@ pub struct Tuning {
     pub comparison: Comparison,
     /// The findings that remain, apart from those that only dispute a goal that was given.
     pub still_found: Vec<FindingKind>,
+    /// For each of those, why it remains.
+    pub still_found_why: Vec<String>,
     /// What else to know before applying it, a sentence each.
     pub notes: Vec<String>,
     /// Simulations run.
@@ -55,11 +58,13 @@ pub struct Tuning {
 }
 
 /// One setting or storage parameter to change.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Advice {
     /// The table; none for a server setting.
     pub table: Option<String>,
+    /// That table by its full name.
+    pub relation: Option<RelationName>,
     /// The setting or storage parameter.
     pub name: String,
     /// The value in force now.
@@ -73,13 +78,15 @@ pub struct Advice {
 }
 
 /// A goal, or a limit of the budget, where it is hardest to meet.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct GoalResult {
     /// What is limited, in words.
     pub name: String,
     /// The table that was furthest from it; none for the whole server.
     pub table: Option<String>,
+    /// That table by its full name.
+    pub relation: Option<RelationName>,
     /// What the three figures count.
     pub unit: Unit,
     /// The most allowed.
@@ -93,7 +100,7 @@ pub struct GoalResult {
 }
 
 /// The advice tried under conditions that the search did not see.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Confirmation {
     /// What sets it apart, such as `another seed`.

@@ -205,7 +205,10 @@ fn one_large_delete_is_blamed_on_its_step_and_not_on_the_trigger() {
         );
         scenario.tables[0].rows = 30_000_000;
         let found = found(&scenario);
-        assert!(found.len() == 1 && found[0].kind == Bloat && found[0].cause.starts_with("Step 1"), "{found:#?}");
+        assert!(
+            found.len() == 1 && found[0].kind == Bloat && found[0].cause.starts_with("The delete of 3M rows (step 1)"),
+            "{found:#?}"
+        );
     }
 }
 

@@ -25,7 +25,7 @@ pub struct ScheduledFreeze {
 }
 
 /// What schedules a job.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct CronLines {
     /// For a crontab.

@@ -13,7 +13,7 @@ use crate::edits::Edits;
 const AZURE_MAX_MEMORY_KIB: f64 = 2_097_151.0;
 
 /// Where a server's settings are made. Storage parameters are set by SQL everywhere.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Target {

@@ -75,7 +75,7 @@ fn missing_holder(report: &Report, trace: &Trace) -> Option<Cause> {
         }
     };
     let cause = Cause::new("hold_snapshot", format!("{evidence} The scenario has no holder; add a step for it."));
-    Some(Cause { table: held.map(|(table, _)| table.table.clone()), ..cause })
+    Some(held.iter().fold(cause, |cause, (table, _)| cause.seen_on(table.database.as_deref(), &table.table)))
 }
 
 fn missing_locks(report: &Report, trace: &Trace) -> Option<Cause> {
@@ -90,5 +90,5 @@ fn missing_locks(report: &Report, trace: &Trace) -> Option<Cause> {
         "Lock requests cancelled {} in the log, and none in the prediction. Add the command that takes the lock as a step.",
         counted(worst.cancelled, "autovacuum")
     );
-    Some(Cause { table: Some(worst.table.clone()), ..Cause::new("ddl", text) })
+    Some(Cause::new("ddl", text).seen_on(worst.database.as_deref(), &worst.table))
 }

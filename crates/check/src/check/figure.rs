@@ -21,7 +21,7 @@ pub struct Tolerance {
 macro_rules! figures {
     ($($name:ident $label:literal $tolerance:expr, |$v:ident| $predicted:expr, $real:expr;)*) => {
         /// Something that both a report and a server state.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
         #[serde(rename_all = "snake_case")]
         #[non_exhaustive]
         pub enum Figure {

@@ -80,7 +80,7 @@ impl<'a> Gap<'a> {
         let pace = Vec::from_iter(self.pace(if is_other_work { OTHER_WORK_PACE } else { SAME_PACE }));
         // Vacuums that cannot keep up are fewer and larger, so the pace comes before the schedule.
         let causes = if is_other_work && !is_schedule { [amount, pace] } else { [pace, amount] };
-        causes.concat().into_iter().map(|cause| Cause { table: Some(self.table.table.clone()), ..cause }).collect()
+        causes.concat().into_iter().map(|cause| cause.seen_on(Some(&self.table.database), &self.table.table)).collect()
     }
 
     fn is_off(&self, figure: Figure) -> bool {

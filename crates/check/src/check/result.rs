@@ -1,13 +1,14 @@
 //! What a check found, as plain data.
 
 use serde::Serialize;
+use vacsim::report::RelationName;
 use vacsim::scenario::Table;
 
 use super::figure::Figure;
 use crate::server::{Goal, SettingCheck, UnobservedGoal};
 
 /// What a check comes to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// Every goal that was observed is met; or without goals, every figure is within its tolerance.
@@ -24,7 +25,7 @@ pub enum Verdict {
 }
 
 /// The result of a check.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Check {
     /// Whether the verdict is [`Verdict::Agrees`].
@@ -58,7 +59,7 @@ pub struct Check {
 }
 
 /// One table's figures.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct TableCheck {
     /// Its database in the scenario.
@@ -91,7 +92,7 @@ pub struct Point {
 }
 
 /// What a figure is taken over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Basis {
@@ -106,7 +107,7 @@ pub enum Basis {
 }
 
 /// One figure, predicted and real.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Comparison {
     /// Which.
@@ -154,13 +155,15 @@ impl TableCheck {
 }
 
 /// An input that may be wrong.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Cause {
     /// The key or setting.
     pub input: &'static str,
     /// The table that shows it best.
     pub table: Option<String>,
+    /// That table by its full name.
+    pub relation: Option<RelationName>,
     /// The evidence, and what to change.
     pub explanation: String,
     /// Arguments that try the change; empty if it takes editing the scenario.
@@ -169,7 +172,12 @@ pub struct Cause {
 
 impl Cause {
     pub(crate) fn new(input: &'static str, explanation: impl Into<String>) -> Self {
-        Self { input, table: None, explanation: explanation.into(), arguments: Vec::new() }
+        Self { input, table: None, relation: None, explanation: explanation.into(), arguments: Vec::new() }
+    }
+
+    pub(crate) fn seen_on(self, database: Option<&str>, table: &str) -> Self {
+        let relation = RelationName { database: database.map(str::to_owned), table: table.to_owned() };
+        Self { table: Some(table.to_owned()), relation: Some(relation), ..self }
     }
 
     pub(crate) fn trying(self, flag: &str, value: String) -> Self {

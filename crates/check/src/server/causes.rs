@@ -68,7 +68,7 @@ pub(super) fn of(
             Cause::new("table.indexes", text)
         });
         let found = indexes.into_iter().chain(load(table)).chain(hot_share(table, real));
-        causes.extend(found.map(|cause| Cause { table: Some(table.table.clone()), ..cause }));
+        causes.extend(found.map(|cause| cause.seen_on(Some(&table.database), &table.table)));
     }
     causes.extend(workers(scenario, pulses));
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use vacsim::Scenario;
+use vacsim::report::RelationName;
 use vacsim::scenario::{Action, Assignment, Parameters};
 use vacsim_ingest::statistics::Definition;
 use vacsim_pg::{Setting, TableOption, Value};
@@ -14,11 +15,13 @@ const DEFAULT: &str = "default";
 const OF_THE_SESSION: [&str; 4] = ["user", "database user", "client", "session"];
 
 /// A setting or a storage parameter, in the scenario and on the server.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct SettingCheck {
     /// The table of a storage parameter.
     pub table: Option<String>,
+    /// That table by its full name.
+    pub relation: Option<RelationName>,
     /// Its name.
     pub name: String,
     /// The scenario's value.
@@ -116,6 +119,7 @@ pub(super) fn compare(scenario: &Scenario, evidence: &Evidence<'_>, until_s: f64
         let wanted = settings.get(name).and_then(number).unwrap_or(definition.default);
         let check = SettingCheck {
             table: None,
+            relation: None,
             name: name.to_owned(),
             wanted: definition.show(wanted).to_string(),
             found: found.map(|found| definition.show(found).to_string()),
@@ -159,6 +163,7 @@ pub(super) fn compare(scenario: &Scenario, evidence: &Evidence<'_>, until_s: f64
             let found = able.map(|(_, found)| number(found)).min_by_key(agrees);
             let check = SettingCheck {
                 table: Some(table.name.clone()),
+                relation: Some(table.into()),
                 name: name.clone(),
                 wanted: show(wanted),
                 found: found.map(show),

@@ -105,6 +105,18 @@ impl Args {
     }
 }
 
+/// What a log shows.
+#[derive(schemars::JsonSchema)]
+#[expect(dead_code, reason = "it gives the schema of what `Json` writes piece by piece")]
+pub(super) struct Whole {
+    /// Each vacuum, in the log's order.
+    vacuums: Vec<LoggedVacuum>,
+    /// What is wrong, the worst first.
+    findings: Vec<Finding>,
+    /// The sums for each table, and the messages that were counted.
+    summary: Summary,
+}
+
 /// Writes a vacuum a line as they come, so that memory does not grow with the log.
 struct Json<'a> {
     out: &'a mut dyn Write,

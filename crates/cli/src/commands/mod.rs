@@ -62,7 +62,7 @@ pub(crate) enum Command {
     Watch(watch::Args),
     /// Check a scenario without running it, or write it out with the flags applied
     Validate(validate::Args),
-    /// Print a JSON Schema of the scenario file, for editors
+    /// Print a JSON Schema of the scenario file, or of the JSON of a command
     Schema(schema::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),

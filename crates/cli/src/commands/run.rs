@@ -66,10 +66,14 @@ pub(super) struct Flags {
     pub(super) format: Format,
 }
 
-#[derive(Serialize)]
-struct Json<'a> {
+/// The result of a run.
+#[derive(Serialize, schemars::JsonSchema)]
+pub(super) struct Json<'a> {
+    /// What is wrong, the worst first.
     findings: &'a [Finding],
+    /// What happens when.
     timeline: &'a [Milestone],
+    /// How much more load the server can take, if that was found.
     headroom: Option<&'a Headroom>,
     #[serde(flatten)]
     report: &'a Report,

@@ -157,7 +157,10 @@ fn everything(major: Major, toast: &str) -> (BTreeSet<&'static str>, BTreeSet<St
         let mut facts = Facts::new(Source::Look, &scenario);
         facts.tables.push(Table {
             threshold: Some(1e7),
-            ..Table::new("t".to_owned(), name, Relation::new(&scenario, 0, is_toast, 5e7))
+            label: "t".to_owned(),
+            name,
+            relation: Relation::new(&scenario, 0, is_toast, 5e7),
+            ..Table::default()
         });
         facts.needs_connect = is_toast;
         trouble(&mut facts);

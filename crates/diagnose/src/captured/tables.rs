@@ -27,6 +27,8 @@ pub(super) fn of<'a>(name: &str, database: &Database) -> Vec<(Oid, TableState<'a
         let of_toast = definition.toast_options.iter().map(|option| format!("toast.{option}"));
         let options = definition.options.iter().cloned().chain(of_toast).collect();
         let mut table = TableState { name: own.clone(), options, ..figures(relation) };
+        let parent = definition.parent.as_ref().filter(|parent| parent.strategy.is_some());
+        table.partition_of = parent.map(|parent| named(&parent.schema, &parent.name).qualified());
         let is_loading = database.view.as_ref().is_some_and(|view| view.uncommitted.contains(&definition.oid));
         let rows = table.rows().filter(|_| is_counted(&table) && !is_loading);
         let uncounted_pages = uncounted_pages(&table, relation);
@@ -39,9 +41,7 @@ pub(super) fn of<'a>(name: &str, database: &Database) -> Vec<(Oid, TableState<'a
         let rows = rows.filter(|_| uncounted_pages < FEW_PAGES);
         table.indexes = indexes(definition, relation, database, rows);
         table.index_pages = Some(table.indexes.iter().filter_map(|index| index.pages).sum());
-        if let Some(parent) =
-            definition.parent.as_ref().filter(|it| it.strategy.is_some() && it.analyzed == Some(false))
-        {
+        if let Some(parent) = parent.filter(|parent| parent.analyzed == Some(false)) {
             let (_, rows) =
                 unanalyzed_parents.entry(parent.oid).or_insert_with(|| (named(&parent.schema, &parent.name), 0.0));
             *rows += table.rows().unwrap_or(0.0);

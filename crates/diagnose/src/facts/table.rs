@@ -18,7 +18,8 @@ pub(super) fn of(case: &Case<'_>, position: usize) -> Table {
         name: named.name.clone(),
         is_guessed: state.is_nameless || named.is_numbered(),
     };
-    let mut table = Table::new(outlook.label.clone(), name, outlook.relation.clone());
+    let (label, full_name, relation) = (outlook.label.clone(), outlook.full_name(), outlook.relation.clone());
+    let mut table = Table { label, full_name, name, relation, ..Table::default() };
     let pile = |dead| Pile { dead, rows: state.rows(), threshold: outlook.vacuum_threshold, error: 0.0 };
     table.threshold = outlook.vacuum_threshold;
     table.now = state.dead.filter(|_| !state.is_only_logged).map(pile);

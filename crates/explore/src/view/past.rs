@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
 use vacsim::Scenario;
-use vacsim_advisor::tolerance::Figure;
+use vacsim::scenario::Figure;
 use vacsim_pg::page::PAGE_BYTES;
 use vacsim_pg::{Calendar, human};
 use vacsim_render::charts::catalogue::{Graph, Line, Marker, Role, Subject};

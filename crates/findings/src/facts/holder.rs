@@ -1,11 +1,11 @@
 //! What holds the horizon back.
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use vacsim::scenario::Action;
 use vacsim_change::Change;
 
 /// Something that holds the horizon back.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Holder {
     /// What it is.
     pub kind: HolderKind,
@@ -36,7 +36,8 @@ pub struct Holder {
 }
 
 /// The ways to hold the horizon.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum HolderKind {
     /// A transaction that has written.
     Writer,
@@ -95,12 +96,6 @@ impl HolderKind {
     /// Whether it is a transaction on this server.
     pub const fn is_transaction(self) -> bool {
         matches!(self, Self::Writer | Self::Prepared | Self::Snapshot)
-    }
-}
-
-impl Serialize for HolderKind {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
     }
 }
 

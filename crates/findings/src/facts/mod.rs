@@ -14,7 +14,7 @@ use vacsim_pg::{Major, Rules, Setting};
 pub use holder::{Holder, HolderKind, HoldingStep, Session};
 pub use stall::{Queue, Stall};
 pub use table::{
-    Index, IndexUse, Kept, NewRows, Passes, Pile, Running, Saturation, Size, SqlName, Stale, Table, Vacuums,
+    Bulk, Index, IndexUse, Kept, NewRows, Passes, Pile, Running, Saturation, Size, SqlName, Stale, Table, Vacuums,
 };
 
 use crate::limits::WRAPAROUND_AGE;
@@ -73,7 +73,7 @@ pub struct Facts<'a> {
 }
 
 /// A database's way to wraparound.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Database {
     /// Its name. A warning in a log may give only its OID.
     pub database: Option<String>,

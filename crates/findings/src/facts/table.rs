@@ -1,6 +1,6 @@
 //! What is known of one table.
 
-use vacsim::report::TimeSplit;
+use vacsim::report::{RelationName, TimeSplit};
 use vacsim_change::{Relation, Variant};
 use vacsim_pg::catalog;
 
@@ -9,6 +9,8 @@ use vacsim_pg::catalog;
 pub struct Table {
     /// Its name in findings.
     pub label: String,
+    /// Its name in JSON.
+    pub full_name: RelationName,
     /// Its name in statements.
     pub name: SqlName,
     /// In a run, its position among the report's tables.
@@ -23,8 +25,8 @@ pub struct Table {
     pub peak: Option<Pile>,
     /// The most that steady traffic left before a vacuum was due.
     pub gathered: Option<Pile>,
-    /// The step, from 1, whose one large change made the dead tuples that it has at the end.
-    pub changed_by_step: Option<usize>,
+    /// The largest delete or update that a step of a run makes once.
+    pub bulk: Option<Bulk>,
     /// The dead tuples that a vacuum ran over and had to leave.
     pub kept: Option<Kept>,
     /// Dead tuples made a second that only vacuum can clear.
@@ -79,6 +81,23 @@ pub struct Pile {
     pub error: f64,
 }
 
+/// One large delete or update.
+#[derive(Clone, Debug, Default)]
+pub struct Bulk {
+    /// Its step, from 1.
+    pub step: usize,
+    /// `delete` or `update`.
+    pub verb: &'static str,
+    /// When it begins.
+    pub start_s: f64,
+    /// The rows that it changes.
+    pub rows: f64,
+    /// Those as a share of the rows that the table has at the end.
+    pub share: f64,
+    /// For each sample of the run, whether such changes made most of the dead tuples.
+    pub is_uncleared: Vec<bool>,
+}
+
 /// Dead tuples that vacuum left.
 #[derive(Clone, Debug, Default)]
 pub struct Kept {
@@ -116,6 +135,8 @@ pub struct Vacuums {
     pub count: u64,
     /// Those of them that age forced.
     pub forced: u64,
+    /// Inserts start most of them.
+    pub are_for_inserts: bool,
     /// Autovacuums that a lock request cancelled.
     pub cancelled: u64,
     /// Autovacuums that did not begin, for want of the table's lock.
@@ -255,11 +276,6 @@ pub enum Stale {
 }
 
 impl Table {
-    /// A table of which nothing is known yet.
-    pub fn new(label: String, name: SqlName, relation: Relation) -> Self {
-        Self { label, name, relation, ..Self::default() }
-    }
-
     pub(crate) fn rows(&self) -> f64 {
         self.relation.rows
     }

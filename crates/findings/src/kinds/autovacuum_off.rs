@@ -2,13 +2,12 @@
 
 use vacsim_pg::Setting;
 
-use crate::cause::{self, Cause};
 use crate::facts::{Facts, Source, Table};
 use crate::finding::{Finding, FindingKind, Severity};
 use crate::limits::FEW_DEAD;
 use crate::queries;
 use crate::remedy::Remedy;
-use crate::wording::{against_threshold, last_autovacuum, peak_of, severity_of_pile};
+use crate::wording::against_threshold;
 
 const KIND: FindingKind = FindingKind::AutovacuumOff;
 
@@ -27,8 +26,7 @@ fn stated(facts: &Facts<'_>) -> Option<Finding> {
     let neglected: Vec<_> = off.iter().copied().filter(is_neglected).collect();
     let (finding, tables) = match (neglected.first(), switch) {
         (Some(worst), _) => {
-            let symptom = format!("{}, and autovacuum leaves them", peak_of(facts, worst));
-            let finding = Finding::about(KIND, severity_of_pile(&neglected), &symptom, &neglected);
+            let finding = Finding::of_peak(KIND, facts, &neglected, ", and autovacuum leaves them");
             (finding.shown_by(against_threshold(worst)), &neglected)
         }
         // A run shows what comes of it.
@@ -54,14 +52,8 @@ pub(super) fn is_suspected(facts: &Facts<'_>) -> bool {
 }
 
 fn suspected(facts: &Facts<'_>) -> Option<Finding> {
-    let tables = cause::tables(facts, Cause::Unreached);
-    let worst = tables.first().filter(|_| is_suspected(facts))?;
-    let symptom = format!("{}, and no vacuum has cleared them", peak_of(facts, worst));
+    let finding = Finding::of_unreached(KIND, facts).filter(|_| is_suspected(facts))?;
     let remedy = "See whether autovacuum and track_counts are on, and whether the table has autovacuum_enabled = off.";
-    Some(
-        Finding::about(KIND, severity_of_pile(&tables), &symptom, &tables)
-            .because("No table here has ever had an autovacuum, so it is probably off, or no vacuum reaches its end.")
-            .shown_by(against_threshold(worst).into_iter().chain(last_autovacuum(worst)))
-            .mended_by(facts, Remedy::new(remedy).running([queries::SWITCHES])),
-    )
+    let cause = "No table here has ever had an autovacuum, so it is probably off, or no vacuum reaches its end.";
+    Some(finding.because(cause).mended_by(facts, Remedy::new(remedy).running([queries::SWITCHES])))
 }

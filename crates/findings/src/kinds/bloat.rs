@@ -2,15 +2,16 @@
 
 use vacsim_change::MIB;
 use vacsim_pg::Setting;
-use vacsim_pg::human::{self, bytes, percent};
+use vacsim_pg::human::{self, bytes, number, percent};
+use vacsim_pg::page::PAGE_BYTES;
 
 use crate::cause;
-use crate::facts::{Facts, Index, Size, Table};
-use crate::finding::{Finding, FindingKind, Severity};
+use crate::facts::{Bulk, Facts, Index, Size, Table};
+use crate::finding::{Figure, Finding, FindingKind, Severity};
 use crate::limits::{self, FEW_PAGES, LAX_SHARE, MANY_PAGES};
 use crate::remedy::{MAX_STATEMENTS, Remedy};
 use crate::statements;
-use crate::wording::{also_affected, distinct_labels, pile_of};
+use crate::wording::also_affected;
 
 const KIND: FindingKind = FindingKind::Bloat;
 /// How many times the needed size is bloat, for what has settled and for what keeps growing.
@@ -31,13 +32,25 @@ fn waste(facts: &Facts<'_>, table: &Table, size: Option<Size>, (settled, growing
     let (size, needed) = (size?, size?.needed?);
     let is_bloat = |pages: f64, needed: f64, factor: f64| pages >= (factor * needed).max(needed + FEW_PAGES);
     let arose = size.start.is_some_and(|(pages, needed)| !is_bloat(pages, needed, settled));
+    let has_other_cause = || cause::of(facts, table).is_some() || cause::held(facts, table).is_some();
     (is_bloat(size.pages / (1.0 + size.error), needed, if size.growth.is_some() { growing } else { settled })
-        && !(arose && (cause::of(facts, table).is_some() || cause::held(facts, table).is_some())))
+        && !(arose && bulk_behind(table, size).is_none() && has_other_cause()))
     .then_some(size.pages - needed)
 }
 
-/// The finding about a heap or an index, without its cause and remedy. `others` ends its symptom.
-fn describe(subject: &str, size: Size, others: &str) -> Finding {
+/// The delete or update whose rows took most of the room that is wasted.
+fn bulk_behind(table: &Table, size: Size) -> Option<&Bulk> {
+    let needed = size.needed?;
+    table.bulk.as_ref().filter(|bulk| bulk.share * needed >= (size.pages - needed) / 2.0)
+}
+
+/// `The delete of 120M rows (step 1)`.
+fn subject_of(bulk: &Bulk) -> String {
+    format!("The {} of {} rows (step {})", bulk.verb, number(bulk.rows), bulk.step)
+}
+
+/// The finding about a heap or an index, without its remedy. `others` ends its symptom.
+fn describe(table: &Table, subject: &str, size: Size, others: &str, cause: &str) -> Finding {
     let needed = size.needed.unwrap_or(0.0);
     let growing = if size.growth.is_some() { ", and still grows" } else { "" };
     let symptom = format!(
@@ -51,7 +64,13 @@ fn describe(subject: &str, size: Size, others: &str) -> Finding {
         .map(|(then, needed)| format!("At the start it had {} where {} would do.", pages(then), pages(needed)));
     let growth =
         size.growth.map(|share| format!("It grew by {} for each row in the last third of the run.", percent(share)));
+    let bulk = bulk_behind(table, size);
+    let step = bulk.map(|bulk| format!("{} leaves that many dead tuples. ", subject_of(bulk)));
     Finding::new(KIND, if size.pages - needed >= MANY_PAGES { Severity::Warning } else { Severity::Notice }, symptom)
+        .stating(Figure::Bytes, size.pages * f64::from(PAGE_BYTES))
+        .stating(Figure::NeededBytes, needed.floor() * f64::from(PAGE_BYTES))
+        .since(bulk.map(|bulk| bulk.start_s))
+        .because(step.unwrap_or_default() + cause)
         .shown_by(start.into_iter().chain(growth))
 }
 
@@ -74,11 +93,12 @@ fn heaps(facts: &Facts<'_>) -> Option<Finding> {
     let waste = |table: &Table| waste(facts, table, table.heap, HEAP_FACTORS);
     let tables = facts.worst(|table| waste(table).is_some(), |table| waste(table).unwrap_or(0.0));
     let (worst, size) = (*tables.first()?, tables[0].heap?);
-    let labels: Vec<_> = tables.iter().map(|table| table.label.clone()).collect();
-    let finding = Finding {
-        tables: labels.clone(),
-        ..describe(&format!("The heap of {}", worst.label), size, &also_affected(&labels))
+    let cause = match size.growth {
+        Some(_) => "Rows are written to new pages faster than vacuum frees room that they can use.",
+        None => "Vacuum makes room for new rows, but gives none back unless the last pages are empty.",
     };
+    let others = also_affected(&tables.iter().map(|table| &table.label).collect::<Vec<_>>());
+    let finding = describe(worst, &format!("The heap of {}", worst.label), size, &others, cause).on(tables.clone());
     let (won, room) = (pages(waste(worst)?), pages(copy_pages(facts, worst)));
     let ways = match worst.is_catalog() {
         true => "A catalog takes only VACUUM FULL, which blocks every query that uses it until it ends.",
@@ -96,11 +116,7 @@ fn heaps(facts: &Facts<'_>) -> Option<Finding> {
     .running(tables.iter().take(MAX_STATEMENTS).map(rewrite));
     let growing: Vec<_> =
         tables.iter().copied().filter(|table| table.heap.is_some_and(|heap| heap.growth.is_some())).collect();
-    let cause = match size.growth {
-        Some(_) => "Rows are written to new pages faster than vacuum frees room that they can use.",
-        None => "Vacuum makes room for new rows, but gives none back unless the last pages are empty.",
-    };
-    Some(finding.because(cause).mended_by(facts, vacuum_sooner(facts, &growing).then(remedy)))
+    Some(finding.mended_by(facts, vacuum_sooner(facts, &growing).then(remedy)))
 }
 
 fn indexes(facts: &Facts<'_>) -> Option<Finding> {
@@ -113,9 +129,9 @@ fn indexes(facts: &Facts<'_>) -> Option<Finding> {
     found.sort_by(|a, b| b.2.total_cmp(&a.2));
     let (table, index, won) = *found.first()?;
     let names: Vec<_> = found.iter().map(|(_, index, _)| &index.name).collect();
-    let mut finding =
-        describe(&format!("The index {} of {}", index.name, table.label), index.size?, &also_affected(&names));
-    finding.tables = distinct_labels(found.iter().map(|(table, ..)| *table));
+    let cause = "A B-tree reuses a page only once it is empty, so pages that keep a few entries stay.";
+    let subject = format!("The index {} of {}", index.name, table.label);
+    let finding = describe(table, &subject, index.size?, &also_affected(&names), cause).on(found.iter().map(|it| it.0));
     let room = |index: &Index| pages(index.size.and_then(|size| size.needed).unwrap_or(0.0));
     let remedy = Remedy::new(format!(
         "REINDEX CONCURRENTLY wins {}, needs {} free meanwhile, and blocks no query.",
@@ -130,29 +146,24 @@ fn indexes(facts: &Facts<'_>) -> Option<Finding> {
     );
     let growing = found.iter().filter(|(_, index, _)| index.size.is_some_and(|size| size.growth.is_some()));
     let growing: Vec<_> = growing.map(|(table, ..)| *table).collect();
-    let cause = "A B-tree reuses a page only once it is empty, so pages that keep a few entries stay.";
-    Some(finding.because(cause).mended_by(facts, vacuum_sooner(facts, &growing).then(remedy)))
+    Some(finding.mended_by(facts, vacuum_sooner(facts, &growing).then(remedy)))
 }
 
 /// One large delete or update that stays below the trigger. The trigger is not to blame, since nothing gathered.
 fn left_by_a_step(facts: &Facts<'_>) -> Option<Finding> {
     let is_left = |table: &Table| {
         let is_many = table.now.is_some_and(|now| limits::is_late(now) && Some(now.dead) <= now.threshold);
-        table.changed_by_step.is_some() && is_many && cause::of(facts, table).is_none()
+        table.bulk.as_ref().is_some_and(|bulk| bulk.is_uncleared.last() == Some(&true))
+            && is_many
+            && cause::of(facts, table).is_none()
     };
     let tables = facts.worst(is_left, Table::dead_peak);
     let worst = tables.first()?;
     let remedy = Remedy::new("Vacuum the table after that step.").running([statements::vacuum(worst, facts.major())]);
-    Some(
-        Finding::about(
-            KIND,
-            Severity::Notice,
-            &format!("{}, and ends with them", pile_of(facts, worst, worst.now?)),
-            &tables,
-        )
-        .because(format!("Step {} leaves them, and they are too few to start an autovacuum.", worst.changed_by_step?))
-        .mended_by(facts, remedy),
-    )
+    let cause =
+        format!("{} leaves them, and they are too few to start an autovacuum.", subject_of(worst.bulk.as_ref()?));
+    let finding = Finding::of_pile(KIND, facts, &tables, worst.now?, ", and ends with them");
+    Some(Finding { severity: Severity::Notice, ..finding }.because(cause).mended_by(facts, remedy))
 }
 
 fn kept_wal(facts: &Facts<'_>) -> Option<Finding> {
@@ -175,5 +186,6 @@ fn kept_wal(facts: &Facts<'_>) -> Option<Finding> {
     };
     let symptom = format!("The replication slot \"{}\" keeps {} of WAL on the disk.", slot.name, bytes(slot.wal_bytes));
     let remedy = remedy.then(Remedy::new("max_slot_wal_keep_size bounds it."));
-    Some(Finding::new(KIND, Severity::Warning, symptom).because(cause).mended_by(facts, remedy))
+    let finding = Finding::new(KIND, Severity::Warning, symptom).stating(Figure::Bytes, slot.wal_bytes);
+    Some(finding.because(cause).mended_by(facts, remedy))
 }

@@ -7,7 +7,7 @@ use vacsim_pg::human::{byte_rate, duration, number};
 use super::slow;
 use crate::cause;
 use crate::facts::{Facts, Table};
-use crate::finding::{Finding, FindingKind, Severity};
+use crate::finding::{Figure, Finding, FindingKind, Severity};
 use crate::remedy::Remedy;
 
 pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
@@ -71,5 +71,6 @@ fn saturating(facts: &Facts<'_>) -> Option<Finding> {
         number(machine.iops)
     );
     let finding = Finding::about(FindingKind::DiskBound, Severity::Warning, &symptom, &[table]).since(vacuum.start_s);
+    let finding = finding.stating(Figure::LongestVacuumS, vacuum.elapsed_s);
     Some(finding.because(cause).shown_by([vacuum.evidence.clone()]).mended_by(facts, remedy))
 }

@@ -4,11 +4,12 @@ use vacsim_pg::human::{duration, number};
 
 use crate::cause::{self, Cause, Held};
 use crate::facts::{Facts, Holder, HolderKind, Pile, Table};
-use crate::finding::{Finding, FindingKind, Severity};
+use crate::finding::{Figure, Finding, FindingKind, Severity};
 use crate::remedy::{MAX_STATEMENTS, Remedy};
-use crate::wording::{against_threshold, last_autovacuum, pile_of, severity_of_pile};
+use crate::wording::{against_threshold, last_autovacuum, severity_of_pile};
 use crate::{holders, limits, queries};
 
+const KIND: FindingKind = FindingKind::HeldHorizon;
 /// A holder this old is worth a word before any table shows it.
 const LONG_HOLD_S: f64 = 3600.0;
 /// A prepared transaction normally lasts milliseconds.
@@ -32,7 +33,7 @@ pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
                 }
                 None => "The horizon is old: nothing newer can be removed or frozen.".to_owned(),
             };
-            Finding::new(FindingKind::HeldHorizon, Severity::Warning, symptom)
+            Finding::new(KIND, Severity::Warning, symptom).stating(Figure::XidAge, facts.xids.age.filter(|_| pins_age))
         }
     };
     // An old holder that cannot reach the tables is not their cause.
@@ -69,23 +70,24 @@ pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
 fn of_tables(facts: &Facts<'_>, worst: &Table, tables: &[&Table]) -> Finding {
     let (kept, tuples) = (worst.kept.clone().unwrap_or_default(), cause::kept_tuples(worst));
     let is_cause = |table: &&Table| cause::of(facts, table) == Some(Cause::Held);
-    let (severity, symptom) = if kept.has_ended {
-        (Severity::Notice, format!("For a while, vacuum could not remove the dead tuples of {}", worst.label))
+    let finding = if kept.has_ended {
+        let symptom = format!("For a while, vacuum could not remove the dead tuples of {}", worst.label);
+        Finding::about(KIND, Severity::Notice, &symptom, tables)
     } else if is_cause(&worst) {
         let pile = worst.peak.unwrap_or(Pile { dead: tuples, rows: Some(worst.rows()), ..Pile::default() });
         let surely = if cause::held(facts, worst) == Some(Held::Surely) { "" } else { "probably " };
-        let caused: Vec<_> = tables.iter().copied().filter(is_cause).collect();
-        (severity_of_pile(&caused), format!("{}, and vacuum {surely}cannot remove them", pile_of(facts, worst, pile)))
+        let severity = severity_of_pile(&tables.iter().copied().filter(is_cause).collect::<Vec<_>>());
+        let ending = format!(", and vacuum {surely}cannot remove them");
+        Finding { severity, ..Finding::of_pile(KIND, facts, tables, pile, &ending) }
     } else {
         let is_felt = limits::is_burden(tuples, worst.rows()) && tuples >= worst.dead_peak() / 4.0;
         let symptom =
             format!("For a while, vacuum has to leave up to {} dead tuples in {}", number(tuples), worst.label);
-        (if is_felt { Severity::Warning } else { Severity::Notice }, symptom)
+        Finding::about(KIND, if is_felt { Severity::Warning } else { Severity::Notice }, &symptom, tables)
+            .stating(Figure::DeadTuples, tuples)
     };
     let circumstances = [against_threshold(worst), last_autovacuum(worst).filter(|_| worst.kept.is_none())];
-    Finding::about(FindingKind::HeldHorizon, severity, &symptom, tables)
-        .shown_by(circumstances.into_iter().flatten().filter(|_| !facts.is_run()))
-        .shown_by(kept.evidence)
+    finding.shown_by(circumstances.into_iter().flatten().filter(|_| !facts.is_run())).shown_by(kept.evidence)
 }
 
 fn blame(facts: &Facts<'_>, holder: &Holder, does_harm: bool) -> (String, Remedy) {

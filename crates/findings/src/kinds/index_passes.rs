@@ -6,7 +6,7 @@ use vacsim_pg::{DeadItems, Major, Setting};
 
 use crate::cause::{self, Cause};
 use crate::facts::{Facts, Table};
-use crate::finding::{Finding, FindingKind, Severity};
+use crate::finding::{Figure, Finding, FindingKind, Severity};
 use crate::remedy::Remedy;
 
 /// The most that the array of dead TIDs takes, up to PostgreSQL 16.
@@ -51,17 +51,14 @@ pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
     let remedy = if has_array { remedy.trying(Change::Postgres(Major::default())) } else { remedy };
     let is_felt = passes.wasted_share.map_or(passes.count > 2, |share| share >= 0.25);
     let symptom = format!("A vacuum of {} reads every index up to {} times", worst.label, passes.count);
-    let finding = Finding::about(
-        FindingKind::IndexPasses,
-        if is_felt { Severity::Warning } else { Severity::Notice },
-        &symptom,
-        &tables,
-    )
-    .because(format!(
-        "Its dead TIDs do not fit in {}, and each time that fills, the indexes are read whole.",
-        bytes(memory)
-    ))
-    .shown_by(passes.evidence.clone())
-    .leading_to(passes.wasted_share >= Some(0.4), &[FindingKind::ThrottleBound, FindingKind::DiskBound]);
+    let severity = if is_felt { Severity::Warning } else { Severity::Notice };
+    let finding = Finding::about(FindingKind::IndexPasses, severity, &symptom, &tables)
+        .stating(Figure::IndexPasses, passes.count as f64)
+        .because(format!(
+            "Its dead TIDs do not fit in {}, and each time that fills, the indexes are read whole.",
+            bytes(memory)
+        ))
+        .shown_by(passes.evidence.clone())
+        .leading_to(passes.wasted_share >= Some(0.4), &[FindingKind::ThrottleBound, FindingKind::DiskBound]);
     vec![finding.mended_by(facts, remedy)]
 }

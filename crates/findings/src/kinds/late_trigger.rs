@@ -5,10 +5,10 @@ use vacsim_pg::{Setting, TableOption};
 
 use crate::cause::{self, Cause};
 use crate::facts::{Facts, Table};
-use crate::finding::{Finding, FindingKind, Severity};
+use crate::finding::{Figure, Finding, FindingKind, Severity};
 use crate::limits::{FEW_PAGES, LATE_DEAD, LAX_SHARE, MANY_DEAD, MANY_PAGES};
 use crate::remedy::{Remedy, together};
-use crate::wording::{last_autovacuum, peak_of, pile_of};
+use crate::wording::{last_autovacuum, trigger};
 use crate::{queries, statements};
 
 const KIND: FindingKind = FindingKind::LateTrigger;
@@ -39,21 +39,18 @@ fn for_dead_rows(facts: &Facts<'_>) -> Option<Finding> {
     let is_felt = pile.dead >= MANY_DEAD.min(0.4 * pile.rows.unwrap_or(f64::MAX))
         || worst.all_visible.is_some_and(|(mean, _)| mean < 0.5);
     let severity = if is_felt { Severity::Warning } else { Severity::Notice };
+    let finding = |ending: &str| Finding { severity, ..Finding::of_pile(KIND, facts, &tables, pile, ending) };
     let Some(line) = pile.threshold else {
         let remedy = Remedy::new("Vacuum it by hand. With its rows, vacsim diagnose can tell which it is.");
+        let remedy = remedy.running([queries::TABLES]).running([statements::vacuum(worst, facts.major())]);
         return Some(
-            Finding::about(KIND, severity, &pile_of(facts, worst, pile), &tables)
-                .because("Either its trigger is that late, or it is overdue.")
-                .mended_by(
-                    facts,
-                    remedy.running([queries::TABLES]).running([statements::vacuum(worst, facts.major())]),
-                ),
+            finding("").because("Either its trigger is that late, or it is overdue.").mended_by(facts, remedy),
         );
     };
     let ending = match worst.now == Some(pile) && !facts.is_run() {
-        true if pile.dead > line => "and has only now become due",
-        true => "and is not yet due for a vacuum",
-        false => "before vacuum clears them",
+        true if pile.dead > line => ", and has only now become due",
+        true => ", and is not yet due for a vacuum",
+        false => ", before vacuum clears them",
     };
     let wanted = tables.iter().filter_map(|table| Some((*table, (table.threshold? / 10.0).max(0.02 * table.rows()))));
     let (text, edits) = match server.reset_late_triggers(&[worst]).is_empty() {
@@ -74,18 +71,19 @@ fn for_dead_rows(facts: &Facts<'_>) -> Option<Finding> {
         TableOption::AutovacuumVacuumScaleFactor,
         Setting::AutovacuumVacuumScaleFactor,
     );
-    let cycle = worst.dead_rate.filter(|rate| *rate > 0.0).map(|rate| {
+    let (due_at, for_inserts) = (trigger(worst), worst.vacuums.are_for_inserts);
+    let start = if for_inserts {
+        "Inserts start its vacuums, before its dead tuples reach the trigger. That"
+    } else {
+        "The trigger"
+    };
+    let cause =
+        format!("{start} grows with the table: with autovacuum_vacuum_scale_factor = {factor}, it is {due_at}.");
+    let cycle = worst.dead_rate.filter(|rate| *rate > 0.0 && !for_inserts).map(|rate| {
         format!("At {} dead tuples a second it takes {} to become due.", number(rate), duration(line / rate))
     });
-    Some(
-        Finding::about(KIND, severity, &format!("{}, {ending}", pile_of(facts, worst, pile)), &tables)
-            .because(format!(
-                "The trigger grows with the table: with autovacuum_vacuum_scale_factor = {factor}, it is not due until {} dead tuples.",
-                number(line.round())
-            ))
-            .shown_by([cycle, visibility(worst), last_autovacuum(worst)].into_iter().flatten())
-            .mended_by(facts, remedy),
-    )
+    let evidence = [cycle, visibility(worst), last_autovacuum(worst)].into_iter().flatten();
+    Some(finding(ending).because(cause).shown_by(evidence).mended_by(facts, remedy))
 }
 
 fn waits_for_inserts(facts: &Facts<'_>, table: &Table) -> bool {
@@ -130,6 +128,7 @@ fn for_inserts(facts: &Facts<'_>) -> Option<Finding> {
     );
     Some(
         Finding::about(KIND, Severity::Notice, &symptom, &tables)
+            .stating(Figure::NewRows, new.rows.round())
             .because(cause)
             .shown_by(
                 new.wait_s.map(|wait_s| format!("A new row waits up to {} for its first vacuum.", duration(wait_s))),
@@ -144,15 +143,11 @@ fn for_launcher(facts: &Facts<'_>) -> Option<Finding> {
     let worst = tables.first()?;
     let (rate, again) = (number(worst.dead_rate?), duration(worst.threshold? / worst.dead_rate?));
     let remedy = Remedy::new("Shorten autovacuum_naptime. A lower threshold changes nothing.");
+    let finding = Finding::of_peak(KIND, facts, &tables, ", between two visits of autovacuum");
     Some(
-        Finding::about(
-            KIND,
-            Severity::Notice,
-            &format!("{}, between two visits of autovacuum", peak_of(facts, worst)),
-            &tables,
-        )
-        .because(format!("A database is visited only once every autovacuum_naptime = {}.", duration(naptime_s)))
-        .shown_by([format!("At {rate} dead tuples a second it is due again {again} after a vacuum.")])
-        .mended_by(facts, remedy.changing(facts, &facts.server.naptime_at_most(naptime_s / 5.0))),
+        Finding { severity: Severity::Notice, ..finding }
+            .because(format!("A database is visited only once every autovacuum_naptime = {}.", duration(naptime_s)))
+            .shown_by([format!("At {rate} dead tuples a second it is due again {again} after a vacuum.")])
+            .mended_by(facts, remedy.changing(facts, &facts.server.naptime_at_most(naptime_s / 5.0))),
     )
 }

@@ -9,9 +9,9 @@ use vacsim_pg::human::{counted, duration};
 
 use crate::cause::{self, Cause};
 use crate::facts::{Facts, Queue, Stall};
-use crate::finding::{Finding, FindingKind, Severity};
+use crate::finding::{Figure, Finding, FindingKind, Severity};
 use crate::remedy::Remedy;
-use crate::wording::{also_affected, peak_of, severity_of_pile};
+use crate::wording::{also_affected, severity_of_pile};
 use crate::{queries, statements};
 
 /// A shorter stall is the ordinary price of DDL.
@@ -53,12 +53,13 @@ fn blocked(facts: &Facts<'_>) -> Option<Finding> {
         Some(queue) => at_once(queue).then(lasting),
         None => lasting,
     };
-    let mut finding = Finding::new(FindingKind::LockStall, severity, symptom + &behind + &also_affected(&labels))
+    let finding = Finding::new(FindingKind::LockStall, severity, symptom + &behind + &also_affected(&labels))
+        .on(stalls.iter().filter_map(|stall| Some(&facts.tables[stall.table?])))
+        .stating(Figure::WaitS, (!stall.is_untimed).then_some(stall.duration_s))
         .since(first_s)
         .because(cause)
         .shown_by(stall.queue.as_ref().map(|queue| chain(queue, stall.kind)))
         .shown_by(stall.evidence.clone());
-    finding.tables = stalls.iter().filter_map(|stall| Some(facts.tables[stall.table?].label.clone())).collect();
     Some(finding.mended_by(facts, remedy))
 }
 
@@ -78,13 +79,11 @@ fn timed_out(facts: &Facts<'_>) -> Option<Finding> {
         _ => ("Another command has the lock.", "Run it away from scheduled maintenance."),
     };
     let tables: Vec<_> = stall.table.iter().map(|position| &facts.tables[*position]).collect();
-    let finding = Finding::about(FindingKind::LockStall, Severity::Warning, &symptom, &tables).since(stall.start_s);
-    Some(
-        finding
-            .because(cause)
-            .shown_by(["The steps after it are not simulated.".to_owned()])
-            .mended_by(facts, Remedy::new(remedy)),
-    )
+    let finding = Finding::about(FindingKind::LockStall, Severity::Warning, &symptom, &tables)
+        .stating(Figure::WaitS, stall.duration_s)
+        .since(stall.start_s)
+        .shown_by(["The steps after it are not simulated.".to_owned()]);
+    Some(finding.because(cause).mended_by(facts, Remedy::new(remedy)))
 }
 
 /// Who blocks whom.
@@ -187,15 +186,17 @@ fn locked_out(facts: &Facts<'_>) -> Option<Finding> {
         counted(times, "time"),
         counted(vacuums.count, "time")
     );
-    let (symptom, evidence) = match worst.peak {
-        Some(_) => (format!("{}, because its autovacuums are {fate}", peak_of(facts, worst)), Some(tally + ".")),
-        None => (tally, None),
+    let finding = match worst.peak {
+        Some(_) => {
+            Finding::of_peak(FindingKind::LockStall, facts, &tables, &format!(", because its autovacuums are {fate}"))
+                .shown_by([tally + "."])
+        }
+        None => Finding::about(FindingKind::LockStall, severity_of_pile(&tables), &tally, &tables),
     };
     let remedy =
         Remedy::new("Take the lock less often and for less long, or vacuum by hand, which no lock request cancels.")
             .trying(worst.without_locks.clone())
             .trying_edits(facts, &facts.server.pace(&tables, 10.0))
             .running([statements::vacuum(worst, facts.major())]);
-    let finding = Finding::about(FindingKind::LockStall, severity_of_pile(&tables), &symptom, &tables);
-    Some(finding.because(cause).shown_by(evidence).mended_by(facts, remedy))
+    Some(finding.stating(Figure::Vacuums, times as f64).because(cause).mended_by(facts, remedy))
 }

@@ -5,7 +5,7 @@ use vacsim_pg::Setting;
 use vacsim_pg::human::{duration, number, percent};
 
 use crate::facts::{Facts, Holder, HolderKind, Refusal, Table};
-use crate::finding::{Finding, FindingKind, Severity};
+use crate::finding::{Figure, Finding, FindingKind, Severity};
 use crate::limits::{self, WRAPAROUND_AGE};
 use crate::remedy::{MAX_STATEMENTS, Remedy, together};
 use crate::statements::Statement;
@@ -34,6 +34,7 @@ pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
     let (cause, lasting) = cause(facts, &tables, forced_at);
     let remedy = if facts.is_run() { lasting } else { by_hand(facts, &tables).then(lasting) };
     let finding = Finding::about(FindingKind::MultixactWraparound, severity, &symptom(facts), &tables)
+        .stating(Figure::MultixactAge, facts.multixacts.age)
         .because(cause)
         .shown_by(facts.members.evidence.iter().chain(&facts.multixacts.evidence).cloned());
     vec![finding.mended_by(facts, remedy)]

@@ -4,8 +4,8 @@ use vacsim_pg::human::{duration, number, percent};
 
 use crate::cause::{self, Cause};
 use crate::facts::{Facts, Table};
-use crate::finding::{Finding, FindingKind, Severity};
-use crate::wording::{peak_of, severity_of_pile};
+use crate::finding::{Figure, Finding, FindingKind, Severity};
+use crate::wording::{duty, trigger};
 
 /// A vacuum this long is worth a word. A run shows that its table keeps up, so there it must be four times as long.
 const LONG_VACUUM_S: f64 = 3600.0;
@@ -29,16 +29,18 @@ pub(super) fn vacuums<'a>(facts: &'a Facts<'_>, kind: FindingKind) -> Option<(Fi
     let worst = *tables.first().filter(|_| !cause::hold_fills_workers(facts))?;
     let (longest_s, longest) = (worst.vacuums.longest_s, duration(worst.vacuums.longest_s));
     let takes = format!("A vacuum of {} takes up to {longest}", worst.label);
-    let (severity, symptom) = match is_behind(worst) {
-        true if worst.vacuums.are_outrun => (Severity::Warning, takes + ", and cannot keep up"),
-        true => {
-            (severity_of_pile(&tables), format!("{}, because a vacuum takes up to {longest}", peak_of(facts, worst)))
+    let finding = match is_behind(worst) {
+        true if worst.vacuums.are_outrun => {
+            Finding::about(kind, Severity::Warning, &(takes + ", and cannot keep up"), &tables)
         }
-        false => (if longest_s >= 12.0 * long_s { Severity::Warning } else { Severity::Notice }, takes),
+        true => Finding::of_peak(kind, facts, &tables, &format!(", because a vacuum takes up to {longest}")),
+        false if longest_s >= 12.0 * long_s => Finding::about(kind, Severity::Warning, &takes, &tables),
+        false => Finding::about(kind, Severity::Notice, &takes, &tables),
     };
     let busy_s = |table: &Table| table.vacuums.busy_s;
     let behind_s: f64 = tables.iter().filter(|table| is_behind(table)).map(|table| busy_s(table)).sum();
-    let finding = Finding::about(kind, severity, &symptom, &tables)
+    let finding = finding
+        .stating(Figure::LongestVacuumS, longest_s)
         .shown_by(evidence(worst))
         .leading_to(behind_s > facts.tables.iter().map(busy_s).sum::<f64>() / 2.0, &[FindingKind::Starved]);
     Some((finding, tables))
@@ -51,11 +53,9 @@ fn evidence(table: &Table) -> impl Iterator<Item = String> {
             .map(|part_s| percent(part_s / (time.sleep_s + time.io_s + time.cpu_s + time.lock_s)));
         format!("Its vacuums sleep for {sleep}, wait for I/O for {io} and compute for {cpu} of their time.")
     });
-    let duty =
-        vacuums.busy_share.map(|share| format!("It is being vacuumed for {} of the time.", percent(share.min(1.0))));
-    let deaths = table.threshold.filter(|_| table.dead_rate > Some(0.0)).map(|line| {
-        let [died, due] = [table.dying_in(vacuums.longest_s), line].map(|tuples| number(tuples.round()));
-        format!("{died} tuples die during its longest vacuum, and it is due at {due}.")
+    let deaths = table.threshold.filter(|_| table.dead_rate > Some(0.0)).map(|_| {
+        let died = number(table.dying_in(vacuums.longest_s).round());
+        format!("{died} tuples die during its longest vacuum, and it is due at {}.", trigger(table))
     });
-    split.into_iter().chain(vacuums.evidence.clone()).chain(duty).chain(deaths)
+    split.into_iter().chain(vacuums.evidence.clone()).chain(duty(table)).chain(deaths)
 }

@@ -5,9 +5,8 @@ use vacsim_pg::human::{duration, percent};
 use super::autovacuum_off;
 use crate::cause::{self, Cause};
 use crate::facts::{Facts, Source, Table};
-use crate::finding::{Finding, FindingKind};
+use crate::finding::{Figure, Finding, FindingKind};
 use crate::remedy::{Remedy, together};
-use crate::wording::{against_threshold, last_autovacuum, peak_of, severity_of_pile};
 use crate::{queries, statements};
 
 pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
@@ -40,7 +39,7 @@ fn seen(facts: &Facts<'_>) -> Option<Finding> {
         Remedy::new("Vacuum this table by hand meanwhile.").running([statements::vacuum(worst, facts.major())])
     });
     let wait = worst.vacuums.wait_for_worker_s.map(|wait_s| format!(" up to {}", duration(wait_s)));
-    let symptom = format!("{}, while it waits{} for a worker", peak_of(facts, worst), wait.unwrap_or_default());
+    let ending = format!(", while it waits{} for a worker", wait.unwrap_or_default());
     let when =
         facts.all_busy_share.filter(|_| facts.is_run()).map(|share| format!(" for {} of the run", percent(share)));
     let hog = hogs.first().zip(asleep).map(|(hog, asleep)| {
@@ -48,7 +47,8 @@ fn seen(facts: &Facts<'_>) -> Option<Finding> {
         format!("{} keeps a worker for up to {longest} at a time, asleep for {} of it.", hog.label, percent(asleep))
     });
     Some(
-        Finding::about(FindingKind::Starved, severity_of_pile(&tables), &symptom, &tables)
+        Finding::of_peak(FindingKind::Starved, facts, &tables, &ending)
+            .stating(Figure::WaitS, worst.vacuums.wait_for_worker_s)
             .because("Every autovacuum worker is busy with another table, and a vacuum is never interrupted for a more urgent one.")
             .shown_by([format!("With autovacuum_max_workers = {workers}, none is free{}.", when.unwrap_or_default())])
             .shown_by(hog)
@@ -58,14 +58,9 @@ fn seen(facts: &Facts<'_>) -> Option<Finding> {
 
 /// Pasted statistics do not show the workers.
 fn suspected(facts: &Facts<'_>) -> Option<Finding> {
-    let tables = cause::tables(facts, Cause::Unreached);
-    let worst = tables.first().filter(|_| facts.source == Source::Files && !autovacuum_off::is_suspected(facts))?;
-    let symptom = format!("{}, and no vacuum has cleared them", peak_of(facts, worst));
+    let is_suspected = facts.source == Source::Files && !autovacuum_off::is_suspected(facts);
+    let finding = Finding::of_unreached(FindingKind::Starved, facts).filter(|_| is_suspected)?;
     let remedy = "See what the workers are doing. If they are all busy, loosen the throttle and add workers.";
-    Some(
-        Finding::about(FindingKind::Starved, severity_of_pile(&tables), &symptom, &tables)
-            .because("It waits for a free worker, its vacuum is still running or keeps being cancelled, or it has settings of its own.")
-            .shown_by(against_threshold(worst).into_iter().chain(last_autovacuum(worst)))
-            .mended_by(facts, Remedy::new(remedy).running([queries::RUNNING])),
-    )
+    let cause = "It waits for a free worker, its vacuum is still running or keeps being cancelled, or it has settings of its own.";
+    Some(finding.because(cause).mended_by(facts, Remedy::new(remedy).running([queries::RUNNING])))
 }

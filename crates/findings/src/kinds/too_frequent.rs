@@ -6,8 +6,9 @@ use vacsim_pg::human::{bytes, number, percent};
 
 use crate::cause::{self, Cause};
 use crate::facts::{Facts, Table};
-use crate::finding::{Finding, FindingKind, Severity};
+use crate::finding::{Figure, Finding, FindingKind, Severity};
 use crate::remedy::{MAX_STATEMENTS, Remedy, together};
+use crate::wording::{duty, trigger};
 
 /// Vacuums that write this share of the server's WAL, and at least a gigabyte, are a large part of its load.
 const MUCH_WAL_SHARE: f64 = 1.0 / 3.0;
@@ -51,15 +52,12 @@ pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
     let remedy = Remedy::new("Raise the table's trigger to a few percent of its rows.")
         .changing(facts, &together(tables.iter().take(MAX_STATEMENTS).map(later)));
     let finding = Finding::about(FindingKind::TooFrequent, Severity::Notice, &symptom, &tables)
+        .stating(Figure::Vacuums, vacuums.count as f64)
         .because(format!(
-            "It is due at only {} dead tuples, and a vacuum reads every index whole however few there are.",
-            number(worst.threshold.unwrap_or(0.0).round())
+            "It is due at only {}, and a vacuum reads every index whole however few there are.",
+            trigger(worst)
         ))
-        .shown_by(
-            vacuums
-                .busy_share
-                .map(|share| format!("It is being vacuumed for {} of the time.", percent(share.min(1.0)))),
-        )
+        .shown_by(duty(worst))
         .shown_by(wal_share.map(|share| {
             format!("Such vacuums write {} of WAL, {} of the server's.", bytes(wal_bytes), percent(share))
         }));

@@ -6,7 +6,6 @@ use crate::cause::{self, Cause};
 use crate::facts::{Facts, Source, Table};
 use crate::finding::{Finding, FindingKind, Severity};
 use crate::remedy::Remedy;
-use crate::wording::{against_threshold, last_autovacuum, peak_of, severity_of_pile};
 use crate::{queries, statements};
 
 const KIND: FindingKind = FindingKind::Unexplained;
@@ -22,15 +21,12 @@ pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
 }
 
 fn overdue(facts: &Facts<'_>) -> Option<Finding> {
-    let tables = cause::tables(facts, Cause::Unreached);
-    let worst = tables.first().filter(|_| facts.source == Source::Look)?;
+    let finding = Finding::of_unreached(KIND, facts).filter(|_| facts.source == Source::Look)?;
+    let vacuum = statements::vacuum(cause::tables(facts, Cause::Unreached)[0], facts.major());
     let remedy = Remedy::new("Give vacsim diagnose the server's log too, and vacuum the table by hand.");
-    Some(
-        Finding::about(KIND, severity_of_pile(&tables), &format!("{}, and no vacuum has cleared them", peak_of(facts, worst)), &tables)
-            .because("A worker is free and nothing holds the horizon now. Its vacuums may fail or be cancelled, or a holder may come and go.")
-            .shown_by(against_threshold(worst).into_iter().chain(last_autovacuum(worst)))
-            .mended_by(facts, remedy.running([statements::vacuum(worst, facts.major())])),
-    )
+    let cause = "A worker is free and nothing holds the horizon now. Its vacuums may fail or be cancelled, or a holder \
+                 may come and go.";
+    Some(finding.because(cause).mended_by(facts, remedy.running([vacuum])))
 }
 
 /// Another finding on the same table rests on the same scenario, so no table is passed over for having one.
@@ -47,16 +43,14 @@ fn not_reproduced(facts: &Facts<'_>) -> Option<Finding> {
         narrowing.unwrap_or_default()
     );
     let line = |table: &&Table| format!("{}: {}", table.label, miss(table).unwrap_or_default());
+    let symptom = format!("The scenario does not reproduce what was seen of {}", worst.label);
     Some(
-        Finding::about(
-            KIND,
-            Severity::Notice,
-            &format!("The scenario does not reproduce what was seen of {}", worst.label),
-            &tables,
-        )
-        .because("The application does something that the statistics did not show, so this forecast may be far off.")
-        .shown_by(tables.iter().take(LISTED_TABLES).map(line))
-        .mended_by(facts, Remedy::new(remedy)),
+        Finding::about(KIND, Severity::Notice, &symptom, &tables)
+            .because(
+                "The application does something that the statistics did not show, so this forecast may be far off.",
+            )
+            .shown_by(tables.iter().take(LISTED_TABLES).map(line))
+            .mended_by(facts, Remedy::new(remedy)),
     )
 }
 

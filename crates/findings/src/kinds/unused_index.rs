@@ -1,12 +1,13 @@
 //! A large index that no query reads.
 
-use vacsim_pg::human::{duration, pages};
+use vacsim_pg::human::{bytes, duration};
+use vacsim_pg::page::PAGE_BYTES;
 
 use crate::facts::{Facts, Index, IndexUse};
-use crate::finding::{Finding, FindingKind, Severity};
+use crate::finding::{Figure, Finding, FindingKind, Severity};
 use crate::remedy::{MAX_STATEMENTS, Remedy};
 use crate::statements;
-use crate::wording::{also_affected, distinct_labels};
+use crate::wording::also_affected;
 
 /// An index that is smaller (32 MB) costs too little to mention.
 const LARGE_INDEX_PAGES: f64 = 4096.0;
@@ -52,12 +53,14 @@ pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
         ),
     };
     let names: Vec<_> = found.iter().map(|(_, index)| &index.name).collect();
-    let (name, size) = (&index.name, pages(size(index) as u64));
-    let symptom = format!("The index {name} of {} has {size} and {state}{}", table.label, also_affected(&names));
-    let mut finding = Finding::new(FindingKind::UnusedIndex, Severity::Notice, symptom)
+    let (name, size) = (&index.name, size(index) * f64::from(PAGE_BYTES));
+    let symptom =
+        format!("The index {name} of {} has {} and {state}{}", table.label, bytes(size), also_affected(&names));
+    let finding = Finding::new(FindingKind::UnusedIndex, Severity::Notice, symptom)
+        .on(found.iter().map(|(table, _)| *table))
+        .stating(Figure::Bytes, size)
         .because("Every vacuum that removes rows reads it whole, and an update of its columns cannot be HOT.")
         .shown_by([evidence]);
-    finding.tables = distinct_labels(found.iter().map(|(table, _)| *table));
     let droppable = found.iter().filter(|(_, index)| !index.is_needed).take(MAX_STATEMENTS);
     let drops = droppable.map(|(table, index)| statements::drop_index(&table.name, &index.name));
     vec![finding.mended_by(facts, Remedy::new(remedy).running(drops))]

@@ -3,7 +3,7 @@
 use vacsim_pg::human::counted;
 
 use crate::facts::Facts;
-use crate::finding::{Finding, FindingKind, Severity};
+use crate::finding::{Figure, Finding, FindingKind, Severity};
 use crate::remedy::{MAX_STATEMENTS, Remedy};
 use crate::{queries, statements};
 
@@ -52,6 +52,7 @@ fn errors(facts: &Facts<'_>) -> Option<Finding> {
     let severity = if worst.count > 1 { Severity::Critical } else { Severity::Warning };
     Some(
         Finding::about(FindingKind::VacuumFailing, severity, &symptom, &tables)
+            .stating(Figure::Vacuums, worst.count as f64)
             .because(format!("The error is: {}", worst.message))
             .shown_by(["While it fails, the database's XID age keeps rising towards wraparound.".to_owned()])
             .leading_to(worst.count > 1, &[FindingKind::Wraparound])

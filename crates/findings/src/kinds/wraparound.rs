@@ -5,7 +5,7 @@ use vacsim_pg::Setting;
 use vacsim_pg::human::{duration, number};
 
 use crate::facts::{Facts, Refusal, Source, Table};
-use crate::finding::{Finding, FindingKind};
+use crate::finding::{Figure, Finding, FindingKind};
 use crate::remedy::{Remedy, together};
 use crate::wording::{also_affected, of_the_way, onset, wait_and_length};
 use crate::{holders, limits, queries, runbook};
@@ -38,6 +38,7 @@ pub(super) fn find(facts: &Facts<'_>) -> Vec<Finding> {
         .first()
         .map(|first| format!("The failsafe was tripped on {first}{}", also_affected(&facts.failsafes)));
     let finding = Finding::about(FindingKind::Wraparound, severity, &symptom(facts, &tables), &tables)
+        .stating(Figure::XidAge, facts.xids.age)
         .because(cause)
         .shown_by(rate.into_iter().chain(facts.xids.evidence.clone()).chain(failsafe));
     vec![finding.mended_by(facts, remedy)]

@@ -10,7 +10,7 @@ const MAX_TABLES: usize = 100;
 const MAX_MESSAGE_CHARS: usize = 200;
 
 /// What a server complained of.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Alarms {
     /// Vacuums that ended with an error, by table. A cancellation by a lock request is not one.
@@ -32,7 +32,7 @@ pub struct Alarms {
 }
 
 /// An error that recurs.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Failure {
     /// The table's database, if the log names it.
@@ -48,7 +48,7 @@ pub struct Failure {
 }
 
 /// The warnings that a counter is about to wrap around.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Countdown {
     /// The database that must be vacuumed, if the log names it.

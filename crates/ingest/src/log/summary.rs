@@ -20,7 +20,7 @@ const OTHER_TABLES: &str = "(other tables)";
 const UNREAD_EXAMPLES: usize = 5;
 
 /// What a log holds.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Summary {
     /// Lines in all files.
@@ -74,7 +74,7 @@ pub struct Summary {
 }
 
 /// An entry that could not be read.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Unread {
     /// The file.
@@ -92,7 +92,7 @@ impl std::fmt::Display for Unread {
 }
 
 /// The vacuums of one table.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct TableSummary {
     /// Its database, if the entries name it.

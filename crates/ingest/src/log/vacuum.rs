@@ -9,7 +9,7 @@ use super::limit::Limit;
 macro_rules! logged_vacuum {
     ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
         /// One completed vacuum. A figure that its entry does not state is `None`, and is left out of JSON.
-        #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
         #[non_exhaustive]
         pub struct LoggedVacuum {
             /// `schema.name`.
@@ -101,7 +101,7 @@ logged_vacuum! {
 }
 
 /// What a vacuum found in one index.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct LoggedIndex {
     /// The index.

@@ -10,17 +10,21 @@ use vacsim_pg::{Configurable, Major, Setting, Value};
 use super::value;
 
 /// What some files set.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct SettingsFile {
     /// `autovacuum*`, `vacuum_*`, `log_autovacuum_min_duration`, `maintenance_work_mem`, `shared_buffers` and
     /// `track_counts`.
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     pub settings: BTreeMap<&'static str, Entry>,
     /// The other settings that vacsim models.
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     pub other: BTreeMap<&'static str, Entry>,
     /// Settings given as a formula or a variable, which only the server can work out.
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     pub unresolved: BTreeMap<&'static str, Entry>,
     /// The version that the files state.
+    #[schemars(with = "Option<u8>")]
     pub postgres: Option<Major>,
     /// What was passed over, and why.
     pub notes: Vec<String>,

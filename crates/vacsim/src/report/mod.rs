@@ -1,12 +1,16 @@
 //! The result of a simulation, as plain data. Figures are real-size, whatever the sampling.
 
+mod name;
 mod table;
+
+use std::collections::HashMap;
 
 use serde::Serialize;
 use vacsim_pg::Major;
 
 use crate::scenario::Action;
 
+pub use name::RelationName;
 pub use table::{
     Firsts, IndexSize, Range, Sampling, SamplingError, Span, StatementCost, TableRange, TableReport, TableSeries,
     VacuumTotals,
@@ -15,9 +19,11 @@ pub use vacsim_vacuum::{Cause, IndexVacuum, PhaseTimes, TimeSplit, VacuumReport}
 
 /// Everything that a run found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Report {
     /// The version simulated.
+    #[cfg_attr(feature = "schema", schemars(with = "u8"))]
     pub postgres: Major,
     /// The seed of its random streams.
     pub seed: u64,
@@ -55,8 +61,18 @@ pub struct Report {
     pub warnings: Vec<Warning>,
 }
 
+impl Report {
+    /// The listed vacuums of each table, parallel to `tables`.
+    pub fn vacuums_by_table(&self) -> Vec<Vec<&VacuumReport>> {
+        let mut listed = HashMap::<_, Vec<_>>::new();
+        self.vacuums.iter().for_each(|it| listed.entry((&it.database, &it.table)).or_default().push(it));
+        self.tables.iter().map(|it| listed.get(&(&it.database, &it.table)).cloned().unwrap_or_default()).collect()
+    }
+}
+
 /// A vacuum to prevent wraparound, which gives way to no lock request.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ForcedVacuum {
     /// The table's database.
@@ -75,6 +91,7 @@ pub struct ForcedVacuum {
 
 /// The use of autovacuum's workers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Workers {
     /// Workers allowed at the end.
@@ -87,6 +104,7 @@ pub struct Workers {
 
 /// The cluster's oldest XID against PostgreSQL's limits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Wraparound {
     /// Transaction IDs used a second, on average.
@@ -121,6 +139,7 @@ pub struct Wraparound {
 
 /// A step that held the horizon back.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Hold {
     /// Its position among the scenario's steps.
@@ -145,6 +164,7 @@ pub struct Hold {
 
 /// One VACUUM FULL, REPACK or REINDEX of a table with its TOAST table.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Rewrite {
     /// Its position among the scenario's steps.
@@ -171,6 +191,7 @@ pub struct Rewrite {
 
 /// A wait for a table's lock.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Stall {
     /// The table's database.
@@ -193,6 +214,7 @@ pub struct Stall {
 
 /// Who waited for whom.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum StallKind {
@@ -211,6 +233,7 @@ pub enum StallKind {
 
 /// I/O of the whole server, by who did it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct IoTotals {
     /// Read into shared buffers by vacuum and ANALYZE.
@@ -239,6 +262,7 @@ pub struct IoTotals {
 
 /// The server over time. Rates are means since the sample before.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Series {
     /// The sample times, evenly spaced but for the last.
@@ -272,6 +296,7 @@ impl Series {
 
 /// A caution about the result.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Warning {
     /// What it is about.
@@ -282,6 +307,7 @@ pub struct Warning {
 
 /// What a warning is about.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum WarningKind {

@@ -6,6 +6,7 @@ use super::{PhaseTimes, TimeSplit};
 
 /// A table, partition or TOAST table over the whole run. Plain figures are those at the end.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TableReport {
     /// Its database.
@@ -112,6 +113,7 @@ pub struct TableReport {
 
 /// The ranges of a table's main figures, over the scenarios that fit its statistics.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TableRange {
     /// Of autovacuums that ran to their end.
@@ -140,6 +142,7 @@ pub struct TableRange {
 
 /// The ends between which a figure is expected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Range {
     /// The lower end.
     pub low: f64,
@@ -158,6 +161,7 @@ impl TableReport {
 /// The buffers that one call of a statement touches in a table and its indexes, as `pg_stat_statements` counts hits and
 /// reads.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct StatementCost {
     /// What it does, in a few words.
@@ -203,6 +207,7 @@ pub struct Span {
 
 /// The size of one index.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct IndexSize {
     /// The index.
@@ -217,6 +222,7 @@ pub struct IndexSize {
 
 /// Sums over the vacuums of a table that ran to their end, manual ones included.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct VacuumTotals {
     /// All of them.
@@ -265,6 +271,7 @@ pub struct VacuumTotals {
 
 /// How a table was simulated. Scale 1 with nothing skipped is the exact engine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Sampling {
     /// Real pages that one simulated page stood for, at the most.
@@ -282,6 +289,7 @@ pub struct Sampling {
 /// The error of a sampled table's figures, as shares of them: 0.1 is 10% either way. About nine in ten of the exact
 /// engine's figures lie within it. It is 0 in an exact run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SamplingError {
     /// Of the mean of `n_dead_tup`.
@@ -300,6 +308,7 @@ pub struct SamplingError {
 
 /// A table's state over time, parallel to [`Series::time_s`](super::Series::time_s).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TableSeries {
     /// `n_dead_tup`.

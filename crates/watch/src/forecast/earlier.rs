@@ -1,6 +1,6 @@
 //! Forecasts whose time has passed, each beside what came.
 
-use vacsim_advisor::tolerance::Figure;
+use vacsim::scenario::Figure;
 use vacsim_diagnose::watched::Miss;
 use vacsim_ingest::statistics::Statistics;
 

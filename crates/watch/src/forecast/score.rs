@@ -1,7 +1,7 @@
 //! Holding a forecast against what the server then did.
 
 use serde::{Deserialize, Serialize};
-use vacsim_advisor::tolerance::Figure;
+use vacsim::scenario::Figure;
 use vacsim_diagnose::watched::{Event, EventKind, Miss};
 use vacsim_ingest::statistics::Statistics;
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use vacsim::Scenario;
-use vacsim::report::TableReport;
+use vacsim::report::{RelationName, TableReport};
 use vacsim::scenario::Promise;
 
 use super::course::{Course, Spread};
@@ -21,7 +21,7 @@ use gauges::{Gauge, LOG};
 const TOLERANCE: f64 = 0.25;
 
 /// What a goal's figures count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Unit {
     /// Tuples, transaction IDs or workers.
@@ -35,13 +35,15 @@ pub enum Unit {
 }
 
 /// A goal that the evidence shows. Its figures are for the time that was seen.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Goal {
     /// What is limited, in the words of `vacsim tune`.
     pub name: String,
     /// None for the whole server.
     pub table: Option<String>,
+    /// That table by its full name.
+    pub relation: Option<RelationName>,
     /// What the figures count.
     pub unit: Unit,
     /// The most allowed.
@@ -62,7 +64,7 @@ pub struct Goal {
 }
 
 /// How well a figure was observed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Precision {
     /// The evidence states it.
@@ -74,13 +76,15 @@ pub enum Precision {
 }
 
 /// A goal that the evidence does not show.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct UnobservedGoal {
     /// As in [`Goal`].
     pub name: String,
     /// Likewise.
     pub table: Option<String>,
+    /// That table by its full name.
+    pub relation: Option<RelationName>,
     /// What would show it.
     pub needs: &'static str,
 }
@@ -101,7 +105,7 @@ impl<'a> Judge<'a> {
     }
 
     /// By the name that a report gives it.
-    fn part(&self, name: &str) -> Option<Part> {
+    fn table(&self, name: &str) -> Option<&TableReport> {
         let is_named = |table: &&TableReport| {
             [
                 table.table.strip_prefix("public."),
@@ -110,8 +114,11 @@ impl<'a> Judge<'a> {
             ]
             .contains(&Some(name))
         };
-        let table = self.seeds[0].last().tables.iter().find(is_named)?;
-        Some(Part { source: table.source, is_toast: table.is_toast })
+        self.seeds[0].last().tables.iter().find(is_named)
+    }
+
+    fn part(&self, name: &str) -> Option<Part> {
+        self.table(name).map(|table| Part { source: table.source, is_toast: table.is_toast })
     }
 
     fn logged<'b>(&self, part: Part, check: &'b Check) -> Option<&'b TableCheck> {
@@ -122,6 +129,7 @@ impl<'a> Judge<'a> {
         let (mut goals, mut unobserved) = (Vec::new(), Vec::new());
         for promise in promises {
             let (name, table, limit) = (promise.name.clone(), promise.table.clone(), promise.limit);
+            let relation = table.as_ref().and_then(|name| self.table(name)).map(RelationName::from);
             let gauge = match &table {
                 Some(table) => self.part(table).and_then(|part| self.of_table(&name, part, check)),
                 None => self.of_server(promise, check),
@@ -130,7 +138,7 @@ impl<'a> Judge<'a> {
                 let needs = gauge
                     .and_then(|gauge| gauge.observed.err())
                     .unwrap_or("a table or a figure that this time does not have");
-                unobserved.push(UnobservedGoal { name, table, needs });
+                unobserved.push(UnobservedGoal { name, table, relation, needs });
                 continue;
             };
             let promised = Spread::of_all(self.seeds.iter().map(&predicted));
@@ -140,13 +148,14 @@ impl<'a> Judge<'a> {
                 limit
             };
             if precision == Precision::AtMost && observed > allowed {
-                unobserved.push(UnobservedGoal { name, table, needs: LOG });
+                unobserved.push(UnobservedGoal { name, table, relation, needs: LOG });
                 continue;
             }
             let (without_change, is_setting) = (predicted(self.unchanged).value, name.contains("workers"));
             goals.push(Goal {
                 name,
                 table,
+                relation,
                 unit,
                 limit,
                 without_change,

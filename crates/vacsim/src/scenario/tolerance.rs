@@ -1,23 +1,9 @@
-//! The figures by which a forecast is judged, and how far each may be off.
+//! How far each figure of a forecast may be off, and still count as right.
 
-/// A figure of one table over some time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Figure {
-    /// Autovacuums that ended.
-    Autovacuums,
-    /// The mean of `n_dead_tup`.
-    DeadTuples,
-    /// The share of the updates that were HOT.
-    HotShare,
-    /// Pages that the heap gained.
-    HeapGrowth,
-    /// Pages that its indexes gained.
-    IndexGrowth,
-    /// Buffer hits and reads of its vacuums, which only a log shows.
-    BufferAccesses,
-}
+use super::doubt::Figure;
 
 /// A forecast may be off by a share of the real figure, plus an amount.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Allowance {
     /// The share.
     pub share: f64,
@@ -26,16 +12,6 @@ pub struct Allowance {
 }
 
 impl Figure {
-    /// In the order in which they are listed.
-    pub const ALL: [Self; 6] = [
-        Self::Autovacuums,
-        Self::DeadTuples,
-        Self::HotShare,
-        Self::HeapGrowth,
-        Self::IndexGrowth,
-        Self::BufferAccesses,
-    ];
-
     /// Its name in a table.
     pub fn label(self) -> &'static str {
         match self {
