@@ -3,7 +3,14 @@
 //! An extent is cut in two wherever something reaches only a part of it. The most similar neighbours are then joined
 //! again, so the cost of a step does not grow with the file.
 
-use crate::rows::{Pick, Rows};
+use crate::Action;
+use crate::chance::ratio;
+use crate::rows::{Ids, Pick, Rows};
+use crate::step::Step;
+
+/// The end of a sweep is looked for in so many rounds, until it has no more than this share of its rows too many.
+const SWEEP_ROUNDS: u32 = 8;
+const SWEEP_TOLERANCE: f64 = 1e-3;
 
 /// Neighbours are joined if that is a smaller error than this, even if there is room for both.
 const ALIKE: f64 = 5e-4;
@@ -51,6 +58,53 @@ pub(crate) fn cut<E: Extent>(extents: &mut Vec<E>, at: usize, share: f64) -> boo
         extents.insert(at, front);
     }
     is_worthwhile
+}
+
+/// Has each pick meet as many rows here as it does in the table, and if the rows `lie_in_order` cuts the extents where
+/// it begins and ends. Merged cohorts have only roughly the ids that they say.
+pub(crate) fn fit_picks<'a, E: Extent>(
+    extents: &mut Vec<E>,
+    picks: impl Iterator<Item = &'a Pick>,
+    lie_in_order: bool,
+    step: &Step<'_>,
+) -> Vec<Pick> {
+    let mut picks: Vec<Pick> = picks.copied().collect();
+    if !step.design.ids_matter && step.seconds > 0.0 {
+        return picks;
+    }
+    let met = |extents: &[E], pick: &Pick| extents.iter().map(|extent| extent.rows().meetings(pick)).sum::<f64>();
+    let (is_delete, per_row) = (|pick: &Pick| step.effect(pick).action == Action::Delete, step.design.tuples_per_row);
+    for pick in picks.iter_mut().filter(|pick| pick.is_sweep && is_delete(pick)) {
+        pick.ids.high = end_of_sweep(pick, pick.rows * per_row, step.last_id, |pick| met(extents, pick));
+    }
+    if lie_in_order {
+        cut_at_picks(extents, picks.iter());
+    }
+    for pick in &mut picks {
+        let factor = ratio(pick.rows * per_row, met(extents, pick));
+        let most = if is_delete(pick) { 1.0 } else { f64::INFINITY };
+        pick.times = pick.times.map(|times| (times * factor).min(most));
+    }
+    picks
+}
+
+/// The id at which a sweep has met the `wanted` rows, or a few more.
+fn end_of_sweep(pick: &Pick, wanted: f64, last_id: f64, met: impl Fn(&Pick) -> f64) -> f64 {
+    let excess_at = |high: f64| (high, met(&Pick { ids: Ids::new(pick.ids.low, high), ..*pick }) - wanted);
+    let (own, tolerance) = (excess_at(pick.ids.high), SWEEP_TOLERANCE * wanted);
+    if (-1e-6 * wanted..=tolerance).contains(&own.1) {
+        return own.0;
+    }
+    let (mut short, mut long) = if own.1 < 0.0 { (own, excess_at(last_id)) } else { ((pick.ids.low, -wanted), own) };
+    for _ in 0..SWEEP_ROUNDS {
+        if long.1 <= tolerance {
+            break;
+        }
+        let share = ((tolerance / 2.0 - short.1) / (long.1 - short.1)).clamp(0.02, 0.98);
+        let next = excess_at(short.0 + share * (long.0 - short.0));
+        *if next.1 < 0.0 { &mut short } else { &mut long } = next;
+    }
+    long.0
 }
 
 /// Cuts the extents where a pick begins or ends among rows that lie in order.

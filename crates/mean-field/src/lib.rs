@@ -15,12 +15,14 @@
 //! | `recency`, `pool` | Which pages are in shared buffers |
 //! | `last_change` | Which of them are dirty, and which need an image in WAL |
 //! | `vacuum` | The work of one vacuum, as a ledger that the scheduler turns into time |
-//! | `timeline`, `repeats` | How far ahead the state has been worked out, and which cycles need not be again |
+//! | `timeline` | How far ahead the state has been worked out |
+//! | `repeats`, `episodes` | Which cycles, and which stretches of disturbed ones, need not be worked out again |
 
 mod amounts;
 mod chance;
 mod design;
 mod effect;
+mod episodes;
 mod extents;
 mod heap;
 mod index;

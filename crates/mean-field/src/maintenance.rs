@@ -8,10 +8,12 @@ use vacsim_relation::{Class, Counts};
 use vacsim_vacuum::rules::{analyze_catalog_hits, estimate_reltuples, sample_rows};
 use vacsim_vacuum::{Ledger, Phase, Request, Server, VacuumReport};
 
+use crate::episodes::PastVacuum;
 use crate::last_change::Hinting;
-use crate::reading::Reading;
+use crate::reading::{Reading, Totals};
 use crate::repeats::{Likeness, Recorded, Repeats, Sizes, wait_class};
 use crate::scan::Workplace;
+use crate::state::Repeated;
 use crate::step::without_wal;
 use crate::vacuum::Begun;
 use crate::{MeanField, Surroundings};
@@ -32,8 +34,8 @@ pub(crate) struct Maintenance {
     /// The sizes at the timeline's origin, if that is the end of a vacuum.
     cycle: Option<Sizes>,
     running: Option<Running>,
-    /// Seconds of the cycles that have been repeated since the origin was last moved.
-    repeated_s: f64,
+    /// The cycles that have been repeated since the origin was last moved.
+    repeated: Repeated,
     /// The latest vacuum, if it achieved nothing; and when the last of those that repeated it began.
     futile: Option<Futile>,
     futile_repeated_at: Option<SimTime>,
@@ -46,7 +48,9 @@ pub(crate) struct Maintenance {
     /// The dead tuples that the last vacuum removed beyond those of the flow which stands for batches.
     removed_ahead: f64,
     placed_vacuums: u32,
+    /// When the last vacuum began, and the time from the one before.
     vacuum_began_at: SimTime,
+    last_cycle: SimTime,
     dead_as_analyze_began: f64,
     /// Summed over the vacuums since `relfrozenxid` last advanced. It does so again once that is as likely as not.
     advancing_chances: f64,
@@ -90,14 +94,27 @@ impl Maintenance {
         }
     }
 
-    pub(crate) fn take_repeated(&mut self) -> f64 {
+    /// The length of the last cycle, or of the present one if that is longer.
+    pub(crate) fn cycle_s(&self, now: SimTime) -> f64 {
+        self.last_cycle.max(now - self.vacuum_began_at).as_secs_f64()
+    }
+
+    pub(crate) fn is_vacuuming(&self) -> bool {
+        self.running.is_some()
+    }
+
+    pub(crate) fn note_repeated(&mut self, seconds: f64, done: &Totals) {
+        self.repeated += Repeated { seconds, inserts: done.writes.inserts - done.writes.reinserts };
+    }
+
+    pub(crate) fn take_repeated(&mut self) -> Repeated {
         self.analyzes.clear();
-        std::mem::take(&mut self.repeated_s)
+        std::mem::take(&mut self.repeated)
     }
 }
 
 impl MeanField {
-    fn sizes(&self) -> Sizes {
+    pub(crate) fn sizes(&self) -> Sizes {
         let state = self.timeline.origin();
         let Reading { live: rows, heap_pages, index_pages, dead, .. } = state.reading;
         let (tuple_bytes, last_rows) = (state.heap.mean_bytes().unwrap_or(0.0), state.heap.stragglers());
@@ -139,6 +156,13 @@ impl MeanField {
         let is_aggressive = request.is_aggressive(&self.class, server);
         let likeness = Likeness { wait_class: wait_class(wait_s), is_aggressive };
         let is_usual = request.automatic && !Request::trips_failsafe(&self.class, server);
+        let rerun = self.episodes.rerun.as_mut().filter(|rerun| is_usual && !rerun.is_overdue(now));
+        let past = rerun.and_then(|rerun| rerun.begin_vacuum(is_aggressive, now));
+        match past {
+            None if is_usual => self.end_rerun(now),
+            None => self.forget_episodes(now),
+            Some(_) => {}
+        }
         let reading = (is_usual && self.maintenance.futile.is_some()).then(|| self.reading(now));
         let maintenance = &mut self.maintenance;
         let repeated = maintenance.cycle.filter(|_| is_usual).and_then(|_| maintenance.repeats.find(likeness));
@@ -147,7 +171,9 @@ impl MeanField {
                 || reading.heap_pages > (1.0 + FUTILE_GROWTH) * futile.sizes.heap_pages;
             (futile.oldest_xmin, futile.is_aggressive) == (oldest_xmin, is_aggressive) && !has_grown
         });
-        let (vacuum, kind) = if let Some(recorded) = repeated {
+        let (vacuum, kind) = if let Some(past) = past {
+            (past, Kind::Repeated(1.0))
+        } else if let Some(recorded) = repeated {
             (recorded.vacuum.clone(), Kind::Repeated(wait_s / recorded.wait_s.max(1e-3)))
         } else if let Some((futile, reading)) = futile {
             maintenance.futile_repeated_at = Some(now);
@@ -163,7 +189,7 @@ impl MeanField {
             let begun = self
                 .timeline
                 .change(|state| state.begin_vacuum(request, &self.class, &self.design, &around, workplace, hinting));
-            self.timeline.pause(BRIEF_SHARE * self.timeline.origin().last_wait_s);
+            self.timeline.pause(Some(BRIEF_SHARE * self.timeline.origin().last_wait_s));
             (Arc::new(begun), Kind::WorkedOut(cycle.filter(|_| is_usual && around.held_at.is_none())))
         };
         let (ledger, relminmxid) = (self.place(&vacuum, server, now), request.multixact_cutoff(server));
@@ -176,6 +202,7 @@ impl MeanField {
     fn place(&mut self, vacuum: &Begun, server: &Server, now: SimTime) -> Arc<Ledger> {
         let (buffers, maintenance) = (&self.traffic.around.buffers, &mut self.maintenance);
         let cycle = now - std::mem::replace(&mut maintenance.vacuum_began_at, now);
+        maintenance.last_cycle = cycle;
         if 2.0 * cycle.as_secs_f64() > buffers.checkpoint_s || maintenance.placed_vacuums == PLACED_VACUUMS {
             return vacuum.ledger.clone();
         }
@@ -197,7 +224,9 @@ impl MeanField {
             self.maintenance.running.take().expect("a vacuum has begun");
         let mut reading = self.reading_if(now, !matches!(kind, Kind::WorkedOut(_)));
         self.statistics.note_dead(&reading);
+        let past = self.episodes.rerun.as_mut().and_then(|rerun| rerun.end_vacuum(now));
         let modified = match kind {
+            _ if past.is_some() => self.counts(&reading).modified,
             Kind::WorkedOut(cycle) => self.work_out_end(&mut vacuum, cycle, oldest_xmin, tripped, now, around()),
             Kind::Repeated(_) => self.end_repeat(&reading, now, server),
             Kind::Futile(_) => self.counts(&reading).modified,
@@ -215,12 +244,16 @@ impl MeanField {
             }
             Kind::WorkedOut(_) => reading = self.timeline.origin().reading,
         }
+        match past {
+            Some(past) => (reading, report.tuples_not_removable) = past,
+            None => self.done.visible_seconds += vacuum.visible_meanwhile * (now - began_at).as_secs_f64(),
+        }
         let old = self.class;
-        self.done.visible_seconds += vacuum.visible_meanwhile * (now - began_at).as_secs_f64();
         self.maintenance.advancing_chances += vacuum.advancing_chance;
         if self.maintenance.advancing_chances >= 0.5 && !matches!(kind, Kind::Futile(_)) {
             self.maintenance.advancing_chances = 0.0;
-            self.class.relfrozenxid = old.relfrozenxid.max(next_xid.before(vacuum.frozen_age).min(oldest_xmin));
+            let frozen_age = if matches!(kind, Kind::WorkedOut(_)) { vacuum.frozen_age } else { vacuum.repeated_age };
+            self.class.relfrozenxid = old.relfrozenxid.max(next_xid.before(frozen_age).min(oldest_xmin));
             self.class.relminmxid = old.relminmxid.max(relminmxid);
         }
         let live =
@@ -247,6 +280,20 @@ impl MeanField {
         report.removable_cutoff_age = oldest_xmin.age(server.transactions.next());
         report.new_relfrozenxid = self.class.relfrozenxid.printed();
         report.relfrozenxid_advance = old.relfrozenxid.age(self.class.relfrozenxid);
+        if past.is_some() {
+            self.follow_rerun(now, crate::xid_number(server.transactions.next()));
+        } else {
+            let is_futile = matches!(kind, Kind::Futile(_));
+            let (ended_at, done) = (if is_futile { now } else { self.origin_at }, self.done);
+            let past = |since: SimTime| PastVacuum {
+                began_s: (began_at - since).as_secs_f64(),
+                ended_s: (ended_at - since).as_secs_f64(),
+                vacuum: vacuum.clone(),
+                not_removable: report.tuples_not_removable,
+                reading: reading.after(&done),
+            };
+            self.note_vacuum(past, is_futile, now);
+        }
         vacuum.truncation_lock_s
     }
 
@@ -295,10 +342,12 @@ impl MeanField {
     /// Starts the same timeline again.
     fn end_repeat(&mut self, reading: &Reading, now: SimTime, server: &Server) -> f64 {
         let seconds = self.seconds_to(now);
-        self.done += self.timeline.totals(seconds, &self.design, &self.traffic);
+        self.note_way(seconds);
+        let totals = self.timeline.totals(seconds, &self.design, &self.traffic);
+        self.done += totals;
         (self.origin_at, self.origin_xid) = (now, crate::xid_number(server.transactions.next()));
         self.index_pages_seen = reading.index_pages;
-        self.maintenance.repeated_s += seconds;
+        self.maintenance.note_repeated(seconds, &totals);
         self.maintenance.repeats.count_repeat();
         self.counts(reading).modified
     }
@@ -323,7 +372,22 @@ impl MeanField {
         around: impl FnOnce() -> Surroundings,
     ) -> Arc<Ledger> {
         self.maintenance.dead_as_analyze_began = self.reading(now).dead;
-        let (seconds, hinted_at) = (self.seconds_to(now), std::mem::replace(&mut self.maintenance.hinted_at, now));
+        if let Some(ledger) = self.episodes.rerun.as_mut().and_then(|rerun| rerun.next_analyze()) {
+            self.maintenance.hinted_at = now;
+            return ledger;
+        }
+        let ledger = self.price_analyze(workplace, now, around);
+        self.episodes.recording().into_iter().for_each(|episode| episode.analyzes.push(ledger.clone()));
+        ledger
+    }
+
+    fn price_analyze(
+        &mut self,
+        workplace: Workplace<'_>,
+        now: SimTime,
+        around: impl FnOnce() -> Surroundings,
+    ) -> Arc<Ledger> {
+        let (seconds, hinted_at) = (self.timeline_s(now), std::mem::replace(&mut self.maintenance.hinted_at, now));
         let (point, state) = self.timeline.nearest(seconds);
         let share = (sample_rows(workplace.server) / state.reading.heap_pages.max(1.0)).min(1.0);
         self.maintenance.hinting = Some(Hinting { ago_s: 0.0, interval_s: (now - hinted_at).as_secs_f64(), share });
@@ -338,12 +402,15 @@ impl MeanField {
         scan.meter.hits += analyze_catalog_hits(columns);
         scan.meter.tuple_work_ns +=
             state.reading.live.min(sample_rows(server)) * columns * scan.costs().sample_value_ns;
-        let has_pending = self.timeline.front().indexes.iter().any(|index| index.has_pending());
+        let has_pending =
+            self.episodes.rerun.is_none() && self.timeline.front().indexes.iter().any(|index| index.has_pending());
         if has_pending {
+            let every_s = (now - hinted_at).as_secs_f64();
             self.catch_up(now);
             self.advance(now, around());
             self.maintenance.cycle = None;
             self.timeline.change(|state| state.indexes.iter_mut().for_each(|index| index.after_analyze(&mut scan)));
+            self.note_period(every_s, now);
         }
         let (meter, points) = scan.finish();
         let mut ledger = Ledger::default();
@@ -366,7 +433,7 @@ impl MeanField {
         self.update_class(reading.heap_pages.round(), reading.live.round(), &reading);
         let mut dead = at_first + (reading.dead - at_first) * self.timeline.front().heap.place_of_writes();
         if let Some(around) = around {
-            self.meet(now, around);
+            self.meet_again(Some(0.0), now, around);
             reading = self.reading(now);
             // Pruning takes no more off the counter than there is on it.
             dead = dead.max(reading.prunable);

@@ -6,6 +6,7 @@ use vacsim_relation::{Class, Contents, Counts};
 
 use crate::chance::{MOST_DEVIATIONS, deviations};
 use crate::design::{Description, Design};
+use crate::episodes::Episodes;
 use crate::maintenance::Maintenance;
 use crate::population::{Blurred, Population};
 use crate::reading::{Reading, Totals};
@@ -17,6 +18,8 @@ use crate::{Action, Buffers, Choice, PageDemand, Statement, Surroundings, xid_nu
 
 /// Two times differ if the shorter is less than this share of the longer.
 const OUTLIVED_RATIO: f64 = 0.6;
+/// Shared buffers that keep a page for so many cycles and checkpoints might as well keep it for ever.
+const REMEMBERED_CYCLES: f64 = 4.0;
 
 /// A table or its TOAST table, as the distribution of its pages.
 #[derive(Clone, Debug)]
@@ -33,6 +36,7 @@ pub struct MeanField {
     pub(crate) done: Totals,
     pub(crate) statistics: Statistics,
     pub(crate) maintenance: Maintenance,
+    pub(crate) episodes: Episodes,
     /// The most pages that its indexes have been seen with. A file never shrinks.
     pub(crate) index_pages_seen: f64,
     /// The batches that its timeline has as a flow. Its statistics follow them one by one.
@@ -79,6 +83,7 @@ impl MeanField {
                 done: Totals::default(),
                 statistics: Statistics::default(),
                 maintenance: Maintenance::default(),
+                episodes: Episodes::default(),
                 index_pages_seen: 0.0,
                 blurred: Vec::new(),
             }
@@ -96,13 +101,21 @@ impl MeanField {
     /// How it stands at a time that is not before its last change.
     #[inline]
     pub fn reading(&mut self, now: SimTime) -> Reading {
-        let reading = self.timeline.reading(self.seconds_to(now), &self.design, &self.traffic);
+        if self.episodes.rerun.as_ref().is_some_and(|rerun| rerun.is_overdue(now)) {
+            self.end_rerun(now);
+        }
+        let reading = match &self.episodes.rerun {
+            Some(rerun) => rerun.reading(now),
+            None => self.timeline.reading(self.seconds_to(now), &self.design, &self.traffic),
+        };
         Reading { index_pages: reading.index_pages.max(self.index_pages_seen), ..reading }
     }
 
     /// What its statements have done by then.
     pub fn totals(&mut self, now: SimTime) -> Totals {
-        let mut totals = self.timeline.totals(self.seconds_to(now), &self.design, &self.traffic);
+        let mut totals = self
+            .rerun_totals(now)
+            .unwrap_or_else(|| self.timeline.totals(self.seconds_to(now), &self.design, &self.traffic));
         totals += self.done;
         totals.dead_seconds += self.statistics.offset_seconds(now);
         totals
@@ -117,9 +130,12 @@ impl MeanField {
     /// By how much the dead tuples are off their mean at the time of a reading.
     ///
     /// Whether a table is due at one look or the next is a matter of chance. So each naptime takes the next of a
-    /// sequence of deviations that covers their distribution evenly.
+    /// sequence of deviations that covers their distribution evenly. In a rerun, chance has decided already.
     #[inline]
     pub fn dead_deviation(&self, reading: &Reading, now: SimTime) -> f64 {
+        if let Some(rerun) = &self.episodes.rerun {
+            return if rerun.is_due(now) { f64::INFINITY } else { f64::NEG_INFINITY };
+        }
         let naptimes = (now.as_secs_f64() / self.traffic.around.naptime_s + 0.25) as u64;
         deviations(naptimes, reading.prunable_pages.max(reading.dead - reading.prunable)) * reading.dead_variance.sqrt()
             + self.lead_of_batches(now)
@@ -139,11 +155,17 @@ impl MeanField {
     /// The highest `n_dead_tup` since this was last called.
     pub fn take_dead_peak(&mut self, now: SimTime) -> f64 {
         let reading = self.reading(now);
-        self.statistics.take_dead_peak(&reading)
+        self.statistics
+            .take_dead_peak(&reading)
+            .max(self.episodes.rerun.as_ref().map_or(0.0, |rerun| rerun.dead_peak()))
     }
 
     /// The time before which no counter passes its limit, unless it is changed. The live rows have none.
     pub fn quiet_until(&mut self, limits: Counts, now: SimTime) -> SimTime {
+        if self.episodes.rerun.is_some() {
+            let found = self.above_in_rerun(Counts { dead: f64::INFINITY, ..limits }, now);
+            return found.map_or(now, |(Ok(time) | Err(time))| time);
+        }
         let (seconds, most_lead) = (self.seconds_to(now), self.blurred.iter().map(|batches| batches.tuples / 2.0));
         let limits = Counts { dead: limits.dead - most_lead.sum::<f64>(), ..limits };
         let points = self.timeline.points_from(seconds, &self.design, &self.traffic);
@@ -154,14 +176,30 @@ impl MeanField {
 
     /// When a counter passed its limit, as far back as the last change and not before `since`.
     pub fn above_since(&self, limits: Counts, since: SimTime) -> Option<SimTime> {
+        if let Some(found) = self.above_in_rerun(limits, since) {
+            return found.ok();
+        }
         let seconds = self.statistics.first_above(limits, 0.0, self.timeline.points(), self.seconds_to(since))?;
         Some(self.origin_at + SimTime::from_secs_f64(seconds))
+    }
+
+    /// In a rerun, when a counter passes its limit, or else how far that has been looked for.
+    fn above_in_rerun(&self, limits: Counts, from: SimTime) -> Option<Result<SimTime, SimTime>> {
+        Some(self.episodes.rerun.as_ref()?.first(from, |points, lacking, from_s| {
+            let lacking = Counts { inserted: lacking.inserted, modified: lacking.modified, ..Counts::default() };
+            self.statistics.first_above(limits - lacking, 0.0, points, from_s)
+        }))
+    }
+
+    /// How far along its timeline it is. In a rerun, that stays at its origin.
+    pub(crate) fn timeline_s(&self, now: SimTime) -> f64 {
+        if self.episodes.rerun.is_some() { 0.0 } else { self.seconds_to(now) }
     }
 
     /// The pages of each index, as it is and after REINDEX on a heap of so many pages.
     pub fn index_sizes(&mut self, now: SimTime, heap_pages: f64) -> Vec<(f64, f64)> {
         let (pages, live) =
-            (self.timeline.index_pages(self.seconds_to(now), &self.design, &self.traffic), self.reading(now).live);
+            (self.timeline.index_pages(self.timeline_s(now), &self.design, &self.traffic), self.reading(now).live);
         let state = self.timeline.front();
         let packed = |(at, given): (usize, &vacsim_relation::Index)| {
             state.indexes[at].packed_pages(given, live, state.reading.live, heap_pages)
@@ -196,11 +234,14 @@ impl MeanField {
     }
 
     /// Whether shared buffers or checkpoints are no longer as it takes them to be.
-    pub fn has_outlived(&self, buffers: &Buffers) -> bool {
+    pub fn has_outlived(&self, buffers: &Buffers, now: SimTime) -> bool {
         let own = &self.traffic.around.buffers;
         let differ = |a: f64, b: f64| a.min(b) < OUTLIVED_RATIO * a.max(b);
         let is_written = self.traffic.rates.iter().any(|rate| *rate > 0.0);
-        is_written && (differ(own.keeps_s, buffers.keeps_s) || differ(own.checkpoint_s, buffers.checkpoint_s))
+        let keeps_s = |buffers: &Buffers| {
+            buffers.keeps_s.min(REMEMBERED_CYCLES * self.maintenance.cycle_s(now).max(own.checkpoint_s))
+        };
+        is_written && (differ(keeps_s(own), keeps_s(buffers)) || differ(own.checkpoint_s, buffers.checkpoint_s))
     }
 
     /// Whether it takes the horizon to be held.
@@ -210,12 +251,18 @@ impl MeanField {
 
     /// The pages that it uses at present, and its bytes of WAL a second. It may have taken over from other partitions.
     pub fn demand(&mut self, is_partition: bool, now: SimTime) -> (PageDemand, f64) {
-        self.timeline.pause(f64::NEG_INFINITY);
-        let points = self.timeline.points_from(self.seconds_to(now), &self.design, &self.traffic);
-        let Some(last) = points.last().filter(|_| self.traffic.rates.iter().any(|rate| *rate > 0.0)) else {
+        if self.traffic.rates.iter().all(|rate| *rate == 0.0) {
             return Default::default();
+        }
+        let wal_bytes_per_s = match &self.episodes.rerun {
+            Some(rerun) => rerun.wal_bytes_per_s(),
+            None => {
+                self.timeline.pause(None);
+                self.timeline.points_from(self.seconds_to(now), &self.design, &self.traffic);
+                let (origin, front) = (self.timeline.origin(), self.timeline.front());
+                front.totals.meter.wal_bytes / (front.time_s - origin.time_s)
+            }
         };
-        let wal_bytes_per_s = last.totals.meter.wal_bytes / last.seconds;
         let state = self.timeline.front();
         (state.demand(is_partition.then_some(state.time_s - state.created_s)), wal_bytes_per_s)
     }
@@ -238,7 +285,8 @@ impl MeanField {
 
     /// The dead entries before the head of its queue, as far as they have been worked out.
     pub fn known_queue_walk(&self, now: SimTime) -> f64 {
-        self.timeline.known_reading(self.seconds_to(now)).map_or(0.0, |reading| reading.queue_walk)
+        let rerun = self.episodes.rerun.as_ref().map(|rerun| rerun.reading(now));
+        rerun.or_else(|| self.timeline.known_reading(self.seconds_to(now))).map_or(0.0, |reading| reading.queue_walk)
     }
 
     /// Moves the timeline's origin to the present.
@@ -248,22 +296,29 @@ impl MeanField {
             self.index_pages_seen = self.index_pages_seen.max(reading.index_pages);
         }
         let since_xid = self.timeline.origin().xid;
+        self.note_way(seconds);
         let totals = self.timeline.advance(seconds, &self.design, &self.traffic);
         self.done += totals;
         self.statistics.carry(&totals);
         let (origin_xid, repeated) = (self.origin_xid, self.maintenance.take_repeated());
         self.timeline.change(|state| {
             state.reach_xid((since_xid, origin_xid), around.xid);
-            state.age_indexes(repeated);
+            state.pass_repeated(repeated, &self.design);
             state.release(around.held_at);
             state.read(&self.design);
         });
         self.statistics.note_dead(&self.timeline.origin().reading);
         (self.origin_at, self.origin_xid, self.traffic.around) = (now, around.xid, around);
+        self.note_way(0.0);
+    }
+
+    /// Changes it in a way that does not recur.
+    pub(crate) fn change(&mut self, now: SimTime, around: Surroundings, change: impl FnOnce(&mut State, &Design)) {
+        self.disturb(None, now, around, |own| own.change_state(now, around, change));
     }
 
     /// Moves it to the present and changes it there, so that its earlier cycles are no guide.
-    pub(crate) fn change<T>(
+    fn change_state<T>(
         &mut self,
         now: SimTime,
         around: Surroundings,
@@ -289,6 +344,11 @@ impl MeanField {
         self.change(now, around, |_, _| {});
     }
 
+    /// The same, for a change that comes again after so many seconds if those are given.
+    pub fn meet_again(&mut self, every_s: Option<f64>, now: SimTime, around: Surroundings) {
+        self.disturb(every_s, now, around, |own| own.change_state(now, around, |_, _| {}));
+    }
+
     /// Sets the rows a second of each statement, and whether the stages of its life can run; true if that is a change.
     pub fn set_traffic(&mut self, rates: &[f64], lives_on: bool, now: SimTime, around: Surroundings) -> bool {
         let is_change = (rates, lives_on) != (&self.traffic.rates[..], self.traffic.lives_on);
@@ -304,9 +364,16 @@ impl MeanField {
         is_change
     }
 
-    /// Runs the statement at a position once, and returns its I/O.
-    pub fn write(&mut self, statement: usize, rows: Bulk, now: SimTime, around: Surroundings) -> Meter {
-        self.change(now, around, |state, design| {
+    /// Runs the statement at a position, and returns its I/O. It runs again after so many seconds if those are given.
+    pub fn write(
+        &mut self,
+        statement: usize,
+        rows: Bulk,
+        every_s: Option<f64>,
+        now: SimTime,
+        around: Surroundings,
+    ) -> Meter {
+        let run = |state: &mut State, design: &Design| {
             let activity = match rows {
                 Bulk::Insert(rows) => state.population.insert_at_once(design, statement, rows),
                 Bulk::Among { low, high, share } => {
@@ -314,7 +381,13 @@ impl MeanField {
                 }
             };
             state.apply(&activity, 0.0, design, &around)
-        })
+        };
+        let work = self.disturb(every_s, now, around, |own| {
+            let work = own.change_state(now, around, run);
+            own.episodes.recording().map(|episode| episode.work.insert(statement, work));
+            work
+        });
+        work.unwrap_or_else(|| self.rerun_work(statement))
     }
 
     /// Notes that a share of its pages is in shared buffers, if that is given, and that a checkpoint has written all.
@@ -351,7 +424,7 @@ impl MeanField {
 
     /// Forgets what happened before the clock started.
     pub fn start_clock(&mut self) {
-        self.done = Totals::default();
+        (self.done, self.episodes) = Default::default();
         let reading = self.timeline.origin().reading;
         self.statistics.take_dead_peak(&reading);
     }

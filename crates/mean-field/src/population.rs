@@ -13,6 +13,8 @@ use crate::{Action, Choice, Statement};
 
 /// The bands of ids in which Zipf's law is followed.
 const ZIPF_BANDS: usize = 6;
+/// Enough for the stretches of ids that deletes have thinned out differently, which must not be mixed.
+const COHORTS: usize = 10;
 /// Batches are taken as a steady flow if they come within so many naptimes, or are less than this share of the table.
 const MIN_BATCH_NAPTIMES: f64 = 5.0;
 const MIN_BATCH_SHARE: f64 = 0.005;
@@ -46,6 +48,8 @@ struct Stage {
     young_rows: f64,
     /// Infinite if it runs all the time.
     next_batch_s: f64,
+    /// The rows that had been inserted by its last batch.
+    born_by_batch: f64,
 }
 
 /// Batches that a stage stands for by running all the time.
@@ -66,7 +70,7 @@ impl Blurred {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Population {
-    pub(crate) rows: Rows,
+    pub(crate) rows: Rows<COHORTS>,
     pub(crate) last_id: f64,
     /// Rows inserted since the clock started.
     born: f64,
@@ -130,7 +134,13 @@ impl Population {
             let births = if let Due::After(age) = stage.due { Some(RecentBirths::new(age + wait, rate)) } else { None };
             let next_batch_s =
                 if is_felt { first_s + ((now_s - first_s) / every_s).ceil().max(0.0) * every_s } else { first_s };
-            population.stages.push(Stage { passed: high, births, young_rows: last_id - high, next_batch_s });
+            population.stages.push(Stage {
+                passed: high,
+                births,
+                young_rows: last_id - high,
+                next_batch_s,
+                born_by_batch: 0.0,
+            });
         }
         population
     }
@@ -162,6 +172,14 @@ impl Population {
             Some(Blurred { first_s, every_s, tuples: inserts_per_s * every_s * tuples_each })
         };
         self.stages.iter().zip(&design.stages).enumerate().filter_map(of_stage).collect()
+    }
+
+    /// The time between two of the rarest batches that it follows and the time of the next, or 0 if there are none.
+    pub(crate) fn rarest_batches(&self, design: &Design) -> (f64, f64) {
+        let followed = self.stages.iter().zip(&design.stages).filter(|(stage, _)| stage.next_batch_s.is_finite());
+        let times =
+            followed.filter_map(|(stage, (_, batches))| Some(((*batches)?.every.as_secs_f64(), stage.next_batch_s)));
+        times.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
     }
 
     pub(crate) fn next_batch_s(&self) -> f64 {
@@ -213,7 +231,7 @@ impl Population {
                 _ => self.pick_by_chance(design, effect, times, &mut activity),
             }
         }
-        self.delete(design, &activity.picks);
+        self.delete(design, &mut activity.picks);
         if lives_on {
             self.run_stages(design, end_s, false, &mut activity);
         }
@@ -238,8 +256,9 @@ impl Population {
     pub(crate) fn sweep_at_once(&mut self, design: &Design, effect: usize, ids: Ids, share: f64) -> Activity {
         let commits =
             if design.effects[effect].action == Action::Delete { design.effects[effect].commits } else { 1.0 };
-        let activity = Activity { picks: vec![self.pick(effect, ids, share * commits, true)], ..Activity::default() };
-        self.delete(design, &activity.picks);
+        let mut activity =
+            Activity { picks: vec![self.pick(effect, ids, share * commits, true)], ..Activity::default() };
+        self.delete(design, &mut activity.picks);
         activity
     }
 
@@ -259,10 +278,14 @@ impl Population {
         self.rows.add(new_rows(design, activity.born, self.committed_share));
     }
 
-    fn delete(&mut self, design: &Design, picks: &[Pick]) {
-        for pick in picks.iter().filter(|pick| design.effects[pick.effect].action == Action::Delete) {
+    fn delete(&mut self, design: &Design, picks: &mut [Pick]) {
+        for pick in picks.iter_mut().filter(|pick| design.effects[pick.effect].action == Action::Delete) {
+            // One that leaves no older row also takes those that the pages have under ids that are too low.
+            if pick.times[0] >= 1.0 && self.rows.count_among(Ids::new(0.0, pick.ids.low)) < 0.5 {
+                pick.ids.low = 0.0;
+            }
             self.rows.take(pick.ids, pick.times, |_| {});
-            self.rows = self.rows.spread();
+            self.rows.join_neighbours();
         }
     }
 
@@ -361,11 +384,16 @@ impl Population {
             };
             stage.young_rows = young;
             let runs = if runs_batches { stage.next_batch_s <= now_s } else { stage.next_batch_s.is_infinite() };
+            let earlier = activity.picks.len();
             if runs && runs_batches {
                 let every_s = batches.map_or(f64::INFINITY, |batches| batches.every.as_secs_f64());
+                // A table that grows comes to feel its batches no more.
+                let born = self.born - std::mem::replace(&mut stage.born_by_batch, self.born);
+                let is_felt =
+                    born == 0.0 || born.max(every_s * design.past_inserts_per_s) >= MIN_BATCH_SHARE * self.rows.count();
+                let every_s = if is_felt { every_s } else { f64::INFINITY };
                 stage.next_batch_s += every_s * ((now_s - stage.next_batch_s) / every_s + 1.0).floor();
             }
-            let earlier = activity.picks.len();
             if runs && given.random {
                 self.delete_at_random(effect, young, activity);
             } else if runs {
@@ -374,7 +402,7 @@ impl Population {
                 let pick = self.pick(effect, ids, share_of_rest(given, deleted), true);
                 activity.picks.extend((pick.rows > NOTHING).then_some(pick));
             }
-            self.delete(design, &activity.picks[earlier..]);
+            self.delete(design, &mut activity.picks[earlier..]);
             ahead = if given.random { ahead } else { self.stages[at].passed };
             deleted = if given.set.is_none() { given.share } else { deleted };
         }

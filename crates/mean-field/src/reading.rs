@@ -56,6 +56,11 @@ amounts! {
 }
 
 impl Reading {
+    /// The same, with the writes of an earlier time counted in.
+    pub(crate) fn after(self, done: &Totals) -> Self {
+        Self { inserted: self.inserted + done.writes.inserts, modified: self.modified + done.modified, ..self }
+    }
+
     /// The share of the heap that is all-visible. An empty one is wholly so.
     #[inline]
     pub fn visible_share(&self) -> f64 {

@@ -13,7 +13,7 @@ const ROUND: u32 = 3;
 /// The rows at the end of a half-empty heap get so many cycles to leave it, before any is repeated.
 const SHRINKING_CYCLES: u32 = 30;
 /// The share by which a size may have fallen behind through all repeats together.
-const MAX_LAG: f64 = 0.04;
+pub(crate) const MAX_LAG: f64 = 0.04;
 /// No more cycles are repeated at a stretch than so many times all before them.
 const MAX_STRETCH: u64 = 3;
 /// Waits within this ratio count as equal, and so do sizes within this share.
@@ -21,6 +21,9 @@ const WAIT_RATIO: f64 = 1.15;
 const SIZE_TOLERANCE: f64 = 0.03;
 /// A change in the number of rows counts so many times as much as one in a size.
 const ROWS_WEIGHT: f64 = 20.0;
+
+/// A change in fewer pages or rows than this counts as a share of so many.
+const SMALL_SIZE: f64 = 50.0;
 
 /// What must agree for one vacuum to stand for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,10 +51,10 @@ pub(crate) struct Sizes {
 
 /// The least and the most that some sizes have been.
 #[derive(Clone, Copy, Debug)]
-struct Bounds([(f64, f64); 5]);
+pub(crate) struct Bounds([(f64, f64); 5]);
 
 impl Bounds {
-    fn of(sizes: &Sizes) -> Self {
+    pub(crate) fn of(sizes: &Sizes) -> Self {
         Self(
             [sizes.rows, sizes.tuple_bytes, sizes.heap_pages, sizes.index_pages, sizes.last_rows]
                 .map(|size| (size, size)),
@@ -59,9 +62,9 @@ impl Bounds {
     }
 
     /// Takes other sizes in, and returns the largest share by which that has moved a bound.
-    fn widen(&mut self, sizes: &Sizes) -> f64 {
+    pub(crate) fn widen(&mut self, sizes: &Sizes) -> f64 {
         let widen = |((least, most), (size, _)): (&mut (f64, f64), (f64, f64))| {
-            let beyond = (*least - size).max(size - *most) / size.max(*least).max(1.0);
+            let beyond = (*least - size).max(size - *most) / size.max(*least).max(SMALL_SIZE);
             (*least, *most) = (least.min(size), most.max(size));
             beyond
         };

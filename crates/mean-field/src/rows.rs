@@ -208,11 +208,11 @@ impl Cohort {
     }
 }
 
-/// The live rows in one place.
+/// The live rows in one place, in fewer cohorts than `ROOM`.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Rows(ArrayVec<Cohort, { MAX_COHORTS + 1 }>);
+pub(crate) struct Rows<const ROOM: usize = { MAX_COHORTS + 1 }>(ArrayVec<Cohort, ROOM>);
 
-impl Rows {
+impl<const ROOM: usize> Rows<ROOM> {
     pub(crate) fn of(cohort: Cohort) -> Self {
         let mut rows = Self::default();
         rows.add(cohort);
@@ -300,7 +300,7 @@ impl Rows {
             return;
         }
         self.0.push(cohort);
-        if self.0.len() > MAX_COHORTS {
+        if self.0.is_full() {
             self.merge_two();
         }
     }
@@ -325,14 +325,14 @@ impl Rows {
 
     /// Takes a share of each class of heat from the rows among some ids, and hands them to `taken`.
     pub(crate) fn take(&mut self, ids: Ids, shares: ByHeat, mut taken: impl FnMut(Cohort)) {
-        let mut cut_off = ArrayVec::<Cohort, { 2 * MAX_COHORTS }>::new();
+        let mut cut_off = ArrayVec::<[Cohort; 2], ROOM>::new();
         for cohort in self.0.iter_mut().filter(|cohort| cohort.ids.share_in(ids) > 0.0) {
             let part = cohort.among(ids);
             let gone = Cohort { rows: std::array::from_fn(|heat| part.rows[heat] * shares[heat]), ..part };
             // Where few go, the rest stay nearly even and need no cohort of their own.
             if part.ids != cohort.ids && gone.count() > 0.1 * part.count() {
                 let outside = [Ids::new(cohort.ids.low, ids.low), Ids::new(ids.high, cohort.ids.high)];
-                cut_off.extend(outside.into_iter().filter(|ids| ids.count() > 0.0).map(|ids| cohort.among(ids)));
+                cut_off.push(outside.map(|ids| cohort.among(ids)));
                 *cohort = part;
             }
             let before = cohort.count();
@@ -341,7 +341,7 @@ impl Rows {
             taken(gone);
         }
         self.0.retain(|cohort| cohort.count() > NOTHING);
-        cut_off.into_iter().for_each(|cohort| self.add(cohort));
+        cut_off.iter().flatten().filter(|cohort| cohort.ids.count() > 0.0).for_each(|cohort| self.add(*cohort));
     }
 
     /// Takes the rows on the first `share` of whatever holds them.
@@ -394,14 +394,16 @@ impl Rows {
     }
 
     /// Those among some ids.
-    pub(crate) fn among(&self, ids: Ids) -> Self {
-        Self(
-            self.0
-                .iter()
-                .map(|cohort| cohort.among(ids).moved(true))
-                .filter(|cohort| cohort.count() > NOTHING)
-                .collect(),
-        )
+    pub(crate) fn among(&self, ids: Ids) -> Rows {
+        let mut rows = Rows::default();
+        self.0.iter().for_each(|cohort| rows.add(cohort.among(ids).moved(true)));
+        rows
+    }
+
+    /// Makes one cohort of those that go on from each other, wherever they lie.
+    pub(crate) fn join_neighbours(&mut self) {
+        self.0.sort_unstable_by(|a, b| a.ids.low.total_cmp(&b.ids.low));
+        std::mem::take(&mut self.0).iter().for_each(|cohort| self.add(cohort.moved(true)));
     }
 
     pub(crate) fn scaled(&self, factor: f64) -> Self {

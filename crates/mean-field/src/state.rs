@@ -3,6 +3,7 @@
 use vacsim_buffers::Meter;
 use vacsim_relation::{Contents, Writes};
 
+use crate::amounts::amounts;
 use crate::chance::ratio;
 use crate::design::Design;
 use crate::heap::Heap;
@@ -39,6 +40,15 @@ pub enum Rewrite {
     },
 }
 
+amounts! {
+    /// Cycles that stood for themselves again, while the state stayed as it was.
+    pub(crate) struct Repeated {
+        seconds: f64,
+        /// The tuples of new rows.
+        inserts: f64,
+    }
+}
+
 /// What the statements do, and the server around them.
 #[derive(Clone, Debug)]
 pub(crate) struct Traffic {
@@ -63,6 +73,8 @@ pub(crate) struct State {
     pub(crate) last_wait_s: f64,
     /// The highest id and the next XID as it began.
     pub(crate) first_birth: (f64, f64),
+    /// The ids that would have been given out in the cycles that were repeated.
+    pub(crate) repeated_ids: f64,
     pub(crate) population: Population,
     pub(crate) heap: Heap,
     pub(crate) indexes: Vec<Index>,
@@ -96,6 +108,7 @@ impl State {
             vacuumed_s: time_s,
             last_wait_s: 0.0,
             first_birth: (population.last_id, xid),
+            repeated_ids: 0.0,
             population,
             heap,
             indexes,
@@ -149,9 +162,17 @@ impl State {
         self.xid = xid;
     }
 
-    /// Lets the leaves of random keys wander as they would have in so many seconds that were not worked out.
-    pub(crate) fn age_indexes(&mut self, seconds: f64) {
+    /// Notes time that was not worked out, in which the leaves of random keys would have wandered.
+    pub(crate) fn pass_repeated(&mut self, Repeated { seconds, inserts }: Repeated, design: &Design) {
         self.indexes.iter_mut().filter(|_| seconds > 0.0).for_each(|index| index.age(seconds));
+        self.repeated_ids += inserts / design.tuples_per_row;
+    }
+
+    /// Notes that so many tuples have come and gone in a rerun, and returns the pages that its indexes have then.
+    pub(crate) fn pass_through(&mut self, tuples: f64) -> f64 {
+        self.indexes.iter_mut().for_each(|index| index.pass_through(tuples));
+        self.reading.index_pages = self.indexes.iter().map(Index::pages).sum();
+        self.reading.index_pages
     }
 
     /// Writes the indexes anew, and the heap if it is told how.
@@ -180,7 +201,7 @@ impl State {
         let rows_per_s: f64 = traffic.rates.iter().sum::<f64>() * (1 + design.stages.len()) as f64;
         let batch_s = if traffic.lives_on { self.population.next_batch_s() } else { f64::INFINITY };
         if rows_per_s == 0.0 && !has_young_rows {
-            return batch_s;
+            return if self.population.rows.count() > 0.0 { batch_s } else { f64::INFINITY };
         }
         let rows_per_s = if rows_per_s > 0.0 {
             rows_per_s
@@ -243,8 +264,16 @@ impl State {
     pub(crate) fn apply(&mut self, activity: &Activity, seconds: f64, design: &Design, around: &Surroundings) -> Meter {
         let xids = (self.xid, self.xid + around.xid_rate * seconds);
         let is_held = around.held_at.is_some() || seconds == 0.0;
-        let step =
-            Step { design, around, activity, seconds, xids, is_held, since_vacuum_s: self.time_s - self.vacuumed_s };
+        let step = Step {
+            design,
+            around,
+            activity,
+            seconds,
+            xids,
+            is_held,
+            since_vacuum_s: self.time_s - self.vacuumed_s,
+            last_id: self.population.last_id,
+        };
         self.heap.pass(seconds);
         let outcome = self.heap.apply(&step);
         let mut meter = outcome.meter;

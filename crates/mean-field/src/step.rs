@@ -21,6 +21,8 @@ pub(crate) struct Step<'a> {
     /// What dies in it cannot be pruned yet. A single statement holds its own dead tuples.
     pub(crate) is_held: bool,
     pub(crate) since_vacuum_s: f64,
+    /// The highest id that has been given out by its end.
+    pub(crate) last_id: f64,
 }
 
 impl Step<'_> {

@@ -13,7 +13,20 @@ pub(crate) struct Point {
     /// Since the change.
     pub(crate) seconds: f64,
     pub(crate) reading: Reading,
-    pub(crate) totals: Totals,
+}
+
+/// The points before and after so many seconds, and how far that lies between them.
+#[inline]
+fn place_among(points: &[Point], seconds: f64) -> (usize, usize, f64) {
+    let before = points.partition_point(|point| point.seconds <= seconds).saturating_sub(1);
+    let Some(after) = points.get(before + 1) else { return (before, before, 0.0) };
+    (before, before + 1, (seconds - points[before].seconds) / (after.seconds - points[before].seconds))
+}
+
+#[inline]
+pub(crate) fn reading_among(points: &[Point], seconds: f64) -> Reading {
+    let (before, after, share) = place_among(points, seconds);
+    between(points[before].reading, points[after].reading, share)
 }
 
 #[derive(Clone, Debug)]
@@ -22,13 +35,15 @@ pub(crate) struct Timeline {
     origin: State,
     /// The first is the origin's. A batch makes two at one time.
     points: Vec<Point>,
+    /// What the statements have done at each.
+    totals: Vec<Totals>,
     /// At the last point but one and at the last, where those are not the origin.
     behind: Option<State>,
     front: Option<State>,
     /// Nothing happens after the last point.
     has_ended: bool,
     /// For so long the origin stands for itself, since another change is about to come.
-    paused_s: f64,
+    paused_s: Option<f64>,
 }
 
 impl Timeline {
@@ -36,10 +51,11 @@ impl Timeline {
         let mut timeline = Self {
             origin,
             points: Vec::new(),
+            totals: Vec::new(),
             behind: None,
             front: None,
             has_ended: false,
-            paused_s: f64::NEG_INFINITY,
+            paused_s: None,
         };
         timeline.restart();
         timeline
@@ -65,12 +81,14 @@ impl Timeline {
         let origin = &mut self.origin;
         (origin.totals, origin.reading.inserted, origin.reading.modified) = (Totals::default(), 0.0, 0.0);
         self.points.clear();
-        self.points.push(Point { seconds: 0.0, reading: origin.reading, totals: origin.totals });
-        (self.behind, self.front, self.has_ended, self.paused_s) = (None, None, false, f64::NEG_INFINITY);
+        self.points.push(Point { seconds: 0.0, reading: origin.reading });
+        self.totals.clear();
+        self.totals.push(origin.totals);
+        (self.behind, self.front, self.has_ended, self.paused_s) = (None, None, false, None);
     }
 
-    /// Works out no step for readings in the next so many seconds.
-    pub(crate) fn pause(&mut self, seconds: f64) {
+    /// Works out no step for readings in the next so many seconds, or with none does so again.
+    pub(crate) fn pause(&mut self, seconds: Option<f64>) {
         self.paused_s = seconds;
     }
 
@@ -83,48 +101,47 @@ impl Timeline {
         }
         let mut next = self.front().clone();
         next.flow_to(end_s, design, traffic);
-        let point = |state: &State| Point {
-            seconds: state.time_s - self.origin.time_s,
-            reading: state.reading,
-            totals: state.totals,
-        };
-        self.points.push(point(&next));
+        self.add_point(&next);
         if next.run_batches(design, traffic) {
-            self.points.push(point(&next));
+            self.add_point(&next);
         }
         self.behind = self.front.replace(next);
     }
 
-    /// The points before and after so many seconds since the change, and how far that lies between them.
+    fn add_point(&mut self, state: &State) {
+        self.points.push(Point { seconds: state.time_s - self.origin.time_s, reading: state.reading });
+        self.totals.push(state.totals);
+    }
+
+    /// Works steps out until one ends after so many seconds since the change, or with `or_then` at that time.
     #[inline]
-    fn around(&mut self, seconds: f64, design: &Design, traffic: &Traffic) -> (usize, usize, f64) {
-        while !self.has_ended && self.points[self.points.len() - 1].seconds < seconds && seconds > self.paused_s {
+    fn reach(&mut self, seconds: f64, or_then: bool, design: &Design, traffic: &Traffic) {
+        let is_short = |last: &Point| last.seconds < seconds || last.seconds == seconds && !or_then;
+        while !self.has_ended && self.points.last().is_some_and(is_short) && Some(seconds) > self.paused_s {
             self.extend(design, traffic);
         }
-        let before = self.points.iter().rposition(|point| point.seconds <= seconds).unwrap_or(0);
-        let Some(after) = self.points.get(before + 1) else { return (before, before, 0.0) };
-        (before, before + 1, (seconds - self.points[before].seconds) / (after.seconds - self.points[before].seconds))
     }
 
     #[inline]
     pub(crate) fn reading(&mut self, seconds: f64, design: &Design, traffic: &Traffic) -> Reading {
-        let (before, after, share) = self.around(seconds, design, traffic);
-        between(self.points[before].reading, self.points[after].reading, share)
+        self.reach(seconds, true, design, traffic);
+        reading_among(&self.points, seconds)
     }
 
     pub(crate) fn totals(&mut self, seconds: f64, design: &Design, traffic: &Traffic) -> Totals {
-        let (before, after, share) = self.around(seconds, design, traffic);
+        self.reach(seconds, true, design, traffic);
+        let (before, after, share) = place_among(&self.points, seconds);
+        let (earlier, later) = (&self.totals[before], &self.totals[after]);
         let (before, after) = (&self.points[before], &self.points[after]);
         let (now, since_s) = (between(before.reading, after.reading, share), seconds - before.seconds);
         // Pages lose their all-visible bits fastest at first, so that share sags below a straight line.
         let straight = (after.seconds - before.seconds) * between(before.reading, after.reading, 0.5).visible_share();
-        let sag = straight - (after.totals.visible_seconds - before.totals.visible_seconds);
+        let sag = straight - (later.visible_seconds - earlier.visible_seconds);
         Totals {
-            dead_seconds: before.totals.dead_seconds + since_s * (before.reading.dead + now.dead) / 2.0,
-            visible_seconds: before.totals.visible_seconds
-                + since_s * between(before.reading, now, 0.5).visible_share()
+            dead_seconds: earlier.dead_seconds + since_s * (before.reading.dead + now.dead) / 2.0,
+            visible_seconds: earlier.visible_seconds + since_s * between(before.reading, now, 0.5).visible_share()
                 - sag * share * share * (3.0 - 2.0 * share),
-            ..between(before.totals, after.totals, share)
+            ..between(*earlier, *later, share)
         }
     }
 
@@ -148,20 +165,13 @@ impl Timeline {
 
     /// The points from the last one that is not after so many seconds on, with at least one after that if any comes.
     pub(crate) fn points_from(&mut self, seconds: f64, design: &Design, traffic: &Traffic) -> &[Point] {
-        while !self.has_ended && self.points[self.points.len() - 1].seconds <= seconds && seconds > self.paused_s {
-            self.extend(design, traffic);
-        }
-        &self.points[self.points.iter().rposition(|point| point.seconds <= seconds).unwrap_or(0)..]
+        self.reach(seconds, false, design, traffic);
+        &self.points[place_among(&self.points, seconds).0..]
     }
 
     /// The reading after so many seconds, if that has been worked out.
     pub(crate) fn known_reading(&self, seconds: f64) -> Option<Reading> {
-        let pair = self.points.windows(2).rfind(|pair| pair[0].seconds <= seconds && seconds < pair[1].seconds)?;
-        Some(between(
-            pair[0].reading,
-            pair[1].reading,
-            (seconds - pair[0].seconds) / (pair[1].seconds - pair[0].seconds),
-        ))
+        self.points.last().filter(|last| last.seconds > seconds).map(|_| reading_among(&self.points, seconds))
     }
 
     /// The state that is nearest to so many seconds among those at hand, with a number that tells it from the others.

@@ -34,6 +34,8 @@ pub(crate) struct Begun {
     /// The age, as it began, of the `relfrozenxid` that it leaves, and the chance that it skips no page that may be older.
     pub(crate) frozen_age: u64,
     pub(crate) advancing_chance: f64,
+    /// That age in a vacuum that repeats it. An XID that it has left as it was stays until it is past the limit.
+    pub(crate) repeated_age: u64,
     /// The share of the pages that it has made all-visible already, on average while it runs.
     pub(crate) visible_meanwhile: f64,
     pub(crate) truncation_lock_s: f64,
@@ -151,12 +153,14 @@ impl State {
         } else {
             orders.freeze_limit
         };
+        let has_stayed = oldest < xid_number(class.relfrozenxid) + 1.0;
         Begun {
             report,
             pages,
             scanned: counts.scanned,
             live_scanned: counts.live,
             frozen_age: (orders.next_xid - oldest) as u64,
+            repeated_age: (orders.next_xid - if has_stayed { orders.freeze_limit } else { oldest }) as u64,
             advancing_chance: 1.0 - at_least_one(counts.unfrozen_runs),
             visible_meanwhile: ratio(counts.visible_meanwhile(work.scan.elapsed_s()), pages),
             truncation_lock_s,
@@ -170,7 +174,8 @@ impl State {
 
     fn births(&self) -> Births {
         let (first_id, first_xid) = self.first_birth;
-        Births { first_id, first_xid, xids_per_id: ratio(self.xid - first_xid, self.population.last_id - first_id) }
+        let xids_per_id = ratio(self.xid - first_xid, self.population.last_id - first_id + self.repeated_ids);
+        Births { first_id, first_xid: first_xid + self.repeated_ids * xids_per_id, xids_per_id }
     }
 
     pub(crate) fn scan<'a>(&self, around: &'a Surroundings, workplace: Workplace<'a>) -> Scan<'a> {

@@ -1,4 +1,4 @@
-//! The many short snapshots of ANALYZE, as a rate and a length.
+//! Many short holds, such as the snapshots of ANALYZE, as a rate and a length.
 
 use vacsim_mean_field::BriefHolds;
 use vacsim_pg::SimTime;
@@ -35,11 +35,13 @@ impl Snapshots {
         self.present.squares += seconds * seconds;
     }
 
-    /// Equal holds that keep as many tuples for as long as these have, `but_for` some of them.
-    pub(crate) fn lately(self, now: SimTime, but_for: Self) -> BriefHolds {
-        let (all, others) = (self.at(now), but_for.at(now));
-        let sum =
-            |of: fn(&Sums) -> f64| of(&all.earlier) + of(&all.present) - of(&others.earlier) - of(&others.present);
+    /// Equal holds that keep as many tuples for as long as these have, `but_for` some of them and with some `more`.
+    pub(crate) fn lately(self, now: SimTime, but_for: Self, more: Self) -> BriefHolds {
+        let [all, but_for, more] = [self, but_for, more].map(|snapshots| snapshots.at(now));
+        let sum = |of: fn(&Sums) -> f64| {
+            let both = |snapshots: Self| of(&snapshots.earlier) + of(&snapshots.present);
+            both(all) - both(but_for) + both(more)
+        };
         let (seconds, since_s) = (sum(|sums| sums.seconds), all.period.saturating_sub(1) as f64 * PERIOD.as_secs_f64());
         if seconds <= 1e-6 {
             return BriefHolds::default();

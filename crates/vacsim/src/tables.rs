@@ -11,7 +11,7 @@ use crate::choice::Choices;
 use crate::due_times::{DueTimes, Moment};
 use crate::ids::{DatabaseId, FamilyId, RelId, RelKind, TableId};
 use crate::plan::Plan;
-use crate::table::{Need, NewTable, Table};
+use crate::table::{Need, NewHold, NewTable, Table};
 use crate::workload::Workloads;
 use crate::world::World;
 
@@ -143,11 +143,11 @@ impl Tables {
         if to_look_at.iter().all(is_taken) { due.min(world.now + self.choices.max_look_ahead) } else { world.now }
     }
 
-    /// Tells the tables behind a holder that it keeps the horizon for about so long.
-    pub(crate) fn note_hold(&mut self, reach: Reach, length: SimTime, world: &mut World) {
+    /// Tells the tables behind a holder that it has begun to keep the horizon.
+    pub(crate) fn note_hold(&mut self, reach: Reach, hold: NewHold, world: &mut World) {
         for id in self.ids() {
             if !self[id].is_dropped && world.server.transactions.blocks_pruning(reach, self[id].database.index()) {
-                self.change(id).meet_hold(Some(length), world);
+                self.change(id).meet_hold(Some(hold), world);
             }
         }
     }

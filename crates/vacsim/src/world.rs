@@ -64,8 +64,9 @@ impl World {
         }
     }
 
-    /// The server as a mean-field table in a database meets it.
-    pub(crate) fn surroundings(&self, database: DatabaseId, followed: Snapshots) -> Surroundings {
+    /// The server as a mean-field table in a database meets it. Its brief holds are the snapshots of
+    /// ANALYZE but for those that it has `followed`, and the longer holds that it has `blurred`.
+    pub(crate) fn surroundings(&self, database: DatabaseId, followed: Snapshots, blurred: Snapshots) -> Surroundings {
         let Server { settings, storage, transactions, .. } = &self.server;
         let ((held_at, lag_s), (checkpoint_s, writing_share)) =
             (transactions.holds_on(database.index()), storage.checkpoint_pace());
@@ -74,7 +75,7 @@ impl World {
             xid_rate: if transactions.is_stopped() { 0.0 } else { transactions.xid_rate() },
             held_at: held_at.map(xid_number),
             lag_s,
-            brief_holds: self.snapshots[database].lately(self.now, followed),
+            brief_holds: self.snapshots[database].lately(self.now, followed, blurred),
             buffers: Buffers {
                 keeps_s: self.page_demand.keeps_s(storage.capacity_pages(), self.server.vacuum_ring_pages()),
                 checkpoint_s,

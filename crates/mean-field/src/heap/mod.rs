@@ -14,7 +14,7 @@ use vacsim_buffers::Meter;
 use vacsim_heap::wal::{INSERT_RECORD_BYTES, UNLOGGED_HEADER_BYTES};
 
 use crate::chance::{NOTHING, at_least_one, ratio};
-use crate::extents::{Extent, Likeness, cut_at_picks, join};
+use crate::extents::{Extent, Likeness, fit_picks, join};
 use crate::population::new_rows;
 use crate::recency::{Recency, Visits};
 use crate::rows::{Cohort, Pick, Rows};
@@ -219,20 +219,7 @@ impl Heap {
         if picks.clone().next().is_none() {
             return;
         }
-        if step.design.ids_matter || step.seconds == 0.0 {
-            cut_at_picks(&mut self.segments, picks.clone());
-        }
-        // Merged cohorts have only roughly the ids that they say, and yet a pick must meet as many rows as it does.
-        let exact = |pick: &Pick| {
-            if !step.design.ids_matter || pick.is_sweep {
-                return *pick;
-            }
-            let met: f64 = self.segments.iter().map(|segment| segment.rows.meetings(pick)).sum();
-            let factor = ratio(pick.rows * step.design.tuples_per_row, met);
-            let most = if step.effect(pick).action == Action::Delete { 1.0 } else { f64::INFINITY };
-            Pick { times: pick.times.map(|times| (times * factor).min(most)), ..*pick }
-        };
-        let picks: Vec<Pick> = picks.map(exact).collect();
+        let picks = fit_picks(&mut self.segments, picks, true, step);
         outcome.picked.resize(picks.len(), None);
         for segment in &mut self.segments {
             segment.meet(&picks, step, &self.packing, outcome);

@@ -244,7 +244,9 @@ impl Segment {
     pub(super) fn record_free_space(&mut self, share: f64, gone: f64, changed: f64, packing: &Packing) {
         let (page, gone) = (self.page(), self.per_page(gone));
         let (tuples, filled) = (self.tuples_per_page() + gone, packing.filled(page));
-        let full = (self.per_page(self.sums.pages.full) * (gone / self.clump).min(20.0).exp()).min(1.0);
+        // No more pages are full than its tuples can fill.
+        let full =
+            (self.per_page(self.sums.pages.full) * (gone / self.clump).min(20.0).exp()).min(tuples / filled).min(1.0);
         let room = (filled - tuples).min(MAX_POINTERS - tuples - page.bare_pointers).max(0.0);
         let has_room = match packing.capacity(page) - filled {
             ..0.5 => (1.0 - full).min(room),
@@ -255,6 +257,7 @@ impl Segment {
         let overlooked = has_little_room * (filled - packing.offered(page)).min(1.0);
         let freed_since = gone * ratio(filled * has_room - room, tuples).clamp(0.0, 1.0);
         let sums = &mut self.sums;
+        sums.pages.full = sums.pages.full.min(full * sums.pages.all);
         sums.pages.offered += share * (sums.pages.all * (has_room - overlooked) - sums.pages.offered);
         sums.offered_room += share * (sums.pages.all * (room - overlooked + freed_since) - sums.offered_room);
     }

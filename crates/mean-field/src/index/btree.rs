@@ -10,7 +10,7 @@ use super::keys::{Keys, Order};
 use super::leaves::Leaves;
 use crate::chance::{NOTHING, at_least_one, ratio};
 use crate::effect::EntryEffect;
-use crate::extents::{Extent, Likeness, cut_at_picks, join};
+use crate::extents::{Extent, Likeness, cut_at_picks, fit_picks, join};
 use crate::heap::Outcome;
 use crate::population::new_rows;
 use crate::recency::{Recency, Visits};
@@ -162,11 +162,16 @@ impl BTree {
         if picks.clone().next().is_none() {
             return;
         }
-        if self.keys.order != Order::Random && !stays_small && (step.design.ids_matter || step.seconds == 0.0) {
-            cut_at_picks(&mut self.stretches, picks.clone());
-        }
+        let lie_in_order = self.keys.order != Order::Random && !stays_small;
+        let picks = if step.design.relation.indexes[self.position].definition().predicate.is_none() {
+            fit_picks(&mut self.stretches, picks, lie_in_order, step)
+        } else {
+            // It is not known how many of a pick's rows a partial index has.
+            cut_at_picks(&mut self.stretches, picks.clone().filter(|_| lie_in_order));
+            picks.copied().collect()
+        };
         let (mut renewed, mut renewed_again) = (Rows::default(), 0.0);
-        for pick in picks.clone() {
+        for pick in &picks {
             let effect = step.effect(pick);
             let entering = pick.rows * step.design.tuples_per_row * effect.entries[self.position].begins;
             renewed.add(Cohort {
@@ -177,7 +182,7 @@ impl BTree {
         }
         for at in 0..self.stretches.len() {
             let (mut writes, mut lookups, mut sweeps) = (0.0, 0.0, 0.0);
-            for pick in picks.clone() {
+            for pick in &picks {
                 let (leaves, effect) = (&mut self.stretches[at], step.effect(pick));
                 let meetings = leaves.rows.meetings(pick) * effect.reach;
                 if meetings <= 0.0 {

@@ -45,6 +45,11 @@ impl Counted {
         *meter += work.meter;
     }
 
+    /// Notes that so many tuples of the heap have come and gone.
+    pub(super) fn pass_through(&mut self, tuples: f64) {
+        self.index.pass_through(tuples * self.share);
+    }
+
     /// Moves GIN's pending list into its trees.
     pub(super) fn merge_pending(&mut self, scan: &mut Scan<'_>) {
         let work = self.index.merge_all();

@@ -137,6 +137,18 @@ impl Index {
         self.tree().into_iter().for_each(|tree| tree.age(seconds));
     }
 
+    /// Its pages, unless it is a B-tree. Those of the others can be kept up to date in a rerun.
+    pub(crate) fn counted_pages(&self) -> f64 {
+        if let Self::Counted(_) = self { self.pages() } else { 0.0 }
+    }
+
+    /// Notes that so many tuples of the heap have come and gone in a rerun.
+    pub(crate) fn pass_through(&mut self, tuples: f64) {
+        if let Self::Counted(counted) = self {
+            counted.pass_through(tuples);
+        }
+    }
+
     /// Whether an ANALYZE would find a pending list to merge.
     pub(crate) fn has_pending(&self) -> bool {
         matches!(self, Self::Counted(counted) if counted.index.has_pending())

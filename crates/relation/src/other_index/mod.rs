@@ -157,6 +157,13 @@ impl OtherIndex {
         }
     }
 
+    /// Notes that so many real tuples have come and gone. Only GIN keeps a trace of them, which is their keys.
+    pub fn pass_through(&mut self, tuples: f64) {
+        if let Model::Gin(gin) = &mut self.model {
+            gin.pass_through(tuples);
+        }
+    }
+
     /// Whether it has a pending list that is not empty.
     pub fn has_pending(&self) -> bool {
         matches!(&self.model, Model::Gin(gin) if gin.has_pending())

@@ -12,6 +12,7 @@ use crate::ids::JobId;
 use crate::jobs::Role;
 use crate::plan::HoldPlan;
 use crate::scenario::Action;
+use crate::table::NewHold;
 
 fn source_of(parts: &Parts, job: JobId) -> Option<HoldSource> {
     match parts.jobs[job].role {
@@ -30,7 +31,7 @@ pub(super) fn begin(parts: &mut Parts, job: JobId, kind: Action, reach: Reach) {
 /// Tells the tables behind a job's hold when that is likely to end.
 pub(super) fn expect_end(parts: &mut Parts, job: JobId, end: SimTime) {
     if let Some(reach) = source_of(parts, job).and_then(|source| parts.world.holds.reach_of(source)) {
-        parts.tables.note_hold(reach, end - parts.world.now, &mut parts.world);
+        parts.tables.note_hold(reach, NewHold { length: end - parts.world.now, every: None }, &mut parts.world);
     }
 }
 

@@ -11,7 +11,7 @@ use crate::jobs::Role;
 use crate::plan::{HoldPlan, RowChange, StepAction, WritePlan};
 use crate::queue::EventKind;
 use crate::recorder::Observation;
-use crate::table::{IdRange, Table};
+use crate::table::{IdRange, NewHold, StepWrite, Table};
 use crate::world::World;
 
 pub(super) fn run_timed(parts: &mut Parts, step: StepId) {
@@ -80,7 +80,11 @@ pub(super) fn reload(Parts { world, tables, .. }: &mut Parts, settings: Settings
     server.storage.reload(&settings);
     server.transactions.set_defer(settings.get(Setting::VacuumDeferCleanupAge) as u64);
     server.settings = settings;
-    tables.ids().for_each(|id| tables.change(id).read_policy(&server.settings));
+    for id in tables.ids() {
+        let table = tables.change(id);
+        table.read_policy(&world.server.settings);
+        table.model.meet_settings(world);
+    }
     tables.note_release(world);
     if world.workers.has_started() {
         autovacuum::reload(world);
@@ -100,7 +104,9 @@ fn prewarm(Parts { world, tables, recorder, .. }: &mut Parts) {
     recorder.record(Observation::StepIo(process.meter));
 }
 
-fn write(Parts { world, tables, recorder, unreported, .. }: &mut Parts, step: StepId, plan: &WritePlan) {
+fn write(parts: &mut Parts, step: StepId, plan: &WritePlan) {
+    let every = parts.plan.steps[step].period_at(parts.world.now);
+    let Parts { world, tables, recorder, unreported, .. } = parts;
     if world.server.transactions.is_stopped() {
         return;
     }
@@ -113,7 +119,7 @@ fn write(Parts { world, tables, recorder, unreported, .. }: &mut Parts, step: St
         let work = match plan.batches.filter(|batches| batches.in_procedure) {
             Some(batches) => {
                 let before = table.model.statistics(RelKind::Main, world.now).counts;
-                let work = table.model.write(step, plan, ids, world);
+                let work = table.model.write(StepWrite { step, plan, ids, every }, world);
                 let own = table.model.statistics(RelKind::Main, world.now).counts - before;
                 let kept = unreported.entry((step, *id)).or_default();
                 *kept += own;
@@ -121,7 +127,7 @@ fn write(Parts { world, tables, recorder, unreported, .. }: &mut Parts, step: St
                 add_counts(table, reported - own, world);
                 work
             }
-            None => table.write(step, plan, ids, world),
+            None => table.write(StepWrite { step, plan, ids, every }, world),
         };
         recorder.record(Observation::StepIo(work));
         ids.before += own_ids;
@@ -142,7 +148,7 @@ fn add_counts(table: &mut Table, mut change: Counts, world: &mut World) {
 fn begin_hold(parts: &mut Parts, step: StepId, hold: &HoldPlan) {
     let Parts { plan, world, tables, steps_ahead, .. } = parts;
     let end = world.holds.begin(step, hold, plan, &mut world.server.transactions, world.now);
-    tables.note_hold(hold.reach, hold.length, world);
+    tables.note_hold(hold.reach, NewHold { length: hold.length, every: plan.steps[step].period_at(world.now) }, world);
     if end < SimTime::NEVER {
         *steps_ahead += 1;
     }

@@ -311,6 +311,13 @@ impl StepPlan {
         action
     }
 
+    /// The time between its runs, if the one at `now` is like the one before it and the one after.
+    pub(crate) fn period_at(&self, now: SimTime) -> Option<SimTime> {
+        let is_regular = self.pace.is_none() && self.growth.is_none() && self.batches().is_none();
+        let every = self.every.filter(|_| is_regular && self.time_after(now).is_some())?;
+        (now >= self.first_time()? + every).then_some(every)
+    }
+
     /// Takes the estimates of its times from the step before it.
     pub(super) fn follow(&mut self, before: &Self) {
         let Some(after) = self.after else { return };

@@ -12,6 +12,6 @@ mod state;
 mod table;
 
 pub(crate) use create::NewTable;
-pub(crate) use model::{History, IdRange, Shift, Work};
+pub(crate) use model::{History, IdRange, NewHold, Shift, StepWrite, Work};
 pub(crate) use state::{Need, VacuumWait};
 pub(crate) use table::{Stream, Table};

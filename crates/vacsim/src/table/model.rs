@@ -72,6 +72,25 @@ pub(crate) struct Shift<'a> {
     pub(crate) world: &'a mut World,
 }
 
+/// A hold on the horizon that has just begun.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NewHold {
+    /// About so long.
+    pub(crate) length: SimTime,
+    /// The time until the next one like it, if it recurs.
+    pub(crate) every: Option<SimTime>,
+}
+
+/// One run of a step's statement.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StepWrite<'a> {
+    pub(crate) step: StepId,
+    pub(crate) plan: &'a WritePlan,
+    pub(crate) ids: IdRange,
+    /// The time until the next one like it, if it recurs.
+    pub(crate) every: Option<SimTime>,
+}
+
 /// How a heap is written anew.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Rebuild {
@@ -105,17 +124,17 @@ pub(crate) trait TableModel: Send {
 
     /// Sets the transactions a second of each stream, and whether the stages of the life can run.
     fn set_rates(&mut self, rates: &[f64], can_write: bool, world: &mut World);
-    /// The horizon has been let go, or is held for about so long. `threshold` is the dead tuples that make it due.
-    fn meet_hold(&mut self, length: Option<SimTime>, threshold: f64, world: &mut World);
+    /// The horizon has been let go, or is held anew. `threshold` is the dead tuples that make it due.
+    fn meet_hold(&mut self, hold: Option<NewHold>, threshold: f64, world: &mut World);
     /// A checkpoint has written every page, and has left a share of them in shared buffers if that is given.
     fn meet_checkpoint(&mut self, resident: Option<f64>, world: &mut World);
     /// Runs the statement of a step, and returns its I/O.
-    fn write(&mut self, step: StepId, plan: &WritePlan, ids: IdRange, world: &mut World) -> Meter;
+    fn write(&mut self, write: StepWrite<'_>, world: &mut World) -> Meter;
     /// Real ids that have been given out.
     fn ids(&mut self, world: &mut World) -> f64;
     fn set_fillfactor(&mut self, fillfactor: u32, world: &mut World);
-    /// The server has another version from now on.
-    fn meet_upgrade(&mut self, world: &mut World);
+    /// The server has other settings or another version from now on.
+    fn meet_settings(&mut self, world: &mut World);
     fn rebuild(&mut self, how: Rebuild, world: &mut World);
 
     fn begin_vacuum(&mut self, kind: RelKind, request: Request, resumed: Option<Position>, shift: Shift<'_>) -> Work;

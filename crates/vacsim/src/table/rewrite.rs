@@ -25,7 +25,7 @@ impl Table {
 
     /// pg_upgrade loses the cumulative statistics. The ANALYZE after it finds the live and the dead rows again.
     pub(crate) fn upgrade(&mut self, world: &mut World) {
-        self.model.meet_upgrade(world);
+        self.model.meet_settings(world);
         for kind in self.kinds() {
             self.model.advance_to(kind, world.now, true);
             let counts = self.model.statistics(kind, world.now).counts;

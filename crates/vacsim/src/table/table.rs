@@ -6,10 +6,10 @@ use vacsim_buffers::Meter;
 use vacsim_pg::{Settings, SimTime};
 use vacsim_relation::Counts;
 
-use super::model::{IdRange, Rebuild, TableModel};
+use super::model::{NewHold, Rebuild, StepWrite, TableModel};
 use super::state::RelationState;
-use crate::ids::{DatabaseId, RelId, RelKind, StepId, StreamId, TableId, WorkloadId};
-use crate::plan::{StorageParameters, WritePlan};
+use crate::ids::{DatabaseId, RelId, RelKind, StreamId, TableId, WorkloadId};
+use crate::plan::StorageParameters;
 use crate::scenario::{Operation, Pick};
 use crate::world::World;
 
@@ -108,15 +108,15 @@ impl Table {
     }
 
     /// Runs the statement of a step, and returns its I/O.
-    pub(crate) fn write(&mut self, step: StepId, plan: &WritePlan, ids: IdRange, world: &mut World) -> Meter {
-        let work = self.model.write(step, plan, ids, world);
+    pub(crate) fn write(&mut self, write: StepWrite<'_>, world: &mut World) -> Meter {
+        let work = self.model.write(write, world);
         self.note_change(world);
         work
     }
 
-    /// The horizon has been let go, or is held for about so long.
-    pub(crate) fn meet_hold(&mut self, length: Option<SimTime>, world: &mut World) {
-        self.model.meet_hold(length, self.vacuum_threshold(), world);
+    /// The horizon has been let go, or is held anew.
+    pub(crate) fn meet_hold(&mut self, hold: Option<NewHold>, world: &mut World) {
+        self.model.meet_hold(hold, self.vacuum_threshold(), world);
     }
 
     /// The dead tuples that make it due.

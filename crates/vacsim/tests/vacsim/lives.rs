@@ -147,3 +147,25 @@ fn mistakes_in_a_life_are_named() {
         assert!(error.to_string().contains(expected), "{error}");
     }
 }
+
+#[test]
+fn a_month_of_passing_holders_is_like_its_first_hours() {
+    let holder = "[[step]]\ndo = 'hold_snapshot'\nevery = '100s'\nfor = '40s'";
+    let parts = ["settings.autovacuum_naptime = 10", &table("t", 3000), "life = [{ do = 'delete', after = '1min' }]"];
+    let [hours, month] = ["duration = '4h'", "duration = '30d'"].map(|duration| {
+        let scenario = scenario(&[duration, &parts.join("\n"), &inserts(50), holder]);
+        simulate(&scenario, RunOptions::default().with_scale(Scale::Quick)).unwrap().tables.swap_remove(0)
+    });
+    assert_near(month.autovacuums, 180.0 * hours.autovacuums as f64, 0.05);
+    assert_near(month.dead_tuples_mean as u64, hours.dead_tuples_mean, 0.05);
+    assert_near(month.xid_age_peak, hours.xid_age_peak as f64, 0.25);
+    assert_near(month.deletes, month.inserts as f64, 0.02);
+}
+
+#[test]
+fn rows_that_outlive_the_others_stay_where_they_are() {
+    let life = "life = [{ do = 'delete', after = '10s', share = 0.9 }, { do = 'delete', after = '20min' }]";
+    let scenario = scenario(&["duration = '6h'", &table("t", 0), life, &inserts(50)]);
+    let found = simulate(&scenario, RunOptions::default().with_scale(Scale::Quick)).unwrap().tables.swap_remove(0);
+    assert_near(found.true_live_tuples, 50.0 * (10.0 + 0.1 * 1190.0), 0.05);
+}

@@ -248,6 +248,13 @@ impl Gin {
         (count > 0.0).then_some(count * self.weight)
     }
 
+    pub(super) fn pass_through(&mut self, rows: f64) {
+        let free_pages = self.pages - self.tree_pages();
+        self.rows_ever += rows;
+        self.resize();
+        self.pages = self.pages.max(self.tree_pages() + free_pages.min(PENDING_LIMIT_PAGES));
+    }
+
     fn add_to_trees(&mut self, rows: f64) {
         (self.rows, self.rows_ever) = (self.rows + rows, self.rows_ever + rows);
         self.peak_rows = self.peak_rows.max(self.rows);

@@ -7,7 +7,7 @@ use vacsim_mean_field::{Description, MeanField, PageDemand, Surroundings};
 use vacsim_pg::SimTime;
 use vacsim_relation::Relation;
 
-use super::NewTable;
+use super::{NewHold, NewTable};
 use crate::ids::{DatabaseId, RelKind};
 use crate::plan::Plan;
 use crate::snapshots::Snapshots;
@@ -17,6 +17,10 @@ use describe::Source;
 /// A hold goes unnoticed if it keeps less than this share of the dead tuples that make the table due, and if fewer than
 /// this share of the writes come to a page that has been written since it began.
 const UNNOTICED_SHARE: f64 = 0.04;
+/// The first of those shares for a table that is growing, to which the same holds matter less each day.
+const PASSING_SHARE: f64 = 0.15;
+/// Holds that recur within so many seconds can be taken together.
+const MAX_BLURRED_PERIOD_S: f64 = 3600.0;
 /// The share by which a relation grows before its demand is worked out again.
 const NOTICED_GROWTH: f64 = 0.03;
 
@@ -37,12 +41,22 @@ struct Place {
     analyzed_from: Option<f64>,
     /// The snapshots that have been followed in this way.
     followed: Snapshots,
+    /// When its last ANALYZE began.
+    analyzed_at: SimTime,
+    /// The recurring holds that it takes as brief ones, and the length of the longest.
+    blurred: Snapshots,
+    blurred_s: f64,
+    /// When the last of the other holds is expected to end.
+    follows_until: SimTime,
 }
 
 impl Place {
     fn surroundings(&self, world: &World) -> Surroundings {
-        let around = world.surroundings(self.database, self.followed);
-        Surroundings { held_at: around.held_at.into_iter().chain(self.analyzed_from).reduce(f64::min), ..around }
+        let around = world.surroundings(self.database, self.followed, self.blurred);
+        let is_followed =
+            |xid: &f64| world.now < self.follows_until || around.xid - xid >= 2.0 * self.blurred_s * around.xid_rate;
+        let held_at = around.held_at.filter(is_followed).into_iter().chain(self.analyzed_from).reduce(f64::min);
+        Surroundings { held_at, ..around }
     }
 }
 
@@ -74,7 +88,15 @@ impl MeanFields {
         };
         let [contents, toast] = RelKind::ALL.map(|kind| given.contents(kind, new.share));
         // The dead tuples of the start stay held until it is known whether anything holds them.
-        let place = Place { database: given.database, analyzed_from: None, followed: Snapshots::default() };
+        let place = Place {
+            database: given.database,
+            analyzed_from: None,
+            followed: Snapshots::default(),
+            analyzed_at: world.now,
+            blurred: Snapshots::default(),
+            blurred_s: 0.0,
+            follows_until: SimTime::ZERO,
+        };
         let around = place.surroundings(world);
         let around = Surroundings {
             held_at: Some(around.xid - 1.0).filter(|_| world.now == Default::default()).or(around.held_at),
@@ -105,14 +127,21 @@ impl MeanFields {
         &mut self.relations[kind.index()].field
     }
 
-    /// Whether a hold of some length matters to a table that so many dead tuples make due.
-    fn notices(&self, length_s: f64, threshold: f64) -> bool {
-        let main = self.get(RelKind::Main);
-        if self.rows_per_s == 0.0 {
-            return main.has_life();
+    /// Whether it follows a hold that has begun, where so many dead tuples make it due.
+    fn follows(&mut self, NewHold { length, every }: NewHold, threshold: f64, now: SimTime) -> bool {
+        let (main, length_s) = (self.get(RelKind::Main), length.as_secs_f64());
+        let share = if main.is_unsettled() { PASSING_SHARE } else { UNNOTICED_SHARE };
+        let keeps_many =
+            if self.rows_per_s == 0.0 { main.has_life() } else { length_s * self.rows_per_s > share * threshold };
+        let fills_pages = self.rows_per_s > 0.0 && length_s * main.writes_per_page_s() > UNNOTICED_SHARE;
+        let place = &mut self.place;
+        if !keeps_many && every.is_some_and(|every| every.as_secs_f64() <= MAX_BLURRED_PERIOD_S) {
+            place.blurred.add(length_s, now);
+            place.blurred_s = place.blurred_s.max(length_s);
+            return false;
         }
-        length_s * self.rows_per_s > UNNOTICED_SHARE * threshold
-            || length_s * main.writes_per_page_s() > UNNOTICED_SHARE
+        place.follows_until = place.follows_until.max(now + length);
+        keeps_many || fills_pages
     }
 
     /// Takes note of it if shared buffers or checkpoints have changed much, as they do when traffic begins.
@@ -120,8 +149,8 @@ impl MeanFields {
         if self.rows_per_s == 0.0 {
             return;
         }
-        let around = self.place.surroundings(world);
-        for member in self.relations.iter_mut().filter(|member| member.field.has_outlived(&around.buffers)) {
+        let (now, around) = (world.now, self.place.surroundings(world));
+        for member in self.relations.iter_mut().filter(|member| member.field.has_outlived(&around.buffers, now)) {
             member.field.meet(world.now, around);
             member.publish(world);
         }

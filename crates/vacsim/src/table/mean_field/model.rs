@@ -8,11 +8,10 @@ use vacsim_vacuum::{Position, Replay, Request, VacuumReport};
 
 use super::MeanFields;
 use super::describe::{Source, bulk};
-use crate::ids::{RelKind, StepId};
-use crate::plan::WritePlan;
+use crate::ids::RelKind;
 use crate::report::{Sampling, TableReport};
 use crate::table::error::{self, Shape};
-use crate::table::model::{Figures, History, IdRange, Rebuild, Shift, Statistics, TableModel, Work};
+use crate::table::model::{Figures, History, NewHold, Rebuild, Shift, Statistics, StepWrite, TableModel, Work};
 use crate::workload::QueueWalks;
 use crate::world::World;
 
@@ -20,6 +19,8 @@ use crate::world::World;
 /// that make it due or a version on most pages. Any other is one of many brief holds.
 const FOLLOWED_SHARE: f64 = 0.15;
 const FOLLOWED_FROM_S: f64 = 3.0;
+/// The period of a change that only follows from another, such as the end of a hold.
+const PART_OF_ANOTHER: Option<f64> = Some(0.0);
 
 impl TableModel for MeanFields {
     fn relation(&self, kind: RelKind) -> &Relation {
@@ -83,10 +84,14 @@ impl TableModel for MeanFields {
         self.meet_buffers(world);
     }
 
-    fn meet_hold(&mut self, length: Option<SimTime>, threshold: f64, world: &mut World) {
-        let (is_noticed, now) = (length.is_some_and(|length| self.notices(length.as_secs_f64(), threshold)), world.now);
-        if is_noticed || length.is_none() && self.relations.iter().any(|member| member.field.is_held()) {
-            self.change(world, |field, around| field.meet(now, around));
+    fn meet_hold(&mut self, hold: Option<NewHold>, threshold: f64, world: &mut World) {
+        let (is_noticed, every_s) = match hold {
+            Some(hold) => (self.follows(hold, threshold, world.now), hold.every.map(SimTime::as_secs_f64)),
+            None => (self.relations.iter().any(|member| member.field.is_held()), PART_OF_ANOTHER),
+        };
+        if is_noticed {
+            let now = world.now;
+            self.change(world, |field, around| field.meet_again(every_s, now, around));
         }
         self.meet_buffers(world);
     }
@@ -96,11 +101,11 @@ impl TableModel for MeanFields {
         self.change(world, |field, around| field.set_buffers(resident, now, around));
     }
 
-    fn write(&mut self, step: StepId, plan: &WritePlan, ids: IdRange, world: &mut World) -> Meter {
+    fn write(&mut self, StepWrite { step, plan, ids, every }: StepWrite<'_>, world: &mut World) -> Meter {
         let statement =
             self.sources.iter().position(|source| *source == Source::Step(step)).expect("a table knows its steps");
-        let (now, mut work) = (world.now, Meter::default());
-        self.change(world, |field, around| work += field.write(statement, bulk(plan, ids, now), now, around));
+        let (now, every_s, mut work) = (world.now, every.map(SimTime::as_secs_f64), Meter::default());
+        self.change(world, |field, around| work += field.write(statement, bulk(plan, ids, now), every_s, now, around));
         world.server.transactions.consume(1);
         world.server.storage.add_wal(work.wal_bytes);
         work
@@ -108,7 +113,7 @@ impl TableModel for MeanFields {
 
     fn ids(&mut self, world: &mut World) -> f64 {
         let now = world.now;
-        self.change(world, |field, around| field.meet(now, around));
+        self.change(world, |field, around| field.meet_again(PART_OF_ANOTHER, now, around));
         self.get(RelKind::Main).last_id()
     }
 
@@ -117,7 +122,7 @@ impl TableModel for MeanFields {
         self.get_mut(RelKind::Main).set_fillfactor(fillfactor, world.now, around);
     }
 
-    fn meet_upgrade(&mut self, world: &mut World) {
+    fn meet_settings(&mut self, world: &mut World) {
         let (rules, now) = (world.server.rules, world.now);
         self.change(world, |field, around| field.set_rules(rules, now, around));
     }
@@ -177,8 +182,10 @@ impl TableModel for MeanFields {
         {
             let now = world.now;
             self.place.analyzed_from = Some(xid_number(world.server.transactions.next()));
-            self.change(shift.world, |field, around| field.meet(now, around));
+            let every_s = Some((now - self.place.analyzed_at).as_secs_f64());
+            self.change(shift.world, |field, around| field.meet_again(every_s, now, around));
         }
+        self.place.analyzed_at = shift.world.now;
         Work::Replay(Replay::new(ledger))
     }
 

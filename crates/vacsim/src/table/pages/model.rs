@@ -6,12 +6,11 @@ use vacsim_relation::{Class, Counts, Relation};
 use vacsim_vacuum::{Analyze, Context, Position, Request, Vacuum, VacuumReport};
 
 use super::Pages;
-use crate::ids::{RelKind, StepId, StreamId};
-use crate::plan::WritePlan;
+use crate::ids::{RelKind, StreamId};
 use crate::queue::Ticket;
 use crate::report::{Sampling, TableReport};
 use crate::table::error;
-use crate::table::model::{Figures, History, IdRange, Rebuild, Shift, Statistics, TableModel, Work};
+use crate::table::model::{Figures, History, NewHold, Rebuild, Shift, Statistics, StepWrite, TableModel, Work};
 use crate::workload::{LifeStream, WorkloadStream};
 use crate::world::World;
 
@@ -70,12 +69,12 @@ impl TableModel for Pages {
     }
 
     /// Each transaction looks at the horizon by itself.
-    fn meet_hold(&mut self, _length: Option<SimTime>, _threshold: f64, _world: &mut World) {}
+    fn meet_hold(&mut self, _hold: Option<NewHold>, _threshold: f64, _world: &mut World) {}
 
     /// Its pages are in shared buffers one by one.
     fn meet_checkpoint(&mut self, _resident: Option<f64>, _world: &mut World) {}
 
-    fn write(&mut self, _step: StepId, plan: &WritePlan, ids: IdRange, world: &mut World) -> Meter {
+    fn write(&mut self, StepWrite { plan, ids, .. }: StepWrite<'_>, world: &mut World) -> Meter {
         let work = self.run_step(plan, ids, world);
         for kind in self.kinds() {
             self.get_mut(kind).statistics.end_session(world.now);
@@ -92,7 +91,7 @@ impl TableModel for Pages {
         self.relation.set_fillfactor(fillfactor);
     }
 
-    fn meet_upgrade(&mut self, world: &mut World) {
+    fn meet_settings(&mut self, world: &mut World) {
         self.relation.set_rules(world.server.rules);
     }
 
