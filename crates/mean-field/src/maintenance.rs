@@ -397,8 +397,7 @@ impl MeanField {
         let (server, columns, conditions) =
             (workplace.server, self.design.relation.column_count() as f64, self.traffic.around);
         let mut scan = state.scan(&conditions, workplace);
-        let unhinted = ((now - hinted_at).as_secs_f64() / scan.cycle_s).min(1.0);
-        state.heap.sample(share, unhinted, &mut scan);
+        state.heap.sample(share, (now - hinted_at).as_secs_f64(), &mut scan);
         scan.meter.hits += analyze_catalog_hits(columns);
         scan.meter.tuple_work_ns +=
             state.reading.live.min(sample_rows(server)) * columns * scan.costs().sample_value_ns;

@@ -40,6 +40,8 @@ pub(crate) struct Episodes {
     since: SimTime,
     period_s: f64,
     comes_at_s: f64,
+    /// The XID at which the horizon has been held since the last change that does not recur.
+    rare_hold: Option<f64>,
     recording: Option<Episode>,
     pub(crate) rerun: Option<Rerun>,
     /// The seconds that have been rerun.
@@ -98,8 +100,12 @@ impl MeanField {
         around: Surroundings,
         change: impl FnOnce(&mut Self) -> T,
     ) -> Option<T> {
-        let Some(every_s) = every_s.filter(|every_s| *every_s <= MAX_PERIOD_S) else {
+        // A hold that does not recur makes all rare that happens up to its end.
+        let rare_hold = self.episodes.rare_hold;
+        let Some(every_s) = every_s.filter(|every_s| *every_s <= MAX_PERIOD_S && rare_hold.is_none()) else {
             self.forget_episodes(now);
+            let is_rare = every_s.is_none_or(|every_s| every_s > MAX_PERIOD_S) || rare_hold == around.held_at;
+            self.episodes.rare_hold = around.held_at.filter(|_| is_rare);
             return Some(change(self));
         };
         if self.episodes.rerun.as_ref().is_some_and(|rerun| !rerun.has_vacuums()) {
@@ -128,8 +134,8 @@ impl MeanField {
         } else {
             self.origin_at.as_secs_f64() + next_batch_s - state.time_s
         };
-        if period_s > MAX_PERIOD_S {
-            self.episodes = Episodes::default();
+        if period_s > MAX_PERIOD_S || self.episodes.rare_hold.is_some() {
+            self.episodes = Episodes { rare_hold: self.episodes.rare_hold, ..Episodes::default() };
         } else if period_s > self.episodes.period_s {
             if self.episodes.period_s == 0.0 {
                 self.episodes.since = now;
@@ -150,7 +156,7 @@ impl MeanField {
     /// Notes that what has happened so far is no guide to what follows.
     pub(crate) fn forget_episodes(&mut self, now: SimTime) {
         self.end_rerun(now);
-        self.episodes = Episodes::default();
+        self.episodes = Episodes { rare_hold: self.episodes.rare_hold, ..Episodes::default() };
     }
 
     fn counted_pages(&self) -> f64 {

@@ -29,7 +29,7 @@ pub(crate) use vacuum::{HeapScan, Orders};
 /// Twice as many add about one in a hundred to the figures that agree with the pages.
 const MAX_SEGMENTS: usize = 20;
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Heap {
     /// In the order of their blocks.
     segments: Vec<Segment>,
@@ -41,6 +41,15 @@ pub(crate) struct Heap {
     /// The rows that got a page in the latest step, and those of them that got a new one.
     placed: f64,
     extended: f64,
+}
+
+impl Clone for Heap {
+    /// Leaves room for the cuts of a step, since segments are too large to move cheaply.
+    fn clone(&self) -> Self {
+        let mut segments = Vec::with_capacity(2 * MAX_SEGMENTS);
+        segments.extend_from_slice(&self.segments);
+        Self { segments, ..*self }
+    }
 }
 
 /// Tuples that need a page.
@@ -164,6 +173,9 @@ impl Heap {
         (self.filled_to, self.placed, self.extended) = (0.0, 0.0, 0.0);
         let swept = step.activity.picks.iter().filter(|pick| pick.is_sweep).map(|pick| pick.rows).fold(0.0, f64::max);
         self.edge_pages = at_least_one(step.activity.born.count()) + at_least_one(swept);
+        if step.is_held && step.seconds > 0.0 {
+            self.set_empty_pages_apart();
+        }
         self.insert(step, &mut outcome.meter);
         for Segment { sums, .. } in self.segments.iter_mut().filter(|_| step.seconds > 0.0) {
             sums.rates = Rates { swept: sums.rates.swept, ..Rates::default() };
@@ -195,6 +207,15 @@ impl Heap {
             sums.used.pass(seconds);
             sums.changes.written.pass(seconds);
             sums.rates.swept = 0.0;
+        }
+    }
+
+    /// Behind a hold, updates fill the pages that have a row, and leave the others their room.
+    fn set_empty_pages_apart(&mut self) {
+        for at in (0..self.segments.len()).rev() {
+            if let Some(empty) = self.segments[at].take_empty_pages(&self.packing) {
+                self.segments.insert(at, empty);
+            }
         }
     }
 

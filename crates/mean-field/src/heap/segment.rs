@@ -4,11 +4,14 @@ use vacsim_pg::page::PAGE_BYTES;
 
 use super::packing::{MAX_POINTERS, POINTER_BYTES, Packing, Page, USABLE_BYTES};
 use crate::amounts::amounts;
-use crate::chance::{NOTHING, at_least_one, ratio, sawtooth};
+use crate::chance::{Excess, NOTHING, at_least_one, ratio, sawtooth};
 use crate::extents::Extent;
 use crate::last_change::Changes;
 use crate::recency::Recency;
 use crate::rows::Rows;
+
+/// Pages without a tuple are set apart once they are this share of a segment.
+const MIN_EMPTY_SHARE: f64 = 0.2;
 
 amounts! {
     /// How many pages of a segment are in some state.
@@ -188,6 +191,14 @@ impl Segment {
         }
     }
 
+    /// Lets so many `visits` to each page prune what died before a hold began. They do once held versions have filled it.
+    pub(super) fn prune_behind_hold(&mut self, visits: f64, packing: &Packing) {
+        let unpruned = self.unpruned_per_page(packing);
+        let versions = packing.versions_until_pruning(self.page(), self.tuples_per_page() + unpruned);
+        let left = unpruned * (1.0 - Excess::beyond(visits, versions, versions as u32).chance);
+        self.sums.garbage.pruned = self.sums.garbage.deaths.all - left * self.pages();
+    }
+
     /// The live rows of a page that the free space map offers, as a multiple of those of any page.
     pub(super) fn offered_density(&self, packing: &Packing) -> f64 {
         let Amounts { pages, offered_room, .. } = &self.sums;
@@ -202,6 +213,32 @@ impl Segment {
         let deaths = &self.sums.garbage.deaths;
         let gone = ratio(deaths.all - deaths.stayed, deaths.all);
         if gone > 0.0 { 1.0 - gone * (self.clump / packing.rows_per_page(self.tuple_bytes)).min(1.0) } else { 1.0 }
+    }
+
+    /// Takes out the pages that have no tuple, if its rows are few and are being written.
+    pub(super) fn take_empty_pages(&mut self, packing: &Packing) -> Option<Self> {
+        let Amounts { pages, garbage, rates, .. } = self.sums;
+        let share = 1.0 - at_least_one(self.tuples_per_page() / self.clump);
+        let is_worthwhile = share > MIN_EMPTY_SHARE && (1.0 - share) * pages.all >= 1.0;
+        if !is_worthwhile || rates.writes == 0.0 || garbage.held > NOTHING || self.density < 1.0 {
+            return None;
+        }
+        let mut empty = Self { density: share, ..Self::empty(share * pages.all, self.tuple_bytes) };
+        let own = &mut empty.sums;
+        (own.pages.visible, own.pages.offered) = (pages.visible.min(own.pages.all), pages.offered.min(own.pages.all));
+        own.pages.becoming_visible = pages.becoming_visible.min(own.pages.all);
+        own.pages.scanned = share * pages.scanned;
+        own.offered_room = self.sums.offered_room.min(own.pages.offered * packing.filled(self.page()));
+        (own.garbage.items, own.garbage.doomed) = (share * garbage.items, share * garbage.doomed);
+        (own.garbage.pointers, own.used) = (share * garbage.pointers, self.sums.used * share);
+        self.sums += *own * -1.0;
+        let Amounts { pages: left, page_xids, changes, .. } = &mut self.sums;
+        (left.full, left.unfrozen) = (left.full.min(left.all), left.unfrozen.min(left.all));
+        (left.past_a_limit, left.settled) = (pages.past_a_limit * (1.0 - share), left.settled.max(0.0));
+        *page_xids *= ratio(left.unfrozen, pages.unfrozen);
+        *changes = *changes * ratio(left.all, changes.written.pages.max(changes.earlier.pages)).min(1.0);
+        self.density = 1.0 - share;
+        Some(empty)
     }
 
     /// Its part in `n_dead_tup`, if that were exact.

@@ -355,7 +355,9 @@ impl Segment {
         let frozen = self.freeze(1.0 - ratio(skipped_unfrozen, sums.pages.unfrozen), opportune, freezing);
         let changed = to_change.max(frozen.pages).min(scanned);
         let content_bytes = self.content_bytes();
-        let pruned_bytes = content_bytes * (1.0 - (1.0 - met_again) * (1.0 - item_pages / all));
+        // A page on which something has died has fewer rows left than any page.
+        let with_items = (item_pages / all).clamp(1e-6, 1.0 - 1e-6);
+        let pruned_bytes = content_bytes * (1.0 - (1.0 - with_items).powf(met_again)) / with_items;
         // Hint bits are set before a page is pruned.
         let first_bytes = if scan.buffers.logs_hints {
             (pruned_bytes + ratio(removed, pruned) * self.tuple_bytes).min(PAGE_BYTES.into())
@@ -501,20 +503,27 @@ impl Heap {
         ratio(places, writes * pages)
     }
 
-    /// Prices ANALYZE's reading of a share of the pages. It sets the hint bits of those that have been written.
-    pub(crate) fn sample(&self, share: f64, unhinted: f64, scan: &mut Scan<'_>) {
+    /// Prices ANALYZE's reading of a share of the pages. It sets the hint bits of those that have been written since
+    /// the last scan, which began so many seconds ago.
+    pub(crate) fn sample(&self, share: f64, hinted_ago_s: f64, scan: &mut Scan<'_>) {
         for segment in &self.segments {
             let (sums, pages) = (&segment.sums, segment.pages());
             let (writes_per_s, visits_per_s) =
                 (segment.per_page(sums.rates.writes), segment.per_page(sums.rates.visits));
             let resident =
                 segment.per_page(sums.used.pages).min(1.0) * sums.used.after(0.0, visits_per_s).resident(scan.buffers);
+            let written = sums.changes.written;
+            let in_order = (written.pages * (hinted_ago_s / scan.cycle_s).min(1.0)).max(NOTHING);
+            let unhinted = in_order.max(pages * at_least_one(writes_per_s * hinted_ago_s));
             scan.read(pages * share, resident, share);
-            if sums.changes.written.pages > NOTHING {
-                let last = LastChange::at(sums.changes.written.after(0.0, 0.0), writes_per_s);
-                let hinted = sums.changes.written.pages * share * unhinted;
-                scan.change(hinted, last.written_ages.resident(scan.buffers), last.dirty_of_written(scan.buffers));
-                let images = if scan.buffers.logs_hints { hinted * last.unlogged(scan.buffers) } else { 0.0 };
+            if written.pages > NOTHING {
+                let last = LastChange::at(written.after(0.0, 0.0), writes_per_s);
+                // The pages that are still in shared buffers are the ones that were written last.
+                let among_unhinted = |of_written: f64| (of_written * written.pages / unhinted).min(1.0);
+                let resident = last.written_ages.resident(scan.buffers);
+                let dirty = among_unhinted(resident) * ratio(last.dirty_of_written(scan.buffers), resident);
+                scan.change(unhinted * share, among_unhinted(resident), dirty);
+                let images = if scan.buffers.logs_hints { unhinted * share * last.unlogged(scan.buffers) } else { 0.0 };
                 log_images(&mut scan.meter, images, segment.content_bytes());
             }
             scan.meter.tuple_work_ns +=

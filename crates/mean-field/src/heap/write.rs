@@ -38,6 +38,9 @@ impl Segment {
             return;
         }
         self.note_visits(&load, step, outcome);
+        if step.is_held && step.seconds > 0.0 {
+            self.prune_behind_hold(self.per_page(load.visits), packing);
+        }
         if load.updates + load.removals <= NOTHING {
             self.note_pruning(packing);
             return;
@@ -110,7 +113,7 @@ impl Segment {
         sums.used.visit(&all);
         sums.changes.written.visit(&writing);
         sums.changes.written = sums.changes.written * ratio(written_pages, sums.changes.written.pages);
-        if !step.is_held {
+        if !step.is_held || step.seconds > 0.0 {
             sums.garbage.released *= 1.0 - all.share;
             sums.garbage.released_hot *= 1.0 - all.share;
         }
