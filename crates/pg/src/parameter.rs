@@ -108,14 +108,26 @@ impl Unit {
 
     /// Reads a number with an optional unit, giving it in this base unit.
     pub fn parse(self, text: &str) -> Option<f64> {
+        self.read(text).map(|(number, _)| number)
+    }
+
+    /// The same as a server reads it, which keeps nothing finer than the unit below the written one: 0.51h is 31min.
+    fn parse_as_server(self, text: &str) -> Option<f64> {
+        let ((number, finer), (_, base)) = (self.read(text)?, self.scale());
+        Some(finer.map_or(number, |size| (number * base / size).round_ties_even() * size / base))
+    }
+
+    /// The number in this base unit, and the size of the unit below the written one.
+    fn read(self, text: &str) -> Option<(f64, Option<f64>)> {
         let text = text.trim();
         let digits = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
         let number = digits.trim_end().replace('_', "").parse::<f64>().ok().filter(|number| number.is_finite())?;
         let (units, base) = self.scale();
         match &text[digits.len()..] {
-            "" => Some(number),
+            "" => Some((number, None)),
             unit => {
-                units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)).map(|(_, size)| number * size / base)
+                let at = units.iter().position(|(name, _)| name.eq_ignore_ascii_case(unit))?;
+                Some((number * units[at].1 / base, units.get(at + 1).map(|(_, size)| *size)))
             }
         }
     }
@@ -163,8 +175,10 @@ impl Definition {
         let number = match self.kind {
             Kind::Bool => switch.map(|switch| f64::from(switch == "on")),
             Kind::Choice(words) => words.iter().position(|word| *word == switch.unwrap_or(&text)).map(|at| at as f64),
-            Kind::Int(unit, min, max) => unit.parse(&text).map(f64::round).filter(|n| (min..=max).contains(n)),
-            Kind::Real(unit, min, max) => unit.parse(&text).filter(|n| (min..=max).contains(n)),
+            Kind::Int(unit, min, max) => {
+                unit.parse_as_server(&text).map(f64::round_ties_even).filter(|n| (min..=max).contains(n))
+            }
+            Kind::Real(unit, min, max) => unit.parse_as_server(&text).filter(|n| (min..=max).contains(n)),
         };
         number.ok_or_else(|| ParameterError::Invalid {
             name: self.name,

@@ -33,3 +33,24 @@ fn a_file_whose_only_value_is_bad_is_refused_at_its_line() {
             .contains("a.conf:2: left out: autovacuum_naptime")
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn a_fraction_is_rounded_or_refused_as_by_a_real_server() {
+    let server = crate::shop::Server::new(Default::default());
+    let data = server.sql("SHOW data_directory");
+    for (name, values) in [
+        ("autovacuum_naptime", "500ms 500.4ms 501ms 1500ms 2500ms 2.5 0.51min 0.51h"),
+        ("autovacuum_vacuum_cost_delay", "0.0015s 0.0025s 1.0004ms 0.3ms 2.5us 0.1"),
+        ("autovacuum_vacuum_threshold", "2.5 3.5"),
+        ("autovacuum_work_mem", "1.0004GB 1.5MB 2048.5"),
+    ] {
+        let (_, definition) = vacsim_pg::Setting::find(name, server.0.binaries().major()).unwrap();
+        for value in values.split(' ') {
+            let mut postgres = server.0.command("postgres");
+            postgres.args(["-C", name, "-c", &format!("{name}={value}"), "-D", &data]);
+            let real = String::from_utf8(postgres.output().unwrap().stdout).unwrap().trim().parse().ok();
+            assert_eq!(definition.parse(&value.into()).ok(), real, "{name} = {value}");
+        }
+    }
+}
