@@ -11,11 +11,11 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
-use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, NoTls};
 use vacsim::Scenario;
 use vacsim_pg::{Setting, Settings, SimTime};
 
+use super::deadlocks::execute;
 use super::living_rows::LivingRows;
 use super::sql::Leaf;
 use super::{RecordError, Result};
@@ -215,21 +215,10 @@ pub(super) struct Session<'a> {
 }
 
 impl Session<'_> {
-    /// Runs a command outside a transaction block, and again whenever a deadlock with the traffic has undone it.
-    pub(super) async fn run_command(&self, sql: &str) -> Result<()> {
-        self.stage.transcript.borrow_mut().extend([sql, ";\n"]);
-        loop {
-            match self.client.batch_execute(sql).await {
-                Err(error) if error.code() == Some(&SqlState::T_R_DEADLOCK_DETECTED) => {}
-                result => return result.map_err(|error| RecordError::refused(sql, &error)),
-            }
-        }
-    }
-
     /// Runs a statement and adds it to the transcript.
     pub(super) async fn run(&self, sql: &str) -> Result<()> {
         self.stage.transcript.borrow_mut().extend([sql, ";\n"]);
-        self.client.batch_execute(sql).await.map_err(|error| RecordError::refused(sql, &error))
+        execute(&self.client, sql).await.map_err(|error| RecordError::refused(sql, &error))
     }
 
     /// Waits for the backend to exit, the one moment at which every version reports its statistics.

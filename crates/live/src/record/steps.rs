@@ -145,7 +145,7 @@ async fn maintain(stage: &Stage, step: &Step) -> Result<()> {
     });
     let session = stage.connect(table.database()).await?;
     for command in unthrottled.into_iter().chain(identities).chain(commands) {
-        session.run_command(&command).await?;
+        session.run(&command).await?;
     }
     session.close().await;
     Ok(())
