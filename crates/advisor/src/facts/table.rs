@@ -59,15 +59,8 @@ pub(super) fn of(run: &Run<'_>, subject: &Subject<'_>) -> Table {
         threshold: Some(threshold),
         error: unshared_error(figures).dead_tuples_mean,
     };
-    let at_peak = series
-        .dead_tuples_peak
-        .iter()
-        .zip(&series.live_tuples)
-        .min_by_key(|(peak, _)| peak.abs_diff(subject.dead_peak() as u64));
     table.threshold = Some(subject.threshold);
     table.now = Some(pile(figures.dead_tuples as f64, figures.live_tuples as f64, figures.vacuum_threshold as f64));
-    table.peak =
-        Some(pile(subject.dead_peak(), at_peak.map_or(subject.rows, |(_, rows)| *rows as f64), subject.threshold));
 
     let changes = bulk_changes(run, figures.source);
     let steady = steady_dead_tuples(&series.dead_tuples, &changes);
@@ -92,6 +85,10 @@ pub(super) fn of(run: &Run<'_>, subject: &Subject<'_>) -> Table {
     table.all_visible = Some((figures.all_visible_share_mean, least_visible));
     table.new_rows = new_rows(run, subject, least_visible);
     table.kept = kept(run, subject);
+    let peak = recurring_peak(&table, subject).unwrap_or(subject.dead_peak());
+    let samples = series.dead_tuples_peak.iter().zip(&series.live_tuples);
+    let at_peak = samples.min_by_key(|(dead, _)| dead.abs_diff(peak as u64));
+    table.peak = Some(pile(peak, at_peak.map_or(subject.rows, |(_, rows)| *rows as f64), subject.threshold));
     let in_bulk: u64 = changes.iter().map(|change| change.rows(series)).sum();
     table.dead_rate = Some((subject.churn - ratio(in_bulk as f64, run.report.duration_s)).max(0.0));
     table.vacuums = vacuums(run, subject);
@@ -100,6 +97,15 @@ pub(super) fn of(run: &Run<'_>, subject: &Subject<'_>) -> Table {
     add_sizes(&mut table, subject, changes.iter().map(|change| change.done).max().unwrap_or(0));
     table.without_locks = without_locking_steps(run, figures.source);
     table
+}
+
+/// The peak apart from a bulk change, if the table becomes due without that too. The change's own pile, which comes
+/// once, would hide the cause of those that come with every vacuum.
+fn recurring_peak(table: &Table, subject: &Subject<'_>) -> Option<f64> {
+    let bulk = table.bulk.as_ref().filter(|_| table.kept.is_none() && subject.figures.totals.count > 1)?;
+    let stretches = bulk.is_uncleared.windows(2).zip(subject.figures.series.dead_tuples_peak.iter().skip(1));
+    let peak = stretches.filter(|(ends, _)| !ends.contains(&true)).map(|(_, peak)| *peak).max()? as f64;
+    (peak > subject.threshold).then_some(peak.min(subject.dead_peak()))
 }
 
 fn bulk_changes(run: &Run<'_>, source: usize) -> Vec<BulkChange> {
