@@ -3,7 +3,7 @@
 import * as format from "./format.js";
 
 const DAY_S = 86400;
-const STEPS_S = [1, 5, 15, 30, 60, 300, 900, 1800, 3600, 7200, 10800, 21600, 43200, ...[1, 2, 3, 7, 14, 30, 60, 90, 180, 365].map((days) => days * DAY_S)];
+const STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, ...[1, 2, 3, 7, 14, 30, 60, 90, 180, 365].map((days) => days * DAY_S)];
 
 /** From 0 to the first round figure that is at least `top`. Bytes are round in powers of 1024. */
 export function valueTicks(top, unit) {

@@ -106,7 +106,7 @@ export class Chart {
       ]),
       timeTicks(this.clock.startMs, this.span(), (right - left) / TICK_SPACING).map(([second, label]) => [
         svg("line", { class: "grid", x1: this.x(second), x2: this.x(second), y1: bottom, y2: bottom + 4 }),
-        svg("text", { x: Math.min(this.x(second), this.width - 22), y: bottom + 17, "text-anchor": "middle" }, label),
+        svg("text", { x: Math.min(this.x(second), this.width - (label.length * LETTER) / 2 - 4), y: bottom + 17, "text-anchor": "middle" }, label),
       ]),
       // An inner svg clips what lies outside the zoom.
       svg("svg", { x: left, width: right - left, height: HEIGHT, viewBox: `${left} 0 ${right - left} ${HEIGHT}` }, this.lines.map((line) => this.shape(line))),
@@ -133,7 +133,7 @@ export class Chart {
       const left = Math.max(Math.min(x, right - width), MARGIN.left);
       if (left + width > right + 1 || taken.some((it) => left < it.right && it.left < left + width && Math.abs(it.y - y) < LINE)) return null;
       taken.push({ left, right: left + width, y });
-      return svg("text", { class: "label", x: left, y }, text);
+      return svg("text", x === right ? { class: "label", x, y, "text-anchor": "end" } : { class: "label", x: left, y }, text);
     };
     const start = from < 0 ? [{ at_s: 0, label: "forecast →" }] : [];
     const markers = [...start, ...this.graph.markers].filter(({ at_s }) => at_s >= from && at_s <= to).map(({ at_s, label: text }) => [

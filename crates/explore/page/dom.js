@@ -26,6 +26,9 @@ export const html = (tag, attributes = {}, ...children) => fill(document.createE
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** A sentence, in which a word between backticks is code. */
+export const prose = (text) => text.split(/(?<!\S)`([\w.=-]+)`/).map((part, at) => (at % 2 ? html("code", {}, part) : part));
+
 /** Lines that are shown as they are. */
 export const preformatted = (text) => Object.assign(html("pre", { tabindex: 0 }), { textContent: text });
 

@@ -1,7 +1,7 @@
 // The dialog that turns a result into scripts and files.
 
 import { get } from "./api.js";
-import { $, html, preformatted, setChildren } from "./dom.js";
+import { $, html, preformatted, prose, setChildren } from "./dom.js";
 import { state, writeAddress } from "./state.js";
 
 const TARGETS = {
@@ -26,7 +26,7 @@ function copyable({ title, text }) {
 }
 
 function list(title, sentences) {
-  return sentences.length > 0 && html("section", { "aria-label": title }, html("h3", {}, title), html("ul", {}, sentences.map((it) => html("li", {}, it))));
+  return sentences.length > 0 && html("section", { "aria-label": title }, html("h3", {}, title), html("ul", {}, sentences.map((it) => html("li", {}, prose(it)))));
 }
 
 /** `currentResult()` gives the result that the page shows. */

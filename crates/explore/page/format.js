@@ -10,20 +10,26 @@ function scaled(value, base, names) {
 export const count = (value) =>
   value >= 999.5 && value < 9999.5 ? Math.round(value).toLocaleString("en") : scaled(value, 1000, ["", "k", "M", "B", "T"]);
 
-export const bytes = (value) => scaled(value, 1024, [" B", " kB", " MB", " GB", " TB"]);
+export const bytes = (value) => scaled(Math.round(value), 1024, [" B", " kB", " MB", " GB", " TB"]);
 
 export function duration(seconds) {
-  if (seconds > 0 && seconds < 1) return `${Math.ceil(seconds * 1000)} ms`;
-  if (seconds < 120) return `${digits(seconds)} s`;
-  const [unit, name] = seconds < 7200 ? [60, "min"] : seconds < 172800 ? [3600, "h"] : [86400, "d"];
-  return `${+(seconds / unit).toFixed(1)} ${name}`;
+  if (seconds > 0 && seconds < 0.9995) return seconds < 0.001 ? "<1 ms" : `${Math.round(seconds * 1000)} ms`;
+  if (seconds < 119.5) return `${digits(seconds)} s`;
+  const [unit, name] = seconds < 7170 ? [60, "min"] : seconds < 172620 ? [3600, "h"] : [86400, "d"];
+  return `${+(seconds / unit).toFixed(seconds / unit < 99.95 ? 1 : 0)} ${name}`;
+}
+
+function share(value) {
+  const percent = value * 100;
+  if (percent >= 1e-9 && percent < 0.05) return "<0.1%";
+  return percent >= 99.5 && percent < 99.999999 ? ">99%" : `${+percent.toFixed(percent < 9.95 ? 1 : 0)}%`;
 }
 
 export const byUnit = {
   count,
   bytes,
   seconds: duration,
-  share: (value) => `${+(value * 100).toFixed(1)}%`,
+  share,
   bytes_per_second: (value) => `${bytes(value)}/s`,
 };
 

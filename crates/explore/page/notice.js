@@ -1,11 +1,11 @@
 // What the page says about its own work: progress, a failure, and a message such as tuning's verdict.
 
-import { $, html, setChildren } from "./dom.js";
+import { $, html, prose, setChildren } from "./dom.js";
 
 function card(tone, title, action, sentences = []) {
   return html("div", { class: `finding ${tone}` },
     html("div", { class: "section-head" }, html("b", {}, title), action),
-    sentences.length > 0 && html("ul", {}, sentences.map((sentence) => html("li", {}, sentence))));
+    sentences.length > 0 && html("ul", {}, sentences.map((sentence) => html("li", {}, prose(sentence)))));
 }
 
 export const clearNotice = () => setChildren($("#notice"));

@@ -1,14 +1,14 @@
 // What is wrong and what to do, the headline figures, the dated list and the notes of a result.
 
-import { $, html, preformatted, setChildren } from "./dom.js";
+import { $, html, preformatted, prose, setChildren } from "./dom.js";
 import { duration, sentenceCase } from "./format.js";
 
 const FATES = { new: "New", remains: "Remains", cured: "Cured" };
 const MAX_NAMES = 3;
 /** The lines of the dated list that are always shown, apart from those of trouble. */
-const FIRST_DATES = 6;
+const FIRST_DATES = 4;
 
-/** By kind, the findings that the user has opened or closed. Otherwise the worst is open. */
+/** By kind and severity, the findings that the user has opened or closed. Otherwise the worst is open. */
 const toggled = new Map();
 let showsAllDates = false;
 
@@ -26,21 +26,22 @@ function trialButton(trial, onTry) {
 function finding(entry, position, onTry) {
   const isCured = entry.fate === "cured";
   const part = (title, ...lines) => lines.length > 0 && [html("dt", {}, title), lines.map((line) => html("dd", {}, line))];
-  const open = toggled.get(entry.kind) ?? (position === 0 && !isCured);
-  const evidence = html("dl", {}, part("When", ...[entry.when].filter(Boolean)), part("Evidence", ...entry.evidence), part("SQL", ...entry.sql.map(preformatted)));
+  const key = `${entry.kind} ${entry.severity}`;
+  const open = toggled.get(key) ?? (position === 0 && !isCured);
+  const evidence = html("dl", {}, part("When", ...[entry.when].filter(Boolean)), part("Evidence", ...entry.evidence.map(prose)), part("SQL", ...entry.sql.map(preformatted)));
   const element = html("details", { class: `finding ${isCured ? "good" : entry.severity}`, "data-kind": entry.kind, "data-fate": entry.fate, open },
-    html("summary", { onclick: () => toggled.set(entry.kind, !element.open) },
+    html("summary", { onclick: () => toggled.set(key, !element.open) },
       html("span", { class: "badge" }, [FATES[entry.fate], !isCured && entry.severity].filter(Boolean).join(": ")),
       html("b", {}, entry.title), " ",
       moved("good", "Cured on", entry.cured_tables), moved("bad", "New on", entry.new_tables),
       html("span", { class: "symptom" }, isCured && "Before: ", entry.symptom)),
-    html("dl", {}, part("Cause", entry.cause), !isCured && part("What to do", entry.remedy), part("Try it", ...entry.trials.map((trial) => trialButton(trial, onTry)))),
+    html("dl", {}, part("Cause", prose(entry.cause)), !isCured && part("What to do", prose(entry.remedy)), part("Try it", ...entry.trials.map((trial) => trialButton(trial, onTry)))),
     html("details", { class: "evidence" }, html("summary", {}, entry.sql.length ? "Evidence and SQL" : "Evidence"), evidence));
   return element;
 }
 
 const remark = ({ title, severity, text }) =>
-  html("p", { class: `finding remark ${severity ?? ""}` }, severity && html("span", { class: "badge" }, severity), html("b", {}, title), " ", text);
+  html("p", { class: `finding remark ${severity ?? ""}` }, html("span", { class: "badge" }, severity ? `${title}: ${severity}` : title), text);
 
 /** It is green only if nothing else on the page is trouble. */
 function noFindings(result) {
@@ -79,5 +80,5 @@ export function showResult(result, onTry) {
   showTimeline(result.timeline);
   $("#notes").hidden = result.notes.length === 0;
   setChildren($("#notes summary"), `What this rests on (${result.notes.length})`);
-  setChildren($("#notes ul"), result.notes.map((note) => html("li", {}, note)));
+  setChildren($("#notes ul"), result.notes.map((note) => html("li", {}, prose(note))));
 }

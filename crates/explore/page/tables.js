@@ -1,7 +1,7 @@
 // The list of tables, which can be searched and sorted. Partitions and tenants are one row, until that is opened.
 
 import { $, dataRow, html, setChildren } from "./dom.js";
-import { bytes, count, counted, duration } from "./format.js";
+import { bytes, count, duration } from "./format.js";
 
 const MAX_ROWS = 100;
 /** A figure that moves by less than this share is shown once. */
@@ -81,7 +81,6 @@ export class TableList {
     const attributes = isGroup ? { "aria-expanded": String(this.opened.has(name)), onclick: toggle } : { onclick: () => this.onChoose(name) };
     const title = [
       html("button", { class: "link", "data-table": name, ...attributes }, name),
-      isGroup && html("span", { class: "faint" }, ` ${counted(members.length, "table")}`),
       findings.length > 0 && html("div", { class: "troubles" }, findings.join(", ")),
     ];
     const cells = COLUMNS.map(({ key, show, isNeutral }) => comparedFigure(sides.map((side) => side[key]), show, isNeutral));

@@ -69,7 +69,12 @@ fn leave_out(baseline: &Baseline, present: &Resolved, wanted: &LeftOut, trial: &
             None => trial.undo.extend([control_of_step(baseline, present, position)?]),
         }
     }
-    left_out.holds |= wanted.holds && LeftOut { holds: true, ..LeftOut::default() }.positions(own).is_ok();
+    let without = |left_out: LeftOut| baseline.changed(&Change::Without(left_out).into()).ok();
+    let has_holds = || {
+        let with_none = without(LeftOut { holds: true, ..before.clone() });
+        with_none.is_some() && with_none != without(before.clone())
+    };
+    left_out.holds |= wanted.holds && has_holds();
     trial.set.extend((left_out != before).then(|| Edit { control: "without".to_owned(), value: left_out.to_string() }));
     Some(())
 }

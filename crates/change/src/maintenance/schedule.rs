@@ -27,7 +27,10 @@ pub enum Schedule {
 impl Schedule {
     /// `None` if no part of a schedule has that name.
     pub(crate) fn named(name: &str, value: &str) -> Option<Result<Self, ChangeError>> {
-        let time = || value.parse::<SimTime>().map_err(ChangeError::new);
+        let time = || match value.parse::<SimTime>() {
+            Ok(SimTime::ZERO) => Err(ChangeError::new("give a time longer than 0, such as 5s or 7d")),
+            time => time.map_err(ChangeError::new),
+        };
         Some(match name {
             "at" => value.parse().map(Self::At).map_err(ChangeError::new),
             "every" => time().map(Self::Every),

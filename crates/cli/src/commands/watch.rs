@@ -25,7 +25,7 @@ const EVERY: Duration = Duration::from_secs(60);
     disable_help_flag = true,
     after_help = "\
 It connects as psql does, only reads, and stores no password. A role with pg_monitor and pg_read_all_data sees most.
-`vacsim diagnose DIR`, `import DIR` and `check SCENARIO DIR` read the store, also while it is written.
+`vacsim diagnose DIR`, `import DIR`, `explore DIR` and `check SCENARIO DIR` read the store, also while it is written.
 
 Examples:
   vacsim watch --state /var/lib/vacsim -d shop

@@ -1,7 +1,7 @@
 //! The headline figures of the whole server.
 
 use serde::Serialize;
-use vacsim_advisor::{Comparison, Difference, Metric};
+use vacsim_advisor::{Comparison, Difference, Metric, Unit};
 use vacsim_pg::human;
 
 use crate::shown::Shown;
@@ -40,14 +40,16 @@ pub(super) fn headline(shown: &Shown) -> Vec<Figure> {
     };
     let harms = HARMS.into_iter().filter_map(find).filter(|(it, _)| it.values.iter().any(|value| value.max >= 1.0));
     let figure = |(difference, label): (&Difference, _)| {
-        let (metric, before, after) = (difference.metric, difference.values[0].mean, difference.values[1].mean);
+        let metric = difference.metric;
+        let whole = |value: f64| if metric.unit() == Unit::Count { value.round() } else { value };
+        let [before, after] = [0, 1].map(|side| whole(difference.values[side].mean));
         let matters = difference.matters_in(1);
         Figure {
             metric,
             label,
             values: [before, after].into_iter().take(shown.sides().len()).map(|it| metric.unit().show(it)).collect(),
             better: metric.more_is_better().filter(|_| matters).map(|more| more == (after > before)),
-            change: matters.then(|| human::change(before, after)),
+            change: matters.then(|| if before == 0.0 { "new".to_owned() } else { human::change(before, after) }),
         }
     };
     harms.chain(USUAL.into_iter().filter_map(find)).take(USUAL.len()).map(figure).collect()

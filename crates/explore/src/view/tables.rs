@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde::Serialize;
 use vacsim::Report;
 use vacsim::report::TableReport;
-use vacsim_advisor::{Finding, FindingKind, Names, Outcome};
+use vacsim_advisor::{Finding, FindingKind, Names, Outcome, groups_of};
 use vacsim_pg::page::PAGE_BYTES;
 
 use crate::names::table_handles;
@@ -54,6 +54,7 @@ impl Figures {
     }
 }
 
+/// Grouped as in the terminal.
 pub(super) fn rows(shown: &Shown) -> Vec<Row> {
     let sides = shown.sides();
     let blank = |name| Row {
@@ -75,7 +76,29 @@ pub(super) fn rows(shown: &Shown) -> Vec<Row> {
             rows.get_mut(table.source).into_iter().for_each(|row| row.findings.extend([finding.kind.title()]));
         }
     }
-    rows
+    let report = &shown.before.outcome().report;
+    let is_listed = |table: &&TableReport| !table.is_toast;
+    let groups = groups_of(shown.before.scenario(), report).into_iter().map(|group| {
+        let sources: BTreeSet<_> =
+            group.members.iter().map(|at| &report.tables[*at]).filter(is_listed).map(|it| it.source).collect();
+        let members = sources.into_iter().filter_map(|source| rows.get(source).cloned()).collect();
+        Row { members, ..blank(group.label()) }.summed()
+    });
+    groups.flatten().collect()
+}
+
+impl Row {
+    /// A group with the figures and findings of its members. A group of one is that table.
+    fn summed(mut self) -> Option<Self> {
+        if self.members.len() < 2 {
+            return self.members.pop();
+        }
+        for member in &self.members {
+            self.findings.extend(&member.findings);
+            self.sides.iter_mut().zip(&member.sides).for_each(|(sum, figures)| sum.add(figures));
+        }
+        Some(self)
+    }
 }
 
 /// The one that leads the findings, or else the most bloated.

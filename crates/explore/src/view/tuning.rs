@@ -57,19 +57,8 @@ pub(crate) fn verdict(tuning: &Tuning) -> Verdict {
     }
 }
 
-/// Tuning stops as soon as its goals are met, so the goal that comes nearest to its limit tells what was let through.
 fn why_it_remains(tuning: &Tuning, finding: &Finding) -> String {
-    let goals = tuning.goals.iter().filter(|goal| goal.table.as_ref().is_none_or(|it| finding.tables.contains(it)));
-    let nearest =
-        goals.filter(|goal| goal.table.is_some()).max_by(|a, b| (a.after / a.limit).total_cmp(&(b.after / b.limit)));
-    let nearest = nearest.map(|goal| {
-        let [after, limit] = [goal.after, goal.limit].map(|value| goal.unit.show(value));
-        format!(" Nearest to its limit is {}, with {after} of {limit}.", goal.name)
-    });
-    format!(
-        "{} remains, because no goal rules it out.{} {}",
-        finding.kind.title(),
-        nearest.unwrap_or_default(),
-        finding.remedy
-    )
+    let mut known = tuning.still_found.iter().zip(&tuning.still_found_why);
+    let why = known.find(|(kind, _)| **kind == finding.kind).map_or("It is within the goals.", |(_, why)| why);
+    format!("{} remains. {why}", finding.kind.title())
 }

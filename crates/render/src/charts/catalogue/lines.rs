@@ -85,7 +85,7 @@ fn dead_tuples(side: &Side<'_>) -> Vec<Line> {
         let mean = |at: usize| {
             let before = at.checked_sub(1).filter(|before| times_s.get(at) > times_s.get(*before))?;
             let integral = table.series.dead_seconds.get(before..=at)?;
-            Some((integral[1] - integral[0]).max(0.0) / (times_s[at] - times_s[before]))
+            Some(((integral[1] - integral[0]).max(0.0) / (times_s[at] - times_s[before])).round())
         };
         counts(&table.series.dead_tuples).into_iter().enumerate().map(|(at, now)| mean(at).unwrap_or(now)).collect()
     };

@@ -14,7 +14,8 @@ const MAX_MARKERS: usize = 8;
 pub(super) fn of(side: &Side<'_>) -> Vec<Marker> {
     let (report, tables) = (side.report, side.tables());
     let names: HashSet<_> = tables.iter().map(|table| (&table.database, &table.table)).collect();
-    let holds = report.holds.iter().filter(|hold| hold.first_s > 0.0).map(|hold| (hold.first_s, "hold"));
+    let holds =
+        report.holds.iter().filter(|hold| hold.kind.is_hold() && hold.first_s > 0.0).map(|hold| (hold.first_s, "hold"));
     let rewrites = report.rewrites.iter().filter(|it| !side.is_server() && names.contains(&(&it.database, &it.table)));
     let rewrites = rewrites.map(|rewrite| {
         let step = side.scenario.and_then(|scenario| scenario.steps.get(rewrite.step));
@@ -25,7 +26,11 @@ pub(super) fn of(side: &Side<'_>) -> Vec<Marker> {
     let mut all: Vec<_> = holds.chain(rewrites).chain(steps).filter(|(at_s, _)| *at_s <= report.duration_s).collect();
     all.sort_by(|a, b| a.0.total_cmp(&b.0));
     all.dedup();
-    all.into_iter().take(MAX_MARKERS).map(|(at_s, label)| Marker { at_s, label: label.to_owned() }).collect()
+    let marker = |together: &[(f64, &str)]| Marker {
+        at_s: together[0].0,
+        label: together.iter().map(|(_, word)| *word).collect::<Vec<_>>().join(", "),
+    };
+    all.chunk_by(|a, b| a.0 == b.0).take(MAX_MARKERS).map(marker).collect()
 }
 
 /// Those of the whole server, and those on the tables at some positions in the scenario.
