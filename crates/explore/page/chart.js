@@ -110,6 +110,7 @@ export class Chart {
       ]),
       // An inner svg clips what lies outside the zoom.
       svg("svg", { x: left, width: right - left, height: HEIGHT, viewBox: `${left} 0 ${right - left} ${HEIGHT}` }, this.lines.map((line) => this.shape(line))),
+      values.length === 0 && svg("text", { x: (left + right) / 2, y: HEIGHT / 2, "text-anchor": "middle" }, "Only the forecast has this."),
       this.labels(), this.selection, this.cursor);
     this.point(this.second, this.hasTooltip);
   }

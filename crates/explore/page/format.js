@@ -42,7 +42,7 @@ export function elapsed(seconds) {
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 /** A name such as vacuum_cost_limit at the start stays as it is. */
-export const sentenceCase = (text) => text.replace(/^[a-z](?=[a-z]*[ ,])/, (letter) => letter.toUpperCase());
+export const sentenceCase = (text) => text.replace(/^[a-z](?=[a-z]*([ ,]|$))/, (letter) => letter.toUpperCase());
 
 /** These take what the server's clock shows as if it were UTC. */
 const dates = (options) => new Intl.DateTimeFormat("en-GB", { ...options, timeZone: "UTC" }).format;

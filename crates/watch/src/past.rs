@@ -75,7 +75,9 @@ fn of_table(name: &str, database: &Database, table: &Definition, relation: &Rela
             let sum = totals.between(times_s[at.checked_sub(1)?], time_s);
             (sum.seconds > 0.0).then(|| sum.dead_seconds / sum.seconds)
         }),
-        pages: series(&|_, time_s| Some(Sizes::at(database, table, time_s).all())),
+        pages: series(&|_, time_s| {
+            (time_s >= first_size_s(database, table.oid)).then(|| Sizes::at(database, table, time_s).all())
+        }),
         xid_age: series(&|_, time_s| between_readings(&ages, time_s)),
     }
 }
@@ -89,7 +91,9 @@ pub(crate) struct Sizes {
 
 impl Sizes {
     pub(crate) fn at(database: &Database, table: &Definition, time_s: f64) -> Self {
-        let pages = |oid: Oid| between_readings(&database.relations.get(&oid)?.sizes, time_s);
+        // An index that was added later must not be counted from the start.
+        let exists = |oid| first_size_s(database, oid) <= time_s.max(first_size_s(database, table.oid));
+        let pages = |oid: Oid| between_readings(&database.relations.get(&oid)?.sizes, time_s).filter(|_| exists(oid));
         Self {
             heap: pages(table.oid).unwrap_or_default(),
             indexes: table.indexes.iter().filter_map(|index| pages(index.oid)).sum(),
@@ -100,6 +104,11 @@ impl Sizes {
     fn all(&self) -> f64 {
         self.heap + self.indexes + self.toast
     }
+}
+
+/// When a relation's size was first read.
+fn first_size_s(database: &Database, oid: Oid) -> f64 {
+    database.relations.get(&oid).and_then(|relation| relation.sizes.first()).map_or(f64::MAX, |(at_s, _)| *at_s)
 }
 
 /// On the straight line between the readings around a time; before the first and after the last, as those are.

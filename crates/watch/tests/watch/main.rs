@@ -3,4 +3,5 @@
 mod changes;
 mod forecasts;
 mod made_up;
+mod past;
 mod store;

@@ -35,9 +35,12 @@ fn the_past_runs_into_the_forecast_and_a_forecast_that_missed_is_marked() {
     let size = &find(&detail["table_charts"], "subject", "size")["lines"];
     let (seen, forecast) = (find(size, "role", "seen"), find(size, "role", "main"));
     let points = list(&seen["points"]);
-    assert_eq!([&points[0][0], &points[points.len() - 1][0]], [-3.0 * HOUR, 0.0]);
-    let (halfway, last) = (values(seen).nth(points.len() / 2).unwrap(), values(seen).last().unwrap());
-    assert!((last / halfway - 2.08 / 1.54).abs() < 0.01, "it went from 1.54M to 2.08M rows: {halfway} to {last}");
+    assert!(points[0][0].as_f64() < Some(-2.8 * HOUR) && points[points.len() - 1][0] == 0.0);
+    let last = values(seen).last().unwrap();
+    for (point, size) in points.iter().zip(values(seen)) {
+        let rows = 2.08e6 + 100.0 * point[0].as_f64().unwrap();
+        assert!((size / last - rows / 2.08e6).abs() < 0.01, "it had {rows} of its 2.08M rows at {point}");
+    }
     assert!((values(forecast).next().unwrap() / last - 1.0).abs() < 0.1, "the forecast starts where the past ends");
     let expected = list(size).iter().filter(|line| line["role"] == "expected");
     let spans: Vec<_> = expected.map(|line| [&line["points"][0][0], &line["points"][1][0]]).collect();
@@ -52,8 +55,11 @@ fn the_past_runs_into_the_forecast_and_a_forecast_that_missed_is_marked() {
     assert!(page.text("#score").contains(&words) && page.text("#reviewed").contains("(missed)"), "{words}");
     page.click("#zoom-past");
     page.wait("location.hash.includes('zoom=-10800-0')");
+    assert!(page.text("[data-subject=workers]").contains("Only the forecast has this"));
     page.mouse("mouseMoved", "#table-charts [data-subject=dead_tuples] > svg", 0.8);
-    page.wait("/before the start.*Seen \\d.*Earlier forecast \\d/.test($('.tooltip').textContent)");
+    page.wait("$('.tooltip:not(:empty)')");
+    let tooltip = page.text(".tooltip:not(:empty)");
+    assert!(["before the start", "Seen ", "Earlier forecast "].iter().all(|it| tooltip.contains(it)), "{tooltip}");
 
     // The store moves on, so the command reads the scenario that the page offers to save.
     page.open_dialog();
