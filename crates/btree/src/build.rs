@@ -1,5 +1,7 @@
 //! CREATE INDEX. Mirrors `_bt_load` and `_bt_buildadd`, which write outside shared buffers.
 
+use std::f64::consts::SQRT_2;
+
 use vacsim_pg::Xid;
 use vacsim_pg::page::{BlockNumber, LINE_POINTER_BYTES, PAGE_BYTES, fillfactor_reserve};
 
@@ -12,23 +14,34 @@ const BTREE_NONLEAF_FILLFACTOR: u32 = 70;
 const MIN_FILL: f64 = 0.1;
 const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
 
+/// The state of a tree that has been in use.
+#[derive(Clone, Copy, Debug)]
+pub struct Used {
+    /// Its pages, without deleted ones.
+    pub blocks: BlockNumber,
+    /// The share of its leaves that are anywhere between their last split and their next.
+    pub uneven: f64,
+}
+
 impl BTree {
-    /// Fills an empty tree. With `blocks`, the leaves are filled unevenly so that it comes to about that size, as an
-    /// index does that has been in use.
-    pub fn build(&mut self, mut entries: Vec<Entry>, blocks: Option<BlockNumber>) {
+    /// Fills an empty tree with the entries of live and of dead tuples. With `used`, the leaves are filled unevenly so
+    /// that it comes to about that size. Dead entries that it has no room for have been deleted to avoid splits.
+    pub fn build(&mut self, mut entries: Vec<Entry>, dead: Vec<Entry>, used: Option<Used>) {
+        let leaves_given = used.map(|used| (f64::from(used.blocks) * 0.996 - 2.0).max(1.0));
         entries.sort_unstable();
-        if self.shape.deduplicates && !self.shape.unique {
-            let max_tids = self.shape.tids_within(BUILD_POSTING_BYTES);
-            for list in entries.chunk_by_mut(|a, b| a.key == b.key).flat_map(|run| run.chunks_mut(max_tids)) {
-                list[1..].iter_mut().for_each(|entry| entry.set_continues(true));
-            }
+        let mut leaves_full = self.merge_equal_keys(&mut entries);
+        if !dead.is_empty() {
+            let built_fill = f64::from(self.shape.fillfactor) / 100.0;
+            let room = leaves_given.filter(|_| leaves_full > 0.0).map(|leaves| leaves * built_fill / leaves_full - 1.0);
+            let kept = room.map_or(1.0, |room| room * entries.len() as f64 / dead.len() as f64);
+            let is_kept = |(at, _): &(usize, Entry)| (*at as f64 * GOLDEN_RATIO).fract() < kept;
+            entries.iter_mut().for_each(|entry| entry.set_continues(false));
+            entries.extend(dead.into_iter().enumerate().filter(is_kept).map(|(_, entry)| entry));
+            entries.sort();
+            leaves_full = self.merge_equal_keys(&mut entries);
         }
-        let leaves = |tuple: &[Entry]| {
-            f64::from(self.shape.posting_bytes(tuple.len()) + LINE_POINTER_BYTES) / f64::from(USABLE_BYTES)
-        };
-        let mut leaves_full: f64 = tuples(&entries).map(leaves).sum();
-        let leaves_given = blocks.map(|blocks| (f64::from(blocks) * 0.996 - 2.0).max(1.0));
         let mean_fill = leaves_given.map(|leaves| (leaves_full / leaves).clamp(MIN_FILL, 1.0));
+        let uneven = used.map_or(0.0, |used| used.uneven);
         let (mut fill, mut leaves_closed) = (mean_fill, 0.0);
 
         // The page being filled on each level.
@@ -41,7 +54,7 @@ impl BTree {
             let bytes = self.shape.posting_bytes(tuple.len());
             let free = self.node(open[0]).free_bytes().saturating_sub(8);
             let last_list_bytes = self.shape.posting_bytes(last_tids.max(1)) - self.shape.tuple_bytes;
-            if count >= 2 && (free < bytes + 8 || free + last_list_bytes < self.leaf_reserve(fill)) {
+            if count >= 2 && (free < bytes + 8 || free + last_list_bytes < self.leaf_reserve(fill, uneven)) {
                 self.close_page(&mut open, 0, last_tids);
                 count = 1;
                 // Whole entries never fill a leaf exactly, so the later leaves make up for the earlier ones.
@@ -61,12 +74,31 @@ impl BTree {
             self.nodes[leaf as usize].recount(&self.shape);
         }
         if mean_fill.is_some_and(|fill| fill <= MIN_FILL) {
-            self.add_free_pages(blocks.unwrap_or(0));
+            self.add_free_pages(used.map_or(0, |used| used.blocks));
         }
     }
 
-    fn leaf_reserve(&self, fill: Option<f64>) -> u32 {
+    /// Makes posting lists of sorted entries, and returns the leaves that they would fill completely.
+    fn merge_equal_keys(&self, entries: &mut [Entry]) -> f64 {
+        if self.shape.deduplicates && !self.shape.unique {
+            let max_tids = self.shape.tids_within(BUILD_POSTING_BYTES);
+            for list in entries.chunk_by_mut(|a, b| a.key == b.key).flat_map(|run| run.chunks_mut(max_tids)) {
+                list[1..].iter_mut().for_each(|entry| entry.set_continues(true));
+            }
+        }
+        let bytes = |tuple: &[Entry]| f64::from(self.shape.posting_bytes(tuple.len()) + LINE_POINTER_BYTES);
+        tuples(entries).map(bytes).sum::<f64>() / f64::from(USABLE_BYTES)
+    }
+
+    fn leaf_reserve(&self, fill: Option<f64>, uneven: f64) -> u32 {
         let Some(mean) = fill else { return fillfactor_reserve(self.shape.fillfactor) };
+        // An uneven leaf is anywhere between its last split and its next. The others make up the mean.
+        let (reach, place) = ((2.0 * (1.0 - mean)).min(0.5), (f64::from(self.blocks()) * SQRT_2).fract());
+        let uneven = uneven.min((mean - MIN_FILL) / (1.0 - reach / 2.0 - MIN_FILL));
+        if place < uneven {
+            return (reach * place / uneven * f64::from(USABLE_BYTES)) as u32;
+        }
+        let mean = (mean - uneven * (1.0 - reach / 2.0)) / (1.0 - uneven);
         // An index that is as full as it was built has only been appended to, which leaves its leaves even.
         let unevenness =
             (1.0 - mean).min(mean / 3.0).min(2.0 * (f64::from(self.shape.fillfactor) / 100.0 - mean).max(0.0));

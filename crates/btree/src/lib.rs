@@ -45,6 +45,7 @@ mod tree;
 mod unlink;
 mod vacuum;
 
+pub use build::Used;
 pub use entry::{Entry, NULL_KEY, Shape};
 pub use insert::Insertion;
 pub use tree::{BTree, IndexFiles};

@@ -27,6 +27,8 @@ pub(crate) struct Hypothesis {
     /// The factor on the period of a job that was seen only once.
     pub(crate) period: f64,
     pub(crate) skew: Skew,
+    /// A batch that is no stage takes runs of neighbours where the other updates land, and not rows from all over.
+    pub(crate) batches_are_local: bool,
     /// The neighbouring rows that one transaction updates.
     pub(crate) together: f64,
     /// Of the updates that were not HOT, the share that changed a key. The others met a full page.
@@ -42,9 +44,11 @@ pub(crate) struct Hypothesis {
     pub(crate) padding: f64,
     /// The share of the pages that are as full as inserts left them.
     pub(crate) packed: f64,
+    /// The share that are half empty, as the pages of popular rows become.
+    pub(crate) sparse: f64,
     /// The pages of a tiny table that hold its rows.
     pub(crate) pages_in_use: Option<u32>,
-    /// Its reads and row locks go to the rows that the same transactions write, so they prune no other page.
+    /// Its reads and row locks prune no page: they go to rows that the same transactions write, or have old snapshots.
     pub(crate) reads_written_rows: bool,
     /// Where young and old rows differ in width, that is because updates lengthen them.
     pub(crate) values_grow: bool,
@@ -54,6 +58,8 @@ pub(crate) struct Hypothesis {
     pub(crate) fewer_values: BTreeMap<i32, f64>,
     /// By the positions of GIN indexes: the factor on the keys of a row, as their size suggests those.
     pub(crate) gin_keys: BTreeMap<usize, f64>,
+    /// By the positions of B-trees: the share of the leaves that are anywhere between two splits.
+    pub(crate) uneven: BTreeMap<usize, f64>,
     /// The share of each index's pages that vacuum has deleted. It is not drawn: the first run of the window leaves it.
     pub(crate) deleted_index_shares: Vec<f64>,
 }
@@ -155,11 +161,15 @@ impl Hypothesis {
         let counts = &observed.totals.counts;
         let stated: f64 = forms.iter().filter(|form| form.changes_key).map(|form| form.rows).sum();
         let more = self.keyed * (counts.updates - counts.hot_updates).max(0.0) - stated;
+        let sure: f64 = forms.iter().filter(|it| it.changes_key && it.sets_only_keys(observed)).map(|it| it.rows).sum();
         let mut parts = Vec::new();
         for (at, mut form) in forms.into_iter().enumerate() {
             form.schedule = form.schedule.map(|schedule| schedule.stretched(self.period));
             let (changed, other) = match (form.changes_key, &self.key) {
-                (true, _) => (share(-more, stated), form.without_keys(observed)),
+                (true, _) if form.sets_only_keys(observed) => {
+                    (share(-more - (stated - sure), sure), form.without_keys(observed))
+                }
+                (true, _) => (share(-more, stated - sure), form.without_keys(observed)),
                 (false, Some(key)) => (share(more, counts.updates - stated), form.with_key(key)),
                 (false, None) => (0.0, form.clone()),
             };
@@ -247,6 +257,8 @@ impl Hypothesis {
             let (is_steady, has_two) = (matches!(it.shape, Shape::Steady(_)), it.lives.shorter(1.0).is_some());
             let plain_lives = Lives { is_random: it.lives.is_random && is_steady, ..Lives::default() };
             it.lives = if is_steady && has_two { it.lives } else { plain_lives };
+            it.batches_are_local &= it.roles.iter().any(|role| role.stages == 0);
+            it.keyed = if it.key.is_some() { it.keyed } else { 0.0 };
             it.fewer_values.retain(|number, _| matches!(it.values.get(number), Some(KeyValues::Recurring { .. })));
             it.roles.iter_mut().filter(|role| role.stages == 0).for_each(|role| role.wait_s = 0.0);
             if !it.roles.is_empty() && it.roles.iter().all(|role| role.stages > 0) {

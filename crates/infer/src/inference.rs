@@ -84,7 +84,7 @@ impl<'a> Inference<'a> {
         self.monitored = Some(history).filter(|history| history.ends_s().is_some());
     }
 
-    /// Takes the version, settings, machine and storage parameters of a changed [`draft`](Self::draft) as those of
+    /// Takes the version, settings, machine and storage parameters of a changed [`outline`](Self::outline) as those of
     /// the server that was seen. A history does not state them.
     pub fn assume(&mut self, changed: &Scenario) {
         self.server.postgres = changed.postgres;
@@ -110,7 +110,7 @@ impl<'a> Inference<'a> {
 
     /// With a share of the usual effort; with less than all of it, there is no ensemble. False if it was ended.
     fn search(&mut self, effort_share: f64, go_on: &(dyn Fn(f64) -> bool + Sync)) -> bool {
-        let scenario = self.at_mean_rates().scenario;
+        let scenario = self.outline();
         // A history has no sizes that its inserts could be held against.
         let writes = self.tables.iter().map(|(observed, _)| match observed.totals.counts {
             _ if observed.has_changed_role || observed.readings.len() == 1 => 0.0,
@@ -164,7 +164,12 @@ impl<'a> Inference<'a> {
         draft
     }
 
-    /// The scenario without the rhythm of a long history.
+    /// The scenario as it stands, without the rhythm of a long history, which takes long to find.
+    pub fn outline(&self) -> Scenario {
+        self.at_mean_rates().scenario
+    }
+
+    /// The draft without the rhythm of a long history.
     fn at_mean_rates(&self) -> Draft {
         let ((first_s, last_s), start_s) = (self.window(), self.start_s());
         let window_s = last_s - first_s;

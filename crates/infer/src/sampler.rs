@@ -11,7 +11,7 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 use crate::hypothesis::Hypothesis;
-use crate::priors::{Parameter, Priors};
+use crate::priors::{Bearing, Parameter, Priors};
 use crate::summaries::marks::Marks;
 use crate::summaries::replay::Replay;
 use crate::summaries::{Summary, misfit};
@@ -79,22 +79,41 @@ pub(crate) fn with_runs(
     }
     sampler.errors = replay.errors(&run);
     let mut tried = HashSet::from([sampler.point.clone()]);
-    while let Some((at, value)) = sampler.most_promising(replay, &tried).filter(|_| tried.len() < runs) {
+    let mut is_run_of_best = true;
+    for _ in 1..runs {
+        let changes = sampler.most_promising(replay, &tried);
         let mut point = sampler.point.clone();
-        point[at] = value;
-        let hypothesis = sampler.hypothesis_at(&point);
-        tried.insert(point.clone());
-        let Some(other) = replay.run(&hypothesis) else { continue };
-        let errors = replay.errors(&other);
-        sampler.learn(at, value, &errors);
-        let costs = sampler.costs(at);
-        if costs[value] + misfit(&errors) < costs[sampler.point[at]] + misfit(&sampler.errors) {
-            (sampler.point, sampler.hypothesis, sampler.errors, run) = (point, hypothesis, errors, other);
+        for (at, value) in &changes {
+            point[*at] = *value;
+            tried.insert(changed(&sampler.point, *at, *value));
         }
+        if changes.is_empty() {
+            break;
+        }
+        let Some(other) = replay.run(&sampler.hypothesis_at(&point)) else { continue };
+        let (errors, before) = (replay.errors(&other), sampler.point.clone());
+        changes.iter().for_each(|(at, value)| sampler.weigh(*at, *value, &errors, replay));
+        if sampler.point != before {
+            (run, is_run_of_best) = (other, sampler.point == point);
+        }
+    }
+    let median = sampler.median();
+    let of_median = (median != sampler.point).then(|| sampler.fitting_run(&median, replay)).flatten();
+    if let Some(other) = of_median {
+        (sampler.hypothesis, sampler.point) = (sampler.hypothesis_at(&median), median);
+        (sampler.errors, run) = (replay.errors(&other), other);
+    } else if !is_run_of_best {
+        run = replay.run(&sampler.hypothesis)?;
     }
     let members =
         sampler.quantiles().into_iter().filter(|_| has_members).map(|it| sampler.fitting(it, replay)).collect();
     Some(Posterior { point: sampler.point, best: sampler.hypothesis, members, run: Some((replay.seen.clone(), run)) })
+}
+
+fn changed(point: &Point, at: usize, value: usize) -> Point {
+    let mut other = point.clone();
+    other[at] = value;
+    other
 }
 
 /// The value at a quantile of the distribution that some costs give at a temperature. At 0, the cheapest.
@@ -161,6 +180,18 @@ impl<'a> Sampler<'a> {
         self
     }
 
+    /// Takes a change if the errors of a run with it say so. A change to some indexes answers only for their errors.
+    fn weigh(&mut self, at: usize, value: usize, errors: &[f64], replay: &Replay<'_>) {
+        let own = errors.iter().zip(&self.errors).zip(replay.reach(&self.priors.parameters[at].bearing));
+        let errors: Vec<_> = own.map(|((new, old), reach)| if reach > 0.0 { *new } else { *old }).collect();
+        self.learn(at, value, &errors);
+        let costs = self.costs(at);
+        if costs[value] + misfit(&errors) < costs[self.point[at]] + misfit(&self.errors) {
+            (self.point[at], self.errors) = (value, errors);
+            self.priors.parameters[at].set(value, &mut self.hypothesis);
+        }
+    }
+
     fn learn(&mut self, at: usize, value: usize, errors: &[f64]) {
         let (known, now) = (&mut self.effects[at], self.point[at]);
         if known.is_empty() {
@@ -191,24 +222,59 @@ impl<'a> Sampler<'a> {
         ((0..self.errors.len()).map(error).collect(), boldness(*from).min(boldness(*to)) / 2.0)
     }
 
-    fn most_promising(&self, replay: &Replay<'_>, tried: &HashSet<Point>) -> Option<(usize, usize)> {
-        let (mut best, mut point) = (None, self.point.clone());
-        let mut least = misfit(&self.errors) - LEAST_GAIN;
-        for (at, parameter) in self.priors.parameters.iter().enumerate().filter(|(_, it)| it.len() > 1) {
-            let (costs, reach) = (self.costs(at), replay.reach(&parameter.bearing));
-            for value in 0..parameter.len() {
-                let (mut errors, novelty) = self.predict(at, value);
-                errors.iter_mut().zip(&reach).for_each(|(error, reach)| *error *= 1.0 - HOPE * novelty * reach);
-                let hoped = costs[value] - costs[self.point[at]] + misfit(&errors);
-                point[at] = value;
-                let is_same = || self.hypothesis_at(&point).is_like(&self.hypothesis);
-                if hoped < least && !tried.contains(&point) && !is_same() {
-                    (best, least) = (Some((at, value)), hoped);
-                }
+    /// The change that promises most. If that is to some indexes, those to the others can share its run.
+    fn most_promising(&self, replay: &Replay<'_>, tried: &HashSet<Point>) -> Vec<(usize, usize)> {
+        let mut hopes: Vec<_> = (0..self.point.len()).filter_map(|at| self.hope(at, replay, tried)).collect();
+        hopes.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut changes: Vec<(usize, usize)> = Vec::new();
+        let are_apart = |a: usize, b: usize| match [a, b].map(|at| &self.priors.parameters[at].bearing) {
+            [Bearing::Indexes(some), Bearing::Indexes(others)] => !some.iter().any(|index| others.contains(index)),
+            _ => false,
+        };
+        for (_, at, value) in hopes {
+            if changes.iter().all(|(other, _)| are_apart(at, *other)) {
+                changes.push((at, value));
             }
-            point[at] = self.point[at];
+        }
+        changes
+    }
+
+    /// The least cost that an untried value of one parameter is hoped to give, if that is worth a run.
+    fn hope(&self, at: usize, replay: &Replay<'_>, tried: &HashSet<Point>) -> Option<(f64, usize, usize)> {
+        let parameter = Some(&self.priors.parameters[at]).filter(|parameter| parameter.len() > 1)?;
+        let (costs, reach) = (self.costs(at), replay.reach(&parameter.bearing));
+        let (mut best, mut least) = (None, misfit(&self.errors) - LEAST_GAIN);
+        for value in 0..parameter.len() {
+            let (mut errors, novelty) = self.predict(at, value);
+            errors.iter_mut().zip(&reach).for_each(|(error, reach)| *error *= 1.0 - HOPE * novelty * reach);
+            let (hoped, point) =
+                (costs[value] - costs[self.point[at]] + misfit(&errors), changed(&self.point, at, value));
+            if hoped < least && !tried.contains(&point) && !self.hypothesis_at(&point).is_like(&self.hypothesis) {
+                (best, least) = (Some((hoped, at, value)), hoped);
+            }
         }
         best
+    }
+
+    /// The cost of each value of one parameter, with the misfit that the runs so far predict for it.
+    fn posterior(&self, at: usize) -> Vec<f64> {
+        let with_run = |(value, cost): (usize, f64)| cost + misfit(&self.predict(at, value).0);
+        self.costs(at).into_iter().enumerate().map(with_run).collect()
+    }
+
+    /// Each number in which the members of an ensemble differ is at its median. The best value may lie at one end.
+    fn median(&self) -> Point {
+        let middle = |(at, parameter): (usize, &Parameter)| match parameter.varies && parameter.is_ordered {
+            true => draw(&self.posterior(at), 1.0, 0.5),
+            false => self.point[at],
+        };
+        self.priors.parameters.iter().enumerate().map(middle).collect()
+    }
+
+    /// Its run, unless that fits worse than the best one by more than chance.
+    fn fitting_run(&self, point: &Point, replay: &Replay<'_>) -> Option<Summary> {
+        let fits = |run: &Summary| misfit(&replay.errors(run)) <= misfit(&self.errors) + CHANCE;
+        replay.run(&self.hypothesis_at(point)).filter(fits)
     }
 
     /// A Latin hypercube: each parameter that varies takes each of its quantiles once, in an order of its own.
@@ -216,8 +282,7 @@ impl<'a> Sampler<'a> {
         let mut points = vec![self.point.clone(); MEMBERS];
         let varying = self.priors.parameters.iter().enumerate().filter(|(_, it)| it.varies && it.len() > 1);
         for (turn, (at, _)) in varying.enumerate() {
-            let mut costs = self.costs(at);
-            costs.iter_mut().enumerate().for_each(|(value, cost)| *cost += misfit(&self.predict(at, value).0));
+            let costs = self.posterior(at);
             for (member, point) in points.iter_mut().enumerate() {
                 let rank = (member + 1) * (turn + 2) % (MEMBERS + 1);
                 point[at] = draw(&costs, 1.0, (rank.max(1) as f64 - 0.5) / MEMBERS as f64);
@@ -229,10 +294,8 @@ impl<'a> Sampler<'a> {
     /// Runs a member, and moves it half-way towards the best until it fits.
     fn fitting(&self, mut point: Point, replay: &Replay<'_>) -> Hypothesis {
         for _ in 0..2 {
-            let hypothesis = self.hypothesis_at(&point);
-            let fits = |run: Summary| misfit(&replay.errors(&run)) <= misfit(&self.errors) + CHANCE;
-            if point == self.point || replay.run(&hypothesis).is_some_and(fits) {
-                return hypothesis;
+            if point == self.point || self.fitting_run(&point, replay).is_some() {
+                return self.hypothesis_at(&point);
             }
             for ((value, best), parameter) in point.iter_mut().zip(&self.point).zip(&self.priors.parameters) {
                 let half = if parameter.is_ordered { (*value as isize - *best as isize) / 2 } else { 0 };

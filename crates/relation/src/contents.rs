@@ -21,12 +21,16 @@ pub struct Contents {
     pub heap_pages: Option<f64>,
     /// Those of them that hold no tuple.
     pub empty_pages: f64,
+    /// Those of them that hold half as many rows as the others do. They are where rows change most.
+    pub sparse_pages: f64,
     /// The share of the rest that are filled as an INSERT fills them. The others share the free space.
     pub packed: f64,
     /// Pages of each index, likewise. Indexes beyond the list are freshly built.
     pub index_pages: Vec<Option<f64>>,
     /// The share of those that have been deleted and wait to be used again; none beyond the list.
     pub index_deleted_shares: Vec<f64>,
+    /// The share of its leaves that are anywhere between their last split and their next; none beyond the list.
+    pub index_uneven_shares: Vec<f64>,
     /// The position of the index in whose order the rows lie; in that of their ids if `None`.
     pub clustered_by: Option<usize>,
     /// Share of the pages that are all-visible; as the dead tuples make likely if `None`.
@@ -63,9 +67,11 @@ impl Contents {
             hot_dead: 0.0,
             heap_pages: None,
             empty_pages: 0.0,
+            sparse_pages: 0.0,
             packed: 0.0,
             index_pages: Vec::new(),
             index_deleted_shares: Vec::new(),
+            index_uneven_shares: Vec::new(),
             clustered_by: None,
             all_visible: None,
             all_frozen: None,

@@ -1,6 +1,6 @@
 //! An index of any access method: the keys that rows give it, and its part in a vacuum.
 
-use vacsim_btree::{BTree, BulkDelete, DeadTids, Entry, IndexFiles, IndexStats, NULL_KEY, Recycling, Shape};
+use vacsim_btree::{BTree, BulkDelete, DeadTids, Entry, IndexFiles, IndexStats, NULL_KEY, Recycling, Shape, Used};
 use vacsim_buffers::{Io, PageRef, Storage};
 use vacsim_heap::Heap;
 use vacsim_pg::{Rules, Xid};
@@ -50,6 +50,14 @@ pub struct IndexScan(Scan);
 enum Scan {
     Tree(BulkDelete),
     Other(OtherScan),
+}
+
+/// What an index is built to be like; freshly built by default.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct IndexState {
+    pub(crate) real_pages: Option<f64>,
+    pub(crate) deleted_share: f64,
+    pub(crate) uneven: f64,
 }
 
 impl Index {
@@ -106,18 +114,19 @@ impl Index {
         };
     }
 
-    pub(crate) fn build(&mut self, entries: Vec<Entry>, real_pages: Option<f64>, deleted_share: f64, heap_pages: f64) {
+    pub(crate) fn build(&mut self, live: Vec<Entry>, dead: Vec<Entry>, state: IndexState, heap_pages: f64) {
+        let IndexState { real_pages, deleted_share, uneven } = state;
         match &mut self.body {
             Body::Tree(tree) => {
                 let blocks = |pages: f64| 1 + ((pages - 1.0) / self.weight).round() as u32;
                 // A metapage and a root are what any small index is built with.
                 let in_use = real_pages.filter(|pages| *pages > 2.0).map(|pages| pages * (1.0 - deleted_share));
-                tree.build(entries, in_use.map(blocks));
+                tree.build(live, dead, in_use.map(|pages| Used { blocks: blocks(pages), uneven }));
                 if let Some(pages) = real_pages.filter(|_| deleted_share > 0.0) {
                     tree.add_free_pages(blocks(pages));
                 }
             }
-            Body::Other(other) => other.build(entries.len() as f64, real_pages, heap_pages),
+            Body::Other(other) => other.build((live.len() + dead.len()) as f64, real_pages, heap_pages),
             Body::Unbuilt => {}
         }
         self.unsimulated_pages = real_pages.map_or(0.0, |pages| pages.max(1.0) - self.simulated_pages());

@@ -12,6 +12,7 @@ use vacsim_pg::page::LINE_POINTER_BYTES;
 use vacsim_tidstore::Tid;
 use vacsim_xact::{Stamp, View};
 
+use crate::index::IndexState;
 use crate::page_plan::{PagePlan, RowShares, Share};
 use crate::{Churn, Contents, Relation};
 
@@ -36,7 +37,9 @@ struct Load<Ids> {
     loaded_bytes: u64,
     /// Of the row that was added last.
     last_id: u64,
+    /// For each index, those of the live tuples and those of the dead ones.
     entries: Vec<Vec<Entry>>,
+    dead_entries: Vec<Vec<Entry>>,
 }
 
 /// The row whose stored values are in hand.
@@ -165,9 +168,19 @@ impl Relation {
         let is_used = contents.heap_pages.is_some() || contents.all_visible.or(contents.all_frozen).is_some();
         let plan = (is_used || dead > 0).then(|| self.plan_pages(contents, rows, dead, last_id));
         self.sources.iter_mut().for_each(|source| source.draws = first - 1);
-        let entries = vec![Vec::new(); self.indexes.len()];
+        let [entries, dead_entries] = [(); 2].map(|()| vec![Vec::new(); self.indexes.len()]);
         let sorted = contents.clustered_by.map(|index| self.draw_sorted_rows(&mut ids, index));
-        let mut load = Load { ids, sorted, rows, next: None, loaded: 0, loaded_bytes: 0, last_id: first - 1, entries };
+        let mut load = Load {
+            ids,
+            sorted,
+            rows,
+            next: None,
+            loaded: 0,
+            loaded_bytes: 0,
+            last_id: first - 1,
+            entries,
+            dead_entries,
+        };
         self.draw_next_row(&mut load);
         if let Some(mut plan) = plan {
             plan.positions =
@@ -182,18 +195,28 @@ impl Relation {
             self.rows.push(None, &self.values);
         }
         self.heap.loader().finish();
-        self.build_indexes(load.entries, contents, rows, dead);
+        self.build_indexes(load.entries.into_iter().zip(load.dead_entries), contents, rows, dead);
     }
 
     /// Builds each index from its entries, which are those of so many live and dead tuples.
-    pub(crate) fn build_indexes(&mut self, entries: Vec<Vec<Entry>>, contents: &Contents, rows: u64, dead: u64) {
+    fn build_indexes(
+        &mut self,
+        entries: impl Iterator<Item = (Vec<Entry>, Vec<Entry>)>,
+        contents: &Contents,
+        rows: u64,
+        dead: u64,
+    ) {
         let heap_pages = self.heap.real_pages();
-        for (at, (index, entries)) in self.indexes.iter_mut().zip(entries).enumerate() {
+        for (at, (index, (of_live, of_dead))) in self.indexes.iter_mut().zip(entries).enumerate() {
             if index.definition.follows_states() && rows > 0 {
-                index.share = entries.len() as f64 / (rows + dead) as f64;
+                index.share = (of_live.len() + of_dead.len()) as f64 / (rows + dead) as f64;
             }
-            let deleted_share = contents.index_deleted_shares.get(at).copied().unwrap_or(0.0);
-            index.build(entries, contents.index_pages.get(at).copied().flatten(), deleted_share, heap_pages);
+            let state = IndexState {
+                real_pages: contents.index_pages.get(at).copied().flatten(),
+                deleted_share: contents.index_deleted_shares.get(at).copied().unwrap_or(0.0),
+                uneven: contents.index_uneven_shares.get(at).copied().unwrap_or(0.0),
+            };
+            index.build(of_live, of_dead, state, heap_pages);
         }
     }
 
@@ -230,7 +253,7 @@ impl Relation {
                         Churn::Oldest => self.rows.first().saturating_sub(dead - dead_loaded),
                         _ => load.last_id.saturating_sub(dead_loaded % 16),
                     };
-                    self.add_dead(&mut load.entries, id, spare_bytes, next.before(1));
+                    self.add_dead(&mut load.dead_entries, id, spare_bytes, next.before(1));
                 }
                 dead_loaded += 1;
             }
@@ -362,7 +385,7 @@ impl Relation {
                 None => vec![Entry::new(0, Tid::new(0, 1)); (self.heap.live_tuples() as f64 * index.share) as usize],
             };
             index.empty(&self.definition.columns, &self.sources, self.rules, weight, io.storage);
-            index.build(entries, None, 0.0, heap_pages);
+            index.build(entries, Vec::new(), IndexState::default(), heap_pages);
         }
     }
 }

@@ -27,6 +27,9 @@ pub(crate) struct PagePlan {
     frozen: f64,
     packed: f64,
     churn: Churn,
+    /// The share of the pages that are sparse, and where they are.
+    sparse: f64,
+    hottest: Churn,
 }
 
 /// What a page holds.
@@ -38,13 +41,26 @@ pub(crate) enum Fill {
     Packed,
     /// Its even share of the other live rows.
     Loose,
+    /// Half of that.
+    Sparse,
+}
+
+impl Fill {
+    /// Its part of the rows that are not on packed pages.
+    fn loose_weight(self) -> f64 {
+        match self {
+            Self::Dead | Self::Packed => 0.0,
+            Self::Loose => 1.0,
+            Self::Sparse => 0.5,
+        }
+    }
 }
 
 impl PagePlan {
     /// From 0 for the coldest page to 1.
-    fn rank(&self, block: u64) -> f64 {
+    fn rank(&self, block: u64, churn: Churn) -> f64 {
         let position = self.positions.get(block as usize).copied().unwrap_or((block as f64 + 0.5) / self.blocks as f64);
-        match self.churn {
+        match churn {
             Churn::Spread => unit(mix(block)),
             Churn::Oldest | Churn::Lowest => 1.0 - position,
             Churn::Newest => position,
@@ -52,7 +68,7 @@ impl PagePlan {
     }
 
     pub(crate) fn bits(&self, block: u64) -> Visibility {
-        match self.rank(block) {
+        match self.rank(block, self.churn) {
             rank if rank >= self.visible || block < self.dead_blocks => Visibility::Unknown,
             rank if rank >= self.frozen => Visibility::AllVisible,
             _ => Visibility::AllFrozen,
@@ -60,9 +76,10 @@ impl PagePlan {
     }
 
     pub(crate) fn fill(&self, block: u64) -> Fill {
-        match self.rank(block) {
+        match self.rank(block, self.churn) {
             _ if block < self.dead_blocks => Fill::Dead,
             rank if rank < self.packed => Fill::Packed,
+            _ if self.rank(block, self.hottest) > 1.0 - self.sparse => Fill::Sparse,
             _ => Fill::Loose,
         }
     }
@@ -103,6 +120,8 @@ impl Relation {
         };
         let PageShares { empty_blocks, blocks, dead_blocks, visible, frozen, packed, churn } =
             contents.page_shares(tuples, given, self.weight());
+        // The other pages must keep room for one more row each.
+        let spare_blocks = (blocks - dead_blocks - rows as f64 / (rows_per_packed_page - 1.0).max(1.0)).max(0.0);
         let sum_bytes: f64 = lengths.iter().copied().map(f64::from).sum();
         PagePlan {
             empty_blocks: empty_blocks as u64,
@@ -116,6 +135,8 @@ impl Relation {
             frozen,
             packed,
             churn,
+            sparse: (contents.sparse_pages / self.weight()).min(2.0 * spare_blocks) / blocks.max(1.0),
+            hottest: contents.churn,
         }
     }
 
@@ -157,13 +178,13 @@ pub(crate) enum Share {
 
 impl RowShares {
     pub(crate) fn new(plan: &PagePlan, rows: u64) -> Self {
-        let tally = |fill| Tally { all: plan.count(|block| plan.fill(block) == fill) as f64, filled: 0.0 };
+        let tally = |all: f64| Tally { all, filled: 0.0 };
         Self {
             rows: rows as f64,
             rows_per_packed_page: plan.rows_per_packed_page,
             mean_bytes: plan.mean_bytes,
-            packed: tally(Fill::Packed),
-            loose: tally(Fill::Loose),
+            packed: tally(plan.count(|block| plan.fill(block) == Fill::Packed) as f64),
+            loose: tally((0..plan.blocks).map(|block| plan.fill(block).loose_weight()).sum()),
         }
     }
 
@@ -175,10 +196,10 @@ impl RowShares {
                 self.packed.filled += 1.0;
                 return Share::Full;
             }
-            Fill::Loose => self.loose.filled += 1.0,
+            Fill::Loose | Fill::Sparse => self.loose.filled += fill.loose_weight(),
         }
         let packed_rows_left = (self.packed.all - self.packed.filled) * self.rows_per_packed_page;
-        let pages_left = self.loose.all - self.loose.filled + 1.0;
+        let pages_left = (self.loose.all - self.loose.filled) / fill.loose_weight() + 1.0;
         match self.mean_bytes.filter(|_| pages_left > 1.0 && self.rows > 0.0) {
             Some(planned_bytes) => {
                 let (loaded, loaded_bytes) = (loaded as f64, loaded_bytes as f64);

@@ -12,10 +12,11 @@ pub use score::{Round, Score};
 use super::{number, table};
 
 /// The rounds that docs/internals/inference.md lists. The README tells of the first.
-pub const ROUNDS: [Round; 7] = [
+pub const ROUNDS: [Round; 8] = [
     Round::HELD_OUT,
     Round::LIFELIKE,
     Round::LIFELIKE_TEN,
+    Round::MORE_LIFELIKE,
     Round::TIDY,
     Round::FURTHER,
     Round::LIFELIKE_OLD,
@@ -55,7 +56,7 @@ pub fn errors_markdown(score: &Score) -> String {
 /// The README's account of one round.
 pub fn headline_markdown(score: &Score) -> String {
     let share = percent(score.in_tolerance());
-    format!("On four lifelike applications that vacsim was never tuned on, {share} of the figures are in tolerance.\n")
+    format!("On two lifelike applications that vacsim was never tuned on, {share} of the figures are in tolerance.\n")
 }
 
 /// A row for each figure that is out of tolerance.

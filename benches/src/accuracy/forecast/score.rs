@@ -11,7 +11,8 @@ const SIX: &[&str] = &["django", "graphile-worker", "langgraph", "procrastinate"
 const EIGHT: &[&str] =
     &["apscheduler", "celery", "dbos", "express-session", "pg-boss", "pgbench", "pgqueuer", "rate-limiter"];
 const LIFELIKE: &[&str] = &["events", "kinto", "mlflow", "outbox"];
-const HELD_OUT: &[&str] = &["chat", "fleet", "helpdesk", "ledger"];
+const MORE_LIFELIKE: &[&str] = &["chat", "fleet", "game", "helpdesk", "ledger", "metering", "school"];
+const HELD_OUT: &[&str] = &["auction", "builds"];
 
 /// One recording of each of some applications.
 #[derive(Clone, Copy, Debug)]
@@ -23,13 +24,16 @@ pub struct Round {
 }
 
 impl Round {
-    /// Four applications that the inference was never tuned on.
+    /// Two applications that the inference was never tuned on.
     pub const HELD_OUT: Self =
-        Self::new("Four held-out applications, after one minute", ("held-out", "minute"), HELD_OUT);
+        Self::new("Two held-out applications, after one minute", ("held-out", "minute"), HELD_OUT);
     /// The four lifelike applications.
     pub const LIFELIKE: Self = Self::new("Four lifelike applications, after one minute", ("apps", "minute"), LIFELIKE);
     /// The same, with an export of ten minutes.
     pub const LIFELIKE_TEN: Self = Self::new("The same, after ten minutes", ("apps", "ten-minutes"), LIFELIKE);
+    /// Seven more lifelike applications, whose misses were studied later.
+    pub const MORE_LIFELIKE: Self =
+        Self::new("Seven more lifelike ones, after one minute", ("apps", "minute"), MORE_LIFELIKE);
     /// The six tidy applications.
     pub const TIDY: Self = Self::new("Six tidy applications, after one minute", ("apps", "minute"), SIX);
     /// Eight other applications.

@@ -2,7 +2,7 @@
 //!
 //! Moving the rows packs them, so the partitions start fresh. Where old rows were deleted, old partitions are dropped.
 
-use vacsim::scenario::{Action, Filter, Operation, Partitions, Pick, Statement, Table, Workload};
+use vacsim::scenario::{Action, Filter, Index, Operation, Partitions, Pick, Statement, Table, Workload};
 use vacsim::{Scenario, SimTime};
 use vacsim_pg::human::{count, duration};
 
@@ -44,7 +44,7 @@ pub(super) fn partition(scenario: &mut Scenario, position: usize, every: SimTime
     (partitions.count, partitions.every) = (full as u32, every);
     partitions.keep = drops_old_rows.then_some(full as u32 + 1);
     (table.partitions, table.start, table.toast_start) = (Some(partitions), None, None);
-    table.indexes.iter_mut().for_each(|index| (index.pages, index.deleted_pages) = (None, 0));
+    table.indexes.iter_mut().for_each(Index::start_fresh);
     table.life.clear();
     Ok(())
 }

@@ -336,7 +336,7 @@ impl Session {
             let (name, mut step) = (self.index_name(&index.name), self.lock(position, lock));
             let table = &mut self.scenario.tables[position];
             if let Some(at) = table.index_named(&name) {
-                (table.indexes[at].pages, table.indexes[at].deleted_pages) = (None, 0);
+                table.indexes[at].start_fresh();
             }
             step.index = Some(name);
             self.push(step);

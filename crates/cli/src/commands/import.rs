@@ -75,7 +75,7 @@ fn infer(args: &Args, sources: &Sources<'_>, statistics: &Statistics) -> Result<
     let mut inference = Inference::new(statistics).about(&name)?;
 
     // The flags are read once, and before the long work.
-    let mut changed = inference.draft().scenario;
+    let mut changed = inference.outline();
     sources.configure(&mut changed)?;
     changed.duration = args.changes.duration.or(changed.duration);
     changed.validate().about(&name)?;

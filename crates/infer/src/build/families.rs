@@ -168,7 +168,10 @@ fn drop_at(model: &mut Model, time: SimTime) {
 /// Rows stay for `stay_s` on average, if they go at all.
 fn to_come(mut table: Table, every_s: f64, stay_s: Option<f64>) -> Option<Model> {
     (table.name, table.rows, table.start, table.toast_start) = (table.partition_of.take()?, 0, None, None);
-    table.indexes.iter_mut().for_each(|index| (index.name, index.pages, index.deleted_pages) = (None, None, 0));
+    for index in &mut table.indexes {
+        index.name = None;
+        index.start_fresh();
+    }
     let mut partitions = Partitions::default();
     partitions.every = whole_millis(every_s.min(limits::AGE as f64));
     partitions.keep = stay_s.map(|stay_s| (0.5 + stay_s / every_s).round().min(limits::TABLES as f64) as u32);

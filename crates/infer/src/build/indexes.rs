@@ -9,11 +9,16 @@ use super::remarks::{Guess, Remark};
 use crate::hypothesis::{Hypothesis, Shape};
 use crate::math::{ratio, rounded, share};
 use crate::observed::Observed;
+use crate::observed::gin::Merges;
 
 /// The header and line pointer of an entry.
 const ENTRY_OVERHEAD: f64 = 12.0;
 /// How full a B-tree is after random insertions.
 const USUAL_FILL: f64 = 0.7;
+/// How full it is when it is built.
+const BUILT_FILL: f64 = 0.9;
+/// A smaller index's size says little about its keys.
+const TELLING_PAGES: u64 = 10;
 /// A GIN key is a part of a value, such as a word, an element or a hash.
 const GIN_KEY_BYTES: u32 = 8;
 /// A key with its header and line pointer, as the pending list has one for each row.
@@ -44,6 +49,7 @@ pub(super) fn describe(
         let mut index = index(observed, rows_share, definition, &table.columns, &mut guessed);
         let factor = hypothesis.gin_keys.get(&at).unwrap_or(&1.0);
         index.keys_per_row = index.keys_per_row.map(|keys| (keys * factor).clamp(1.0, 10_000.0).round());
+        index.uneven = hypothesis.uneven.get(&at).copied().unwrap_or_default();
         let deleted =
             index.pages.zip(hypothesis.deleted_index_shares.get(at)).filter(|_| index.method == IndexMethod::Btree);
         index.deleted_pages =
@@ -127,7 +133,8 @@ fn index(
         let pending = pending.filter(|list| list.pages >= TELLING_PENDING_PAGES && list.rows > 0.0);
         let listed =
             pending.map(|list| (list.pages - 0.5) * f64::from(HEAP_USABLE_BYTES) / list.rows / GIN_ENTRY_BYTES);
-        let keys = elements.or(listed).unwrap_or_else(|| {
+        let merged = Merges::of(observed, definition).map(|merges| merges.keys_per_row);
+        let keys = elements.or(listed).or(merged).unwrap_or_else(|| {
             guessed.push("keys_per_row, from its size".to_owned());
             let distinct =
                 columns.iter().find(|column| column.name == index.columns[0]).and_then(|column| column.distinct);
@@ -137,11 +144,23 @@ fn index(
             bytes_per_row / (new_share * GIN_NEW_KEY_BYTES + (1.0 - new_share) * GIN_ITEM_BYTES)
         });
         (index.keys_per_row, index.key_bytes) = (Some(keys), Some(GIN_KEY_BYTES));
-    } else if keys.contains(&0) {
+    } else if keys.contains(&0) || is_btree && is_overfull(&index, columns, bytes_per_row) {
         guessed.push("key_bytes, from its size".to_owned());
         index.key_bytes = Some((bytes_per_row * USUAL_FILL - ENTRY_OVERHEAD).clamp(8.0, 256.0) as u32);
     }
     index
+}
+
+/// Whether entries whose keys are all different would need more than the room that each has. Real ones are then
+/// compressed or share their keys, or their widths were estimated too high.
+fn is_overfull(index: &Index, columns: &[Column], bytes_per_row: f64) -> bool {
+    let keys = || columns.iter().filter(|column| index.columns.contains(&column.name));
+    let bytes: f64 = keys().map(|column| f64::from(column.width.unwrap_or_default()) * (1.0 - column.null_frac)).sum();
+    let is_varied = |column: &Column| column.values.is_some() && column.rows_per_value.is_none();
+    index.pages > Some(TELLING_PAGES)
+        && bytes > 0.0
+        && keys().any(is_varied)
+        && bytes + ENTRY_OVERHEAD > BUILT_FILL * bytes_per_row
 }
 
 /// Each column once. An expression, a system column and the whole row have no name.

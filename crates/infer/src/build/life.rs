@@ -18,6 +18,8 @@ use crate::observed::waiting::ALWAYS_NULL;
 
 /// A stage that comes later than this is written by a count of rows, which a rate that is a little off cannot shift.
 const MAX_AGE_S: f64 = 120.0;
+/// A table with a smaller share of the rows that its purges leave has not reached its size yet.
+const FILLED: f64 = 0.9;
 /// A batch that takes longer than this holds the horizon for that time.
 const NOTABLE_BATCH_S: f64 = 0.5;
 
@@ -103,6 +105,10 @@ fn delete(
     let mut bounded = statement.iter().flat_map(|it| &it.ranged).filter_map(|name| observed.attribute_named(name));
     let is_by_time = bounded.any(|column| observed.is_time(column));
     set_lag(&mut stage, observed, lag_rows, is_by_time);
+    // With `after`, the oldest row of the start would be due at once, although the table is still filling.
+    if retention.every_s.is_some() && (table.rows as f64) < FILLED * retention.rows {
+        (stage.after, stage.keep) = (None, Some((rounded(lag_rows) as u64).min(limits::ROWS)));
+    }
     stage.random = is_random;
     if let Some(every_s) = retention.every_s {
         stage.every = Some(whole_millis(rounded(every_s)));

@@ -45,6 +45,11 @@ pub(super) fn workload(
     (peak > 0.0).then_some(workload)
 }
 
+/// Its transactions a second, with the pauses of one that recurs.
+pub(super) fn mean(workload: &Workload) -> f64 {
+    workload.rate * workload.recurs.map_or(1.0, |it| it.length.as_secs_f64() / it.every.as_secs_f64())
+}
+
 /// The start, rows and length of each stretch of a steady rate. An interval with a reset keeps the rate before it.
 fn stretches(readings: &[Reading], rows: &dyn Fn(&Counters) -> f64) -> Vec<(f64, f64, f64)> {
     let mut stretches: Vec<(f64, f64, f64)> = Vec::new();

@@ -50,7 +50,7 @@ pub(super) fn describe(
         let counts = &observed.totals.counts;
         let in_order = match table.life.is_empty() {
             true => 0.0,
-            false => counts.updates - picked_rows + if hypothesis.deletes_in_order() { counts.deletes } else { 0.0 },
+            false => counts.updates - picked_rows + if hypothesis.lives.is_random { 0.0 } else { counts.deletes },
         };
         age_visibility(observed, hypothesis, now, share(in_order, counts.changes()), &mut own, remarks);
     }
@@ -60,6 +60,7 @@ pub(super) fn describe(
         let text = format!("empty_pages, as its rows seem to be on {in_use} of its {all} pages");
         remarks.extend((in_use < all).then(|| Remark::guess(Guess::EmptyPages, ".start", text)));
     }
+    own.sparse_pages = (hypothesis.sparse * own.heap_pages.unwrap_or_default() as f64).round() as u64;
     own.heap_pages = own.heap_pages.map(|pages| pages.max(table.rows.div_ceil(MAX_LINE_POINTERS as u64)));
     let mut toast = observed.toast.map(|toast| start(toast, window::reading_at(&toast.readings, now.at_s)));
     let definition = observed.definition;

@@ -58,11 +58,12 @@ pub(crate) fn model(
     life::describe(observed, hypothesis, period, &stages, &mut table, &mut remarks);
     let picked_rows = picked.iter().map(|form| form.rows).sum();
     start::describe(observed, hypothesis, period, server, picked_rows, &mut table, &mut remarks);
-    let (batched, picked): (Vec<_>, Vec<_>) =
-        picked.into_iter().partition(|form| form.schedule.is_some() && written == Written::AsSeen);
+    let (batched, picked): (Vec<_>, Vec<_>) = picked
+        .into_iter()
+        .partition(|form| form.schedule.is_some() && written == Written::AsSeen && !hypothesis.batches_are_local);
     let batches: Vec<_> =
         batched.iter().filter_map(|form| batch(observed, period, &table, form, &mut remarks)).collect();
-    let workloads = traffic::workloads(observed, hypothesis, period, &table, &picked);
+    let workloads = traffic::workloads(observed, hypothesis, period, &table, &picked, written == Written::AsSeen);
     let statements = workloads.iter().flat_map(|one| &one.workload.transaction);
     let set = statements.map(|statement| &statement.set).chain(batches.iter().map(|step| &step.set));
     values::let_set_columns_change(set.flatten(), &mut table);

@@ -1,6 +1,6 @@
 //! A table's statements, as a workload for each form.
 
-use vacsim::scenario::{Operation, Pick, Stage, Statement, Table};
+use vacsim::scenario::{Operation, Pick, Recurrence, Stage, Statement, Table};
 use vacsim_ingest::statistics::{Counters, Verb};
 
 use super::model::RemarkedWorkload;
@@ -10,16 +10,21 @@ use super::{access, rates, toast};
 use crate::hypothesis::Hypothesis;
 use crate::hypothesis::Shape;
 use crate::hypothesis::{Place, Tier};
-use crate::math::{ratio, rounded};
+use crate::math::{ratio, rounded, whole_millis};
 use crate::observed::forms::Form;
+use crate::observed::jobs::Schedule;
 use crate::observed::{MIN_READS_PER_CHANGE, Observed, sample};
 
 /// Deletes that come to this share of the inserts are taken to purge the oldest rows.
 const PURGING: f64 = 0.1;
-/// A statement keeps its many rows only if it ran this often, since fewer arrivals would add noise of their own.
+/// A statement keeps its many rows only if it ran this often, in all and each second. Fewer arrivals would add noise.
 const MIN_CALLS: f64 = 100.0;
+const MIN_CALLS_S: f64 = 2.0;
 /// Reads are written up to this many for each change; more would prune and mark nothing more.
 const MAX_READS_PER_CHANGE: f64 = 2.0;
+/// A batch that is written as a workload takes this long, and has at least so many statements.
+const BATCH_S: f64 = 0.1;
+const RUNS_OF_A_BATCH: f64 = 12.0;
 const STATEMENT: &str = ".transaction[0]";
 const PICK: &str = "pick, to match the marks and dead rows that updates left";
 
@@ -39,6 +44,7 @@ pub(super) fn workloads<'a>(
     period: Period<'a>,
     table: &'a Table,
     forms: &[Form],
+    keeps_schedules: bool,
 ) -> Vec<RemarkedWorkload> {
     let mut traffic =
         Traffic { observed, hypothesis, period, table, tiers: hypothesis.skew.tiers(), workloads: Vec::new() };
@@ -55,7 +61,12 @@ pub(super) fn workloads<'a>(
     if observed.is_shapeless() {
         traffic.assumed_updates();
     }
-    forms.iter().for_each(|form| traffic.updates(form));
+    for form in &forms {
+        match form.schedule.filter(|_| keeps_schedules) {
+            Some(schedule) => traffic.batches(form, schedule),
+            None => traffic.updates(form),
+        }
+    }
     if matches!(hypothesis.shape, Shape::Independent | Shape::KeySpace) {
         traffic.deletes();
     }
@@ -90,8 +101,8 @@ impl Traffic<'_> {
             _ => Pick::Newest((rounded(tier.rows * self.observed.rows()) as u64).max(1)),
         };
         statement.scattered = statement.pick == hot && place != Place::Oldest;
-        let rows_per_page = ratio(self.observed.rows(), self.observed.relation.pages.unwrap_or_default().into());
-        let run = if place == Place::Interleaved { 2.0 * rows_per_page } else { self.hypothesis.together };
+        let run =
+            if place == Place::Interleaved { 2.0 * self.observed.rows_per_page() } else { self.hypothesis.together };
         statement.scattered_by = Some(run.min(1e3) as u32).filter(|rows| *rows > 1 && statement.scattered);
         statement.retry = true;
         statement
@@ -99,7 +110,8 @@ impl Traffic<'_> {
 
     /// The rows of one call. They are consecutive in a scenario, and would run off the end of a table not much larger.
     fn rows_at_once(&self, rows: f64, at_once: f64, most: f64) -> Option<u32> {
-        Some(at_once.min(rows / MIN_CALLS).min(most).min(1e6).round() as u32).filter(|rows| *rows > 1)
+        let calls = MIN_CALLS.max(MIN_CALLS_S * self.observed.totals.seconds);
+        Some(at_once.min(rows / calls).min(most).min(1e6).round() as u32).filter(|rows| *rows > 1)
     }
 
     fn inserts(&mut self) {
@@ -178,6 +190,8 @@ impl Traffic<'_> {
         statement.rows = Some(together.min(self.observed.rows() / 20.0).min(1e3) as u32).filter(|rows| *rows > 1);
         statement.shift = if is_idle { Some(0) } else { form.shifts.then_some(1) };
         form.statement.iter().for_each(|real| access::follow(self.observed, real, &mut statement));
+        // One scan serves all the rows of a call.
+        statement.seq_scan &= form.at_once < 2.0 * f64::from(statement.rows.unwrap_or(1));
         statement
     }
 
@@ -202,6 +216,16 @@ impl Traffic<'_> {
         for (statement, part) in [(plain, 1.0 - rewritten), (rewriting, rewritten)] {
             self.add_picking(&statement, &|counts| counts.updates * of_updates * part, std::slice::from_ref(&remark));
         }
+    }
+
+    /// A job that takes runs of neighbours. There are enough runs for their number to vary little by chance.
+    fn batches(&mut self, form: &Form, schedule: Schedule) {
+        let (known, run) = (self.workloads.len(), schedule.rows / RUNS_OF_A_BATCH);
+        let rows = schedule.rows * self.observed.totals.seconds / BATCH_S;
+        self.updates(&Form { rows, schedule: Some(Schedule { rows: run, ..schedule }), ..form.clone() });
+        let [every, length] = [schedule.every_s, BATCH_S].map(whole_millis);
+        let recurrence = Recurrence::new(every, length, schedule.next(self.period.start_s(self.observed)));
+        self.workloads[known..].iter_mut().for_each(|one| one.workload.recurs = Some(recurrence));
     }
 
     /// Only the updates that can be HOT leave a trace of their place in `n_dead_tup`, so the others stay even.
@@ -236,11 +260,14 @@ impl Traffic<'_> {
         let first_tier = self.tiers[0];
         for (index, scans_s) in observed.scanned().filter(|_| changes_s > 0.0) {
             let is_own = |via: &Option<String>| via.as_ref().map_or(index.primary, |via| *via == index.name);
-            let statements = self.workloads.iter().map(|one| (&one.workload.transaction[0], one.workload.rate));
+            let statements =
+                self.workloads.iter().map(|one| (&one.workload.transaction[0], rates::mean(&one.workload)));
             let writes =
                 statements.filter(|(it, _)| it.operation != Operation::Insert && !it.seq_scan && is_own(&it.via));
             let stages = self.table.life.iter().filter(|stage| is_own(&stage.via) && !stage.seq_scan);
-            let explained_s = writes.map(|(_, rate)| rate).sum::<f64>() + stages.count() as f64 * observed.inserts_s();
+            let checks_s = if index.primary { observed.key_checks_s } else { 0.0 };
+            let explained_s =
+                writes.map(|(_, rate)| rate).sum::<f64>() + stages.count() as f64 * observed.inserts_s() + checks_s;
             let reads_s = (scans_s - explained_s).min(MAX_READS_PER_CHANGE * changes_s);
             if reads_s < MIN_READS_PER_CHANGE * changes_s || self.hypothesis.reads_written_rows {
                 continue;
@@ -267,7 +294,9 @@ impl Traffic<'_> {
         let is_explained = self.workloads.iter().any(|one| one.workload.transaction[0].seq_scan)
             || self.table.life.iter().any(|stage| stage.seq_scan);
         let scans_s = observed.scans_s(observed.definition.oid).filter(|scans_s| scans_s * totals.seconds >= 3.0);
-        if let Some(scans_s) = scans_s.filter(|_| changes_s > 0.0 && !is_explained) {
+        if let Some(scans_s) =
+            scans_s.filter(|_| changes_s > 0.0 && !is_explained && !self.hypothesis.reads_written_rows)
+        {
             let mut scan = Statement::new(Operation::Select, &self.table.name);
             scan.seq_scan = true;
             self.add(scan, &|_| access::heap_scans_s(observed, scans_s.min(changes_s)) * totals.seconds, remark());
@@ -282,6 +311,11 @@ impl Traffic<'_> {
         lock.pick = if is_born_together { Pick::Newest((inserts_s.min(rows) as u64).max(1)) } else { Pick::Live };
         let is_own_traffic = rows > 0.0 && !self.hypothesis.reads_written_rows;
         let checks = if is_own_traffic { self.observed.key_checks_s * self.observed.totals.seconds } else { 0.0 };
-        self.add(lock, &|_| checks, vec![Remark::fact(STATEMENT, "the checks of the foreign keys that refer to it")]);
+        let remarks = vec![Remark::fact(STATEMENT, "the checks of the foreign keys that refer to it")];
+        // The rows that are updated most are those that are referred to most.
+        match self.hypothesis.skew.hot < 1.0 {
+            true => self.add_picking(&lock, &|_| checks, &remarks),
+            false => self.add(lock, &|_| checks, remarks),
+        }
     }
 }

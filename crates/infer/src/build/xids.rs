@@ -4,6 +4,7 @@ use vacsim::scenario::{DEFAULT_DATABASE, Operation, Stage, TempTables, Workload,
 use vacsim::{Scenario, SimTime};
 use vacsim_ingest::statistics::Database;
 
+use super::rates;
 use crate::math::{ratio, rounded};
 
 /// Fewer tables that come and go in the window are migrations or maintenance.
@@ -67,6 +68,9 @@ pub(crate) fn share_out(scenario: &mut Scenario, xid_rate: f64, end: SimTime) {
 }
 
 fn mean_rate(workload: &Workload, end: SimTime) -> f64 {
+    if workload.recurs.is_some() {
+        return rates::mean(workload);
+    }
     let (mut time, mut mean) = (SimTime::ZERO, 0.0);
     while time < end {
         let (rate, next) = workload.rate_at(time);

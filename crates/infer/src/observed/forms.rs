@@ -65,13 +65,18 @@ impl Form {
 
     pub(crate) fn part(self, share: f64) -> Self {
         let schedule = self.schedule.map(|schedule| Schedule { rows: schedule.rows * share, ..schedule });
-        Self { rows: self.rows * share, schedule, ..self }
+        Self { rows: self.rows * share, at_once: (self.at_once * share).max(1.0), schedule, ..self }
     }
 
     /// Of the indexed columns of a row that is written back whole, it changes only one, and those that hold a state.
     pub(crate) fn changing(&self, observed: &Observed<'_>, key: Option<&String>) -> Self {
         let changes = |column: &Attribute| Some(&column.name) == key || observed.holds_state(column);
         self.keeping_keys(observed, |column| !self.saves_row || changes(column) && !observed.is_primary(column))
+    }
+
+    /// Whether it sets only keys, so that it would be of no use if it left them as they are.
+    pub(crate) fn sets_only_keys(&self, observed: &Observed<'_>) -> bool {
+        self.columns(observed).all(|column| observed.is_key(column))
     }
 
     pub(crate) fn without_keys(&self, observed: &Observed<'_>) -> Self {
@@ -100,8 +105,8 @@ pub(super) fn of(observed: &Observed<'_>) -> Vec<Form> {
     for (statement, rows) in updated_rows(observed).into_iter().filter(|_| updates > 0.0) {
         let form = Form { rows, ..form_of(observed, statement) };
         let is_same = |known: &&mut Form| {
-            (&known.set, known.is_upsert(), known.skips_locked()) == (&form.set, form.is_upsert(), form.skips_locked())
-                && known.schedule.or(form.schedule).is_none()
+            let kind = |it: &Form| it.statement.as_ref().map(|it| (it.verb, it.skip_locked, it.filter.clone()));
+            known.set == form.set && kind(known) == kind(&form) && known.schedule.or(form.schedule).is_none()
         };
         match forms.iter_mut().find(is_same) {
             Some(known) => known.rows += rows,
@@ -114,8 +119,16 @@ pub(super) fn of(observed: &Observed<'_>) -> Vec<Form> {
     let least = NOTABLE * sum(&forms);
     forms.retain(|form| form.rows > least);
     let factor = ratio(updates, sum(&forms));
+    // A job stays in `pg_stat_statements`, while statements that each run once are dropped from it.
+    let batched: f64 = forms.iter().filter(|form| form.schedule.is_some()).map(|form| form.rows).sum();
+    let streamed = sum(&forms) - batched;
+    let are_streams_short = factor > 1.0 && streamed > batched && observed.definition.ancestors.is_empty();
     for form in &mut forms {
-        form.rows *= factor;
+        form.rows *= match (are_streams_short, form.schedule) {
+            (true, Some(_)) => 1.0,
+            (true, None) => (updates - batched) / streamed,
+            (false, _) => factor,
+        };
         if let Some(schedule) = &mut form.schedule {
             // The statements of a partition are those of its parent. A batch inside WITH reports the rows of the query
             // around it, and the counters then show far more.

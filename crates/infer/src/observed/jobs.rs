@@ -3,6 +3,8 @@
 //! A batch is not a stream of the same rate. Its dead rows come all at once, and none of its updates can use the room
 //! that another has freed.
 
+use std::collections::HashMap;
+
 use vacsim::SimTime;
 use vacsim_ingest::statistics::{MIN_BATCH_ROWS, StatementCount};
 
@@ -12,8 +14,8 @@ use crate::math::{median, ratio, whole_millis};
 
 /// Batches that come more often are as good as a stream, and would pass the limit on a step's repeats in a long run.
 pub(crate) const MIN_SCHEDULE_S: f64 = 10.0;
-/// With fewer runs since the last reset, their number does not tell their interval.
-const TELLING_RUNS: f64 = 2.5;
+/// A statement with so many calls in the window has a rate.
+const TELLING_CALLS: f64 = 30.0;
 
 /// When a statement runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,7 +58,8 @@ pub(crate) fn schedule(observed: &Observed<'_>, statement: &StatementCount) -> O
         return None;
     }
     let counted = observed.database.runs(statement.query_id());
-    let mut runs: Vec<_> = counted.iter().map(|run| ((run.from_s + run.to_s) / 2.0, run.calls)).collect();
+    // A statement is counted from the time when it has written many rows a call, and then with all its earlier calls.
+    let mut runs: Vec<_> = counted.iter().map(|run| ((run.from_s + run.to_s) / 2.0, run.calls.min(calls))).collect();
     if runs.is_empty() {
         runs = leaps_s(observed, rows, calls as usize).into_iter().map(|at_s| (at_s, 1.0)).collect();
         // Leaps show the times of only a few calls.
@@ -83,7 +86,8 @@ pub(crate) fn schedule(observed: &Observed<'_>, statement: &StatementCount) -> O
 pub(crate) fn seen_once(observed: &Observed<'_>, statement: &StatementCount, ran_at_s: f64, rows: f64) -> Schedule {
     let from_s = observed.database.statements_at_s.first().map_or(observed.first().at_s, |at_s| *at_s);
     let quiet_s = (ran_at_s - from_s).max(observed.last().at_s - ran_at_s).max(MIN_SCHEDULE_S);
-    match mean_interval_s(observed, statement, rows) {
+    let calls = (rows * ratio(statement.calls, statement.rows)).round().max(1.0);
+    match mean_interval_s(observed, statement, ran_at_s, calls) {
         Some(mean_s) => Schedule { every_s: mean_s.max(quiet_s).round(), ran_at_s, rows, least_s: None },
         None => Schedule { every_s: window::likely_period_s(quiet_s).round(), ran_at_s, rows, least_s: Some(quiet_s) },
     }
@@ -102,12 +106,25 @@ fn leaps_s(observed: &Observed<'_>, rows: f64, most: usize) -> Vec<f64> {
     times_s
 }
 
-/// Since the last reset. That lies as far back as the calls of the busiest statement would take at their present rate.
-fn mean_interval_s(observed: &Observed<'_>, statement: &StatementCount, rows: f64) -> Option<f64> {
+/// Since the last reset, of a job that ran at a Unix time with so many calls. Its first run came anywhere in one period.
+pub(crate) fn mean_interval_s(
+    observed: &Observed<'_>,
+    statement: &StatementCount,
+    ran_at_s: f64,
+    calls: f64,
+) -> Option<f64> {
+    let runs = observed.statements.total(&statement.id)?.calls / calls;
+    let ran_s = traffic_s(observed)? - (observed.last().at_s - ran_at_s);
+    (runs >= 2.0 && ran_s > 0.0).then(|| ran_s / (runs - 0.5))
+}
+
+/// How long the statements have been counted: the time that the calls of the usual one would take at its present rate.
+fn traffic_s(observed: &Observed<'_>) -> Option<f64> {
     let [before, .., after] = &observed.database.statements[..] else { return None };
-    let runs = after.iter().find(|total| total.id == statement.id)?.rows / rows;
-    let busiest = after.iter().max_by(|a, b| a.calls.total_cmp(&b.calls))?;
-    let recent = busiest.calls - before.iter().find(|total| total.id == busiest.id)?.calls;
-    let since_reset_s = ratio(busiest.calls, observed.statements.per_s(recent));
-    (runs >= TELLING_RUNS && busiest.id != statement.id && since_reset_s > 0.0).then(|| since_reset_s / runs)
+    let earlier: HashMap<_, _> = before.iter().map(|total| (&total.id, total.calls)).collect();
+    let seconds = |total: &StatementCount| {
+        let recent = total.calls - earlier.get(&total.id)?;
+        (recent >= TELLING_CALLS).then(|| ratio(total.calls, observed.statements.per_s(recent)))
+    };
+    median(after.iter().filter_map(seconds).collect())
 }

@@ -1,6 +1,7 @@
 //! What the statistics show, before anything is inferred from it.
 
 pub(crate) mod forms;
+pub(crate) mod gin;
 pub(crate) mod holds;
 pub(crate) mod jobs;
 pub(crate) mod keys;

@@ -132,6 +132,10 @@ fn shown_by_oids(tables: &[Observed<'_>], parent: Oid, members: &[(usize, Bounds
     let usual_gap = median(oids.windows(2).map(|pair| pair[1] - pair[0]).collect())?;
     let has_dropped = tables[members[0].0].database.churn.iter().any(|(_, churn)| churn.relations_dropped > 0.0);
     let kept_s = members[members.len() - 1].1.to_s - members[0].1.to_s;
-    (has_dropped && usual_gap > 0.0 && oids[0] - f64::from(parent) > 2.0 * usual_gap)
+    // Other tables and their indexes may have been made in between.
+    let others = tables[members[0].0].database.tables().filter(|(table, _)| table.parent.is_none());
+    let taken = others.flat_map(|(table, _)| table.indexes.iter().map(|index| index.oid).chain([table.oid]));
+    let before = taken.map(f64::from).filter(|oid| *oid < oids[0]).fold(parent.into(), f64::max);
+    (has_dropped && usual_gap > 0.0 && oids[0] - before > 2.0 * usual_gap)
         .then_some(Retention { kept_s, evidence: "the catalog lacks the first ones" })
 }

@@ -15,6 +15,8 @@ const ROW_OVERHEAD_BYTES: f64 = 28.0;
 const LEAST_UNALIGNED: f64 = 0.8;
 /// A page is full if it has this share of the bytes of the fullest.
 const FULL: f64 = 0.94;
+/// A page is sparse if it has less than this share of the bytes of the usual one.
+const SPARSE: f64 = 0.9;
 
 fn young_cohorts<'a>(observed: &Observed<'a>) -> impl Iterator<Item = &'a Cohort> {
     observed.sample().into_iter().flat_map(|it| it.cohorts.iter().filter(|cohort| cohort.youngest < it.young_xids))
@@ -81,6 +83,15 @@ pub(crate) fn packed_share(observed: &Observed<'_>, fillfactor: u32) -> Option<f
     // Pages without a live row are missing from the sample, so its rows say how many pages it stands for.
     let sampled_share = share(pages.iter().map(|page| page.rows).sum(), observed.rows());
     Some(share(pages.iter().filter(is_packed).count() as f64, sampled_share * f64::from(observed.relation.pages?)))
+}
+
+/// The share of the heap's pages that would be half empty, if they had all the room that pages have beyond the usual one.
+pub(crate) fn sparse_share(observed: &Observed<'_>) -> Option<f64> {
+    let pages = &observed.sample().filter(|sample| sample.pages.len() as f64 >= TELLING_ROWS / 2.0)?.pages;
+    let bytes = || pages.iter().map(|page| page.bytes + page.rows * ROW_OVERHEAD_BYTES);
+    let usual = median(bytes().collect())?;
+    let emptier = bytes().filter(|bytes| *bytes < SPARSE * usual);
+    Some(share(emptier.map(|bytes| 2.0 * (1.0 - bytes / usual)).sum(), pages.len() as f64))
 }
 
 /// Whether inserts go to the top of the primary key, if the sample can tell.

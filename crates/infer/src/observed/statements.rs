@@ -1,8 +1,13 @@
 //! The statements that name a table.
 
+use std::collections::BTreeMap;
+
 use vacsim_ingest::statistics::{Database, Reading, StatementCount, Verb};
 
 use crate::math::{median, ratio};
+
+/// More statements than this that do the same are one statement under several IDs.
+const MOST_ALIKE: usize = 3;
 
 #[derive(Debug, Default)]
 pub(crate) struct Statements {
@@ -20,8 +25,7 @@ impl Statements {
         database: &Database,
         readings: &[Reading],
     ) -> Self {
-        let (mut recent, totals): (Vec<_>, Vec<_>) =
-            counts.map(|[recent, total]| (recent.clone(), total.clone())).unzip();
+        let (mut recent, totals): (Vec<_>, Vec<_>) = joined(counts).into_iter().map(Into::into).unzip();
         recent.retain(|count| count.calls > 0.0);
         // They are read after the last pause. The last sample waits for the maps and the rows to be read too.
         let gaps: Vec<_> = readings.windows(2).map(|pair| pair[1].at_s - pair[0].at_s).collect();
@@ -45,6 +49,16 @@ impl Statements {
         })
     }
 
+    /// The one of a kind that has run most often since the last reset, if it has run again.
+    pub(crate) fn repeated(&self, verb: Verb) -> Option<&StatementCount> {
+        self.totals.iter().filter(|it| it.verb == verb && it.calls > 1.0).max_by(|a, b| a.calls.total_cmp(&b.calls))
+    }
+
+    /// The counts of one since the last reset.
+    pub(crate) fn total(&self, id: &str) -> Option<&StatementCount> {
+        self.totals.iter().find(|total| total.id == id)
+    }
+
     /// Those that updated rows. The totals stand in for a window that saw none.
     pub(crate) fn updates(&self) -> Vec<&StatementCount> {
         let updates = |count: &&StatementCount| {
@@ -63,4 +77,27 @@ impl Statements {
     pub(crate) fn per_s(&self, count: f64) -> f64 {
         ratio(count, self.seconds)
     }
+}
+
+/// A statement gets a new ID for each length of its lists, and for each temporary table that it reads. Apart, its rare
+/// forms would each look like a job.
+fn joined<'a>(counts: impl Iterator<Item = &'a [StatementCount; 2]>) -> Vec<[StatementCount; 2]> {
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    for counts @ [_, it] in counts {
+        alike
+            .entry((it.verb as u8, &it.columns, &it.filter, &it.ranged, it.skip_locked))
+            .or_default()
+            .push(counts.clone());
+    }
+    for group in alike.values_mut().filter(|group| group.len() > MOST_ALIKE) {
+        let others = group.split_off(1);
+        for (at, sum) in group[0].iter_mut().enumerate() {
+            sum.id.insert_str(0, "like ");
+            for other in others.iter().map(|counts| &counts[at]) {
+                (sum.calls, sum.rows, sum.seconds) =
+                    (sum.calls + other.calls, sum.rows + other.rows, sum.seconds + other.seconds);
+            }
+        }
+    }
+    alike.into_values().flatten().collect()
 }

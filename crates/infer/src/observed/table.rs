@@ -193,6 +193,10 @@ impl<'a> Observed<'a> {
         window::rows(&self.last().state)
     }
 
+    pub(crate) fn rows_per_page(&self) -> f64 {
+        ratio(self.rows(), self.relation.pages.unwrap_or_default().into()).max(1.0)
+    }
+
     pub(crate) fn inserts_s(&self) -> f64 {
         self.totals.per_s(self.totals.counts.inserts)
     }
@@ -246,7 +250,9 @@ impl<'a> Observed<'a> {
     pub(crate) fn null_frac(&self, column: &Attribute) -> Option<f64> {
         // NULLs lie together, so ANALYZE's many pages count them better than a sample's few.
         let is_thin = self.sample().is_some_and(|sample| sample.share < 0.3);
-        let stated = self.relation.profile.get(&column.name).filter(|_| is_thin);
+        // A column that has got its first values or its first NULLs since then is known only from the sample.
+        let is_mixed = |stated: &&ColumnProfile| stated.null_frac > 0.0 && stated.null_frac < 1.0;
+        let stated = self.relation.profile.get(&column.name).filter(|_| is_thin).filter(is_mixed);
         stated.or(self.widths(column)).map(|profile| profile.null_frac.clamp(0.0, 1.0))
     }
 
@@ -313,11 +319,12 @@ impl<'a> Observed<'a> {
         trees.filter_map(|index| Some((index, self.scans_s(index.oid).filter(|scans_s| *scans_s > 0.0)?)))
     }
 
-    /// Whether rows are read or locked through an index, beyond the scans by which its updates and deletes find them.
+    /// Whether rows are read or locked, beyond the scans by which its updates and deletes find them.
     pub(crate) fn has_reads(&self) -> bool {
         let changes_s = self.totals.per_s(self.totals.counts.changes());
         let scans_s: f64 = self.scanned().map(|(_, scans_s)| scans_s).sum();
         (scans_s - changes_s).max(self.key_checks_s) >= MIN_READS_PER_CHANGE * changes_s
+            || self.scans_s(self.definition.oid) > Some(0.0)
     }
 
     /// How often it was given a new file in the window, as by TRUNCATE.

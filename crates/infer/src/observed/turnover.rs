@@ -1,6 +1,6 @@
 //! What the counters show of how a table's rows come and go.
 
-use vacsim_ingest::statistics::Verb;
+use vacsim_ingest::statistics::{StatementCount, Verb};
 
 use super::jobs::{self, MIN_SCHEDULE_S, Schedule};
 use super::table::Observed;
@@ -36,21 +36,36 @@ pub(crate) fn retention(observed: &Observed<'_>) -> Retention {
     let (inserts, deletes) = (totals.counts.inserts, totals.counts.deletes);
     let bursts = window::delete_bursts(observed.readings);
     let stated_rows = observed.statements.main(Verb::Delete).map(|delete| delete.rows / delete.calls);
+    // A purge by age is one call, so its calls tell its period even while it finds few rows or none.
+    let by_calls = |ran_at_s: f64| jobs::mean_interval_s(observed, purge_by_age(observed)?, ran_at_s, 1.0);
+    let is_yet_to_delete = purge_by_age(observed).is_some() && stated_rows.is_none();
     let every_s = match bursts {
-        Some(bursts) => Some(bursts.every_s.unwrap_or(bursts.rows / inserts_s)),
+        Some(bursts) => bursts.every_s.or(by_calls(bursts.last_at_s)).or(Some(bursts.rows / inserts_s)),
+        None if is_yet_to_delete => by_calls(observed.last().at_s),
         None if deletes > 0.0 => stated_rows.map(|rows| rows / inserts_s),
         // The batch is outside the window.
         None => Some(stated_rows.unwrap_or((observed.rows() / 2.0).min(inserts_s * DAY_S)).max(inserts) / inserts_s),
     };
     let every_s = every_s.filter(|every_s| *every_s >= MIN_BATCH_INTERVAL_S);
-    let rows = match every_s {
-        _ if bursts.is_none() && is_draining(observed) => window::rows(&observed.first().state),
-        Some(every_s) if deletes > 0.0 && every_s > totals.seconds / 3.0 => {
+    let rows = match (every_s, bursts) {
+        // Its oldest row is younger than the limit.
+        _ if is_yet_to_delete => window::likely_period_s(observed.rows()),
+        (_, None) if is_draining(observed) => window::rows(&observed.first().state),
+        // The last purge left what there is now, less the inserts since.
+        (Some(_), Some(bursts)) => (observed.rows() - inserts_s * (observed.last().at_s - bursts.last_at_s)).max(0.0),
+        (Some(every_s), _) if deletes > 0.0 && every_s > totals.seconds / 3.0 => {
             observed.readings.iter().map(|reading| window::rows(&reading.state)).fold(f64::MAX, f64::min)
         }
         _ => (totals.rows_mean - inserts_s * every_s.unwrap_or_default() / 2.0).max(0.0),
     };
     Retention { rows, every_s, ran_at_s: bursts.map(|bursts| bursts.last_at_s) }
+}
+
+/// The statement that asks for nothing but an age. It takes every row in its time, whatever it took in the window.
+pub(crate) fn purge_by_age<'a>(observed: &'a Observed<'_>) -> Option<&'a StatementCount> {
+    let is_time = |name: &String| observed.attribute_named(name).is_some_and(|column| observed.is_time(column));
+    let statement = observed.statements.main(Verb::Delete).or_else(|| observed.statements.repeated(Verb::Delete));
+    statement.filter(|it| it.filter.len() == 1 && it.ranged == it.filter && is_time(&it.filter[0]))
 }
 
 /// The job that deletes its rows in batches, whatever it leaves.

@@ -45,7 +45,9 @@ impl Waiting {
 /// Whether a column is NULL in new rows, and in some rows is not.
 fn is_filled_later(observed: &Observed<'_>, form: &Form, column: &Attribute) -> bool {
     let mut shown = [1.0 / 12.0, 1.0].into_iter().filter_map(|part| young_and_old(observed, column, part));
-    observed.null_frac(column).is_some_and(|nulls| nulls > 0.0 && nulls < ALWAYS_NULL)
+    let is_lately_filled =
+        young_and_old(observed, column, 1.0).is_some_and(|[filled, _]| filled.young > 1.0 - ALWAYS_NULL);
+    observed.null_frac(column).is_some_and(|nulls| nulls > 0.0 && (nulls < ALWAYS_NULL || is_lately_filled))
         && (!form.saves_row || shown.any(|[filled, _]| filled.young < filled.old - 0.5 / filled.rows.sqrt()))
 }
 

@@ -185,3 +185,13 @@ pub(crate) fn delete_bursts(readings: &[Reading]) -> Option<Bursts> {
         last_at_s: middle_s(bursts.last()?),
     })
 }
+
+/// The pages that a relation would gain over some readings at its latest pace. Each part counts as much as it is late,
+/// since the splits of an index come in waves, and a forecast goes on from the end.
+pub(crate) fn latest_growth(relation: &Relation, readings: &[Reading]) -> f64 {
+    const PARTS: u32 = 20;
+    let (from_s, to_s) = (readings[0].at_s, readings[readings.len() - 1].at_s);
+    let pages = |part: f64| relation.pages_at(from_s + part * (to_s - from_s)).unwrap_or_default();
+    let mean = (0..PARTS).map(|at| pages((f64::from(at) + 0.5) / f64::from(PARTS))).sum::<f64>() / f64::from(PARTS);
+    2.0 * (pages(1.0) - mean)
+}

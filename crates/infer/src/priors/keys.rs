@@ -39,8 +39,15 @@ pub(super) fn add(priors: &mut Priors, observed: &Observed<'_>, shape: Shape) {
         priors.choice(values, move |it, values| _ = it.values.insert(number, values)).bearing =
             Bearing::Indexes(bearing);
     }
+    let counts = &observed.totals.counts;
+    let gets_entries = counts.inserts + counts.updates > counts.hot_updates && !observed.is_history;
+    for (at, _) in observed.definition.indexes.iter().enumerate().filter(|(_, it)| it.method == "btree" && gets_entries)
+    {
+        let shares = [(0.0, 1.5), (0.1, 1.0), (0.2, 1.0), (0.35, 1.0), (0.5, 1.0), (0.7, 1.0), (1.0, 1.0)];
+        priors.number(shares, move |it, share| _ = it.uneven.insert(at, share)).bearing = Bearing::Indexes(vec![at]);
+    }
     for (at, _) in observed.definition.indexes.iter().enumerate().filter(|(_, index)| index.method == "gin") {
-        let factors = [(0.55, 0.5), (0.75, 0.8), (1.0, 1.0), (1.35, 0.8), (1.8, 0.5)];
+        let factors = [(0.55, 0.3), (0.75, 0.6), (1.0, 1.0), (1.35, 0.8), (1.8, 0.6), (2.5, 0.4)];
         priors.number(factors, move |it, factor| _ = it.gin_keys.insert(at, factor)).bearing =
             Bearing::Indexes(vec![at]);
     }
@@ -118,6 +125,7 @@ fn rising(observed: &Observed<'_>, column: &Attribute, shape: Shape, sampled: Op
     0.05 * cue(is_time, 4.0)
         * cue(is_suggested, 200.0)
         * cue(column.rises, 1000.0)
+        * cue(column.type_name == "uuid", 0.05)
         * cue(sampled == Some(true) && (is_inserted || is_time), 400.0)
         * cue(sampled == Some(false) && is_inserted && !is_shuffled, 0.01)
 }

@@ -147,12 +147,25 @@ impl Priors {
             return;
         }
         let paddings = [(-0.07, 0.1), (-0.04, 0.2), (-0.02, 0.4), (0.0, 2.0), (0.02, 0.6), (0.04, 0.4), (0.07, 0.2)];
+        // New rows may be wider than the old ones, which only the growth of the heap shows.
+        let wider = [0.11, 0.16, 0.22, 0.3, 0.4, 0.55].map(|share| (share, 0.2));
+        let has_varying_rows = observed.inserts_s() > 0.0 && columns.iter().any(|column| column.bytes < 0);
+        let paddings = paddings.into_iter().chain(wider.into_iter().filter(|_| has_varying_rows));
         self.number(paddings, |it, padding| it.padding = padding);
         let packed = match sample::packed_share(observed, observed.fillfactor(server.postgres)) {
-            Some(seen) => vec![(0.0, 0.1), (seen / 2.0, 0.2), (seen, 3.0), ((1.0 + seen) / 2.0, 0.2)],
-            None => vec![(0.0, 3.0), (0.5, 0.7), (0.8, 0.7)],
+            Some(seen) => {
+                vec![(0.0, 0.1), (seen / 2.0, 0.2), (seen, 3.0), ((1.0 + seen) / 2.0, 0.5), ((7.0 + seen) / 8.0, 0.3)]
+            }
+            None => vec![(0.0, 3.0), (0.5, 0.7), (0.8, 0.7), (0.95, 0.5)],
         };
         self.number(packed, |it, packed| it.packed = packed);
+        // Dead rows gather on a page until it is nearly full, so the room on the busiest pages sets their level.
+        let sparse = match sample::sparse_share(observed) {
+            Some(seen) => vec![(0.0, 0.3), (seen / 2.0, 0.5), (seen, 3.0), ((2.0 * seen).min(1.0), 0.3)],
+            None => vec![(0.0, 2.0), (0.03, 1.0), (0.15, 0.5)],
+        };
+        let has_hot_updates = observed.totals.counts.hot_updates > 0.0;
+        self.number(sparse.into_iter().filter(|_| has_hot_updates), |it, sparse| it.sparse = sparse);
         // Each page that holds rows gathers its own dead ones between prunings. In a tiny table that decides whether
         // they reach the threshold, and rows that are updated all the time tend to move to a new page together.
         if let Some(pages) =
@@ -163,7 +176,7 @@ impl Priors {
             let used = (1..=pages).map(|used| (f64::from(used), weight(used)));
             self.number(used, |it, used| it.pages_in_use = Some(used as u32));
         }
-        if observed.has_reads() && observed.totals.counts.hot_updates > 0.0 {
+        if observed.has_reads() && has_hot_updates {
             self.choice([(false, 2.0), (true, 1.0)], |it, is_so| it.reads_written_rows = is_so);
         }
     }

@@ -80,7 +80,8 @@ fn steady(observed: &Observed<'_>) -> f64 {
         && observed.first().state.counters.deletes > counts.deletes;
     // It cannot go on losing rows so fast.
     let must_recover = turnover::is_draining(observed) && counts.inserts > counts.deletes / 4.0;
-    in_window + 100.0 * f64::from(has_turned_over) + 30.0 * f64::from(must_recover)
+    let is_retention = turnover::purge_by_age(observed).is_some();
+    in_window + 100.0 * f64::from(has_turned_over) + 30.0 * f64::from(must_recover) + 3000.0 * f64::from(is_retention)
 }
 
 /// Deletes and inserts of one transaction are reported together, so their counts are equal in every interval.

@@ -30,6 +30,9 @@ pub(super) fn add(priors: &mut Priors, observed: &Observed<'_>, shape: Shape) {
         }
     }
     priors.number(together(observed), |it, rows| it.together = rows).varying();
+    if observed.forms.iter().any(|form| form.schedule.is_some()) {
+        priors.choice([(false, 1.0), (true, 0.7)], |it, is_so| it.batches_are_local = is_so).marked();
+    }
     if observed
         .forms
         .iter()
@@ -127,8 +130,9 @@ fn keyed(observed: &Observed<'_>, key: Option<String>) -> Vec<(f64, f64)> {
     // A trigger or a generated column may change a key that no statement names. Only a batch is otherwise never HOT.
     let is_never_hot = counts.hot_updates < 0.02 * counts.updates && forms().all(|form| form.schedule.is_none());
     let other = if counted.is_some() { 0.03 } else { 0.4 };
-    let steps = [0.0, 0.25, 0.5, 0.7, 0.85].map(|share| (share, other));
-    let all = (1.0, if counted.is_some() { other } else { cue(is_never_hot, 50.0) });
+    let unnamed = |share: f64| cue(is_stated && share * not_hot > stated + slack, 0.3);
+    let steps = [0.0, 0.25, 0.5, 0.7, 0.85].map(|share| (share, other * unnamed(share)));
+    let all = (1.0, if counted.is_some() { other } else { cue(is_never_hot, 50.0) * unnamed(1.0) });
     steps
         .into_iter()
         .chain([all])

@@ -8,16 +8,19 @@
 use std::collections::HashMap;
 
 use vacsim::Scenario;
-use vacsim_ingest::statistics::{Cohort, RowSample, SampledPage, Verb};
+use vacsim_ingest::statistics::{Attribute, Cohort, KeyOrder, KeyPart, RowSample, SampledPage, Verb};
 
 use crate::hypothesis::{Hypothesis, Place, Shape, Tier, rings};
 use crate::math::{ratio, share};
+use crate::observed::jobs::Schedule;
 use crate::observed::{Observed, last_vacuum, sample, window};
 
 /// The ages at which rows are counted, in lengths of the window.
 const AGES: [f64; 8] = [1.0 / 12.0, 1.0 / 6.0, 1.0 / 3.0, 2.0 / 3.0, 1.0, 1.5, 2.0, 4.0];
 /// The parts of the heap, which are finest at the ends.
 const EDGES: [f64; 13] = [0.0, 0.015, 0.06, 0.25, 0.5, 0.75, 0.88, 0.94, 0.97, 0.98, 0.99, 0.995, 1.0];
+/// So many twentieths of a key's order are counted together.
+const JOINED_PARTS: usize = 4;
 /// Probes of the visibility map in each tenth.
 const MAP_PROBES: f64 = 100.0;
 /// The shares by which the marks of a right hypothesis may be off: all young rows, those of one age, the changes in
@@ -64,13 +67,19 @@ struct Places {
     floor: f64,
     /// The share of the rows that were written, on the page of one that was; and the pages behind that.
     density: Option<(f64, f64)>,
+    /// The parts are of the rows in the order of their inserts, and not of pages.
+    is_of_rows: bool,
 }
 
 impl<'a> Marks<'a> {
     pub(crate) fn of(observed: &'a Observed<'a>, server: &Scenario) -> Self {
         let sample = observed.sample().filter(|_| observed.totals.counts.writes() > 0.0 && observed.xid_rate > 0.0);
         let has_picks = observed.totals.counts.changes() > 0.0 && !observed.has_changed_role;
-        let places = [sample.and_then(|it| Places::sampled(observed, it)), Places::mapped(observed, server)];
+        let places = [
+            sample.and_then(|it| Places::sampled(observed, it)),
+            sample.and_then(|it| Places::ordered(observed, it)),
+            Places::mapped(observed, server),
+        ];
         Self {
             observed,
             ages: sample.and_then(|sample| Ages::of(observed, sample)),
@@ -204,9 +213,33 @@ impl Places {
             seconds: marking * seconds,
             parts: edges.windows(2).map(part).filter(|part| part.2 > 0.0).collect(),
             floor: 0.0,
+            is_of_rows: false,
             density: (written > 0.0)
                 .then(|| (sum(|page| ratio(page.young.powi(2), page.rows)) / sum(|page| page.young), written)),
         })
+    }
+
+    /// From the young rows in the order of a key that rises with the inserts. That order holds wherever rows have moved.
+    fn ordered(observed: &Observed<'_>, sample: &RowSample) -> Option<Self> {
+        let stays = |column: &Attribute| !observed.forms.iter().any(|form| form.set.contains(&column.name));
+        let rises = |order: &&KeyOrder| {
+            let index =
+                observed.definition.indexes.iter().find(|it| it.oid == order.oid && it.predicate_columns.is_empty());
+            let column = index.and_then(|index| observed.attribute(*index.keys().first()?));
+            column.is_some_and(|it| it.rises && (observed.is_primary(it) || observed.is_time(it) && stays(it)))
+        };
+        let order = sample.orders.iter().find(rises).filter(|_| sample.at_s > observed.first().at_s)?;
+        let (seconds, count) = (sample.young_xids / observed.xid_rate, order.parts.len());
+        // The newest rows are young anyway, and a sample catches more or fewer of their pages by chance.
+        let new = share(seconds * observed.inserts_s(), observed.rows());
+        let older = count.checked_sub((1.5 * new * count as f64).ceil() as usize)?;
+        let part = |(at, parts): (usize, &[KeyPart])| {
+            let (rows, young) = parts.iter().fold((0.0, 0.0), |sum, it| (sum.0 + it.rows, sum.1 + it.young));
+            let from = (at * JOINED_PARTS) as f64 / count as f64;
+            (from, from + parts.len() as f64 / count as f64, rows, share(young, rows))
+        };
+        let parts = order.parts[..older].chunks(JOINED_PARTS).enumerate().map(part).collect();
+        Some(Self { seconds, parts, floor: 0.0, density: None, is_of_rows: true })
     }
 
     fn mapped(observed: &Observed<'_>, server: &Scenario) -> Option<Self> {
@@ -220,23 +253,32 @@ impl Places {
             (at as f64 / 10.0, (at + 1) as f64 / 10.0, MAP_PROBES.min(map.pages / 10.0), *touched)
         };
         let floor = map.touched.into_iter().fold(1.0, f64::min);
-        Some(Self { seconds, parts: map.touched.iter().enumerate().map(tenth).collect(), floor, density: None })
+        Some(Self {
+            seconds,
+            parts: map.touched.iter().enumerate().map(tenth).collect(),
+            floor,
+            density: None,
+            is_of_rows: false,
+        })
     }
 
     fn compare(&self, traffic: &Traffic<'_>, errors: &mut Vec<f64>) {
         let Traffic { observed, hypothesis, .. } = traffic;
         // Stages write pages of their own, which hide those of the picks. They then fit as well as a hypothesis usually does.
         let staged_s: f64 = traffic.stages.iter().map(|(_, share)| share * traffic.inserts_s).sum();
-        if staged_s > MAX_OTHER_WRITES * (staged_s + traffic.picks_s) {
+        let last_stage = traffic.stages.last().map_or(0.0, |(age_s, _)| (age_s + self.seconds) * traffic.inserts_s);
+        let is_beyond_stages =
+            self.is_of_rows && self.parts.iter().all(|part| part.1 <= 1.0 - ratio(last_stage, observed.rows()));
+        if staged_s > MAX_OTHER_WRITES * (staged_s + traffic.picks_s) && !is_beyond_stages {
             return errors.extend(self.parts.iter().map(|_| 0.5f64.sqrt()));
         }
         let place = hypothesis.skew.place;
-        let per_page = ratio(observed.rows(), observed.relation.pages.unwrap_or_default().into()).max(1.0);
+        let per_page = if self.is_of_rows { 1.0 } else { observed.rows_per_page() };
         let run = hypothesis.together.clamp(1.0, per_page);
         // For each ring: its ends in the heap, and the chance that one of its rows was written.
         let ends = |from: f64, to: f64| if place == Place::Newest { (1.0 - to, 1.0 - from) } else { (from, to) };
         let spared = traffic.spared_by_batches(self.seconds, observed.last().at_s);
-        let load = ratio(traffic.picks_s * self.seconds, observed.rows());
+        let load = ratio((traffic.picks_s + traffic.local_batches_s()) * self.seconds, observed.rows());
         let chance = |intensity: f64| 1.0 - spared * (-load * intensity).exp();
         let mut zones: Vec<_> = rings(&traffic.tiers).map(|it| (ends(it.from, it.to), chance(it.intensity))).collect();
         if place == Place::Scattered {
@@ -251,9 +293,10 @@ impl Places {
             let (from, to) = if place == Place::Interleaved { (0.0, 1.0) } else { (*from, *to) };
             let ours = mean(from, to, &|chance| 1.0 - (1.0 - chance).powf(per_page / run)).max(self.floor);
             // The deviance of a binomial count, which holds for one page in a thousand too. Any page may surprise.
-            let (ours, middle) = (ours.clamp(SURPRISE, 1.0 - 10.0 * SURPRISE), (ours + seen) / 2.0);
-            let pages =
-                1.0 / (1.0 / pages + (PLACE_ERROR * middle).powi(2) / (middle * (1.0 - middle) + PLACE_ERROR.powi(2)));
+            let least = if self.is_of_rows { SURPRISE / observed.rows_per_page() } else { SURPRISE };
+            let (ours, middle) = (ours.clamp(least, 1.0 - 10.0 * SURPRISE), (ours + seen) / 2.0);
+            let slack = if self.is_of_rows { 0.0 } else { PLACE_ERROR.powi(2) };
+            let pages = 1.0 / (1.0 / pages + ratio((PLACE_ERROR * middle).powi(2), middle * (1.0 - middle) + slack));
             let term = |seen: f64, ours: f64| if seen > 0.0 { seen * (seen / ours).ln() } else { 0.0 };
             errors.push((2.0 * pages * (term(*seen, ours) + term(1.0 - seen, 1.0 - ours))).max(0.0).sqrt());
         }
@@ -328,20 +371,26 @@ impl<'a> Traffic<'a> {
         (born - deleted * (born - spared).max(0.0)).min(rows)
     }
 
-    /// The share of the rows that no batch has taken within so many seconds before a Unix time.
+    /// The batches that are no stage of a life.
+    fn batches(&self) -> impl Iterator<Item = Schedule> {
+        let forms = self.observed.forms.iter().enumerate();
+        forms.filter(|(at, _)| self.hypothesis.role(self.observed, *at).stages == 0).filter_map(|(_, it)| it.schedule)
+    }
+
+    /// The rows a second of those that land where picks do.
+    fn local_batches_s(&self) -> f64 {
+        self.batches().filter(|_| self.hypothesis.batches_are_local).map(|job| job.rows / job.every_s).sum()
+    }
+
+    /// The share of the rows that none of the others has taken within so many seconds before a Unix time.
     fn spared_by_batches(&self, age_s: f64, at_s: f64) -> f64 {
-        let forms = self
-            .observed
-            .forms
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| self.hypothesis.role(self.observed, *at).stages == 0);
-        let jobs = forms.filter_map(|(_, form)| form.schedule);
-        jobs.map(|job| {
-            (1.0 - share(job.rows, self.observed.rows()))
-                .powf(((age_s - job.since_s(at_s)) / job.every_s).ceil().max(0.0))
-        })
-        .product()
+        self.batches()
+            .filter(|_| !self.hypothesis.batches_are_local)
+            .map(|job| {
+                (1.0 - share(job.rows, self.observed.rows()))
+                    .powf(((age_s - job.since_s(at_s)) / job.every_s).ceil().max(0.0))
+            })
+            .product()
     }
 
     /// The rows whose `xmin` is younger than so many seconds, at a Unix time.

@@ -35,13 +35,15 @@ pub(crate) enum Kind {
     Dead,
     /// The same above its start, where no vacuum came.
     MoreDead,
-    /// Its last value above its start, likewise. Beside the mean it tells early growth from late.
-    LastDead,
+    /// Likewise, the last count of those that HOT updates left and that wait for pruning. The others are only counted.
+    Prunable,
     HeapPages,
     HotUpdates,
     /// The new pages of the index at a position, and of all together.
     IndexPages(usize),
     AllIndexPages,
+    /// The distinct keys for each row that the GIN index at a position merges from its pending list.
+    MergedKeys(usize),
     ToastPages,
     /// The share of the pages that an ANALYZE found all-visible.
     AllVisible,
@@ -101,6 +103,11 @@ impl Moment {
         ]
     }
 
+    /// The dead tuples that HOT updates left, if a vacuum left none at the time from which it counts.
+    fn prunable(&self) -> f64 {
+        self.dead - (self.counts.changes() - self.counts.hot_updates)
+    }
+
     /// Of the scenario's table at a position, at a time on the clock.
     pub(crate) fn simulated(tables: &[TableReport], source: usize, at_s: f64) -> Option<Self> {
         let part = |is_toast: bool| tables.iter().find(|it| it.source == source && it.is_toast == is_toast);
@@ -127,7 +134,7 @@ impl Summary {
         let mut values: BTreeMap<_, _> = to.pages.iter().filter_map(gain).collect();
         let dead_mean = ratio(to.dead_seconds - from.dead_seconds, to.at_s - from.at_s);
         match floor {
-            Some(floor) => values.extend([(Kind::MoreDead, dead_mean - floor), (Kind::LastDead, to.dead - floor)]),
+            Some(floor) => values.extend([(Kind::MoreDead, dead_mean - floor)]),
             None => values.extend([(Kind::Dead, dead_mean)]),
         }
         values.extend([(Kind::Autovacuums, counts.autovacuums), (Kind::HotUpdates, counts.hot_updates)]);
@@ -154,7 +161,7 @@ impl Summary {
             self.against(seen).into_iter().partition(|it| matches!(it.kind, Kind::IndexPages(_)));
         let (ours, real) = indexes.iter().fold((0.0, 0.0), |sum, it| (sum.0 + it.ours, sum.1 + it.seen));
         all.push(self.compare(seen, Kind::AllIndexPages, ours, real));
-        all.retain(|it| it.kind != Kind::LastDead && (it.ours, it.seen) != (0.0, 0.0));
+        all.retain(|it| !matches!(it.kind, Kind::Prunable | Kind::MergedKeys(_)) && (it.ours, it.seen) != (0.0, 0.0));
         all
     }
 
@@ -163,7 +170,7 @@ impl Summary {
         // Chance gives a run more or fewer writes than the server had.
         match kind {
             Kind::HotUpdates => (ours, real) = (share(ours, self.counts.updates), share(real, counts.updates)),
-            Kind::MoreDead | Kind::LastDead if self.counts.changes() > 0.0 => {
+            Kind::MoreDead if self.counts.changes() > 0.0 => {
                 ours *= (counts.changes() / self.counts.changes()).sqrt();
             }
             Kind::HeapPages if counts.deletes == 0.0 && self.counts.inserts > 0.0 => {
@@ -173,7 +180,7 @@ impl Summary {
         }
         let chance = match kind {
             Kind::HotUpdates => ratio(1.0, counts.updates).sqrt(),
-            Kind::MoreDead | Kind::LastDead => real.abs().sqrt(),
+            Kind::MoreDead | Kind::Prunable => real.abs().sqrt(),
             // It swings with the phase of the vacuums, unless a run is given those that were seen.
             Kind::Dead if seen.values.contains_key(&Kind::Autovacuums) => {
                 0.25 * real / (1.0 + counts.autovacuums).sqrt()
@@ -185,12 +192,17 @@ impl Summary {
             _ => 0.0,
         };
         let (figure, mut size) = (kind.figure(), (ours.abs() + real.abs()) / 2.0);
-        if figure == Figure::DeadTuples {
+        if matches!(kind, Kind::Dead | Kind::MoreDead) {
             size *= seen.dead_error_share;
         }
         let sampling = if figure == Figure::HotShare { 0.0 } else { self.sampling_error };
-        let deviation =
-            figure.deviation((seen.error_share * Errors::default()[figure]).hypot(sampling), size).hypot(chance);
+        let error = (seen.error_share * Errors::default()[figure]).hypot(sampling);
+        let deviation = match kind {
+            // Its pages fill one after another, and not by chance.
+            Kind::HeapPages if counts.changes() < counts.inserts / 10.0 => (error * size).hypot(1.5),
+            Kind::MergedKeys(_) => (Errors::default()[figure] * size).hypot(0.2),
+            _ => figure.deviation(error, size).hypot(chance),
+        };
         Comparison { kind, ours, seen: real, deviation }
     }
 }
@@ -228,10 +240,11 @@ impl Comparison {
         let what = match self.kind {
             Kind::Autovacuums => "autovacuums",
             Kind::Dead => "dead rows on average",
-            Kind::MoreDead | Kind::LastDead => "more dead rows on average",
+            Kind::MoreDead | Kind::Prunable => "more dead rows on average",
             Kind::HeapPages => "new pages",
             Kind::HotUpdates => "of its updates HOT",
             Kind::IndexPages(_) | Kind::AllIndexPages => "new index pages",
+            Kind::MergedKeys(_) => "keys of a row under GIN",
             Kind::ToastPages => "new pages in TOAST",
             Kind::AllVisible => "of its pages all-visible",
         };
@@ -244,10 +257,11 @@ impl Kind {
     pub(crate) fn figure(self) -> Figure {
         match self {
             Self::Autovacuums => Figure::Autovacuums,
-            Self::Dead | Self::MoreDead | Self::LastDead => Figure::DeadTuples,
+            Self::Dead | Self::MoreDead | Self::Prunable => Figure::DeadTuples,
             Self::HeapPages | Self::ToastPages => Figure::HeapGrowth,
             Self::HotUpdates | Self::AllVisible => Figure::HotShare,
             Self::IndexPages(_) | Self::AllIndexPages => Figure::IndexGrowth,
+            Self::MergedKeys(_) => Figure::BufferAccesses,
         }
     }
 }

@@ -4,7 +4,7 @@
 //! updates keep to a few pages and when every page has long had its dead row. So a run starts at the last vacuum before
 //! the window where that is affordable, and must reach the level that was seen as well as its slope.
 
-use vacsim::scenario::{Action, Parameters, Step};
+use vacsim::scenario::{Action, Parameters, Step, limits};
 use vacsim::{Major, Report, RunOptions, Scenario, Simulation};
 use vacsim_ingest::statistics::Reading;
 use vacsim_pg::TableOption;
@@ -14,6 +14,7 @@ use crate::build::period::Period;
 use crate::build::table::{self, Written};
 use crate::hypothesis::Hypothesis;
 use crate::math::{ratio, share, whole_millis};
+use crate::observed::gin::Merges;
 use crate::observed::last_vacuum::{self, since_vacuum_s};
 use crate::observed::{Observed, window};
 use crate::priors::Bearing;
@@ -81,8 +82,18 @@ impl<'a> Replay<'a> {
         let mut seen = Summary { error_share: LEVEL_ERROR, dead_error_share: 1.0, ..Summary::default() };
         for stretch in &stretches {
             let [from, to] = Moment::seen(observed, stretch.readings);
-            seen.add(1.0, stretch.summary(&from, &to, stretch.analyzed.map(|(_, share)| share)));
+            let mut summary = stretch.summary(&from, &to, stretch.analyzed.map(|(_, share)| share));
+            if stretch.shows_prunable() && !observed.is_history {
+                summary.values.insert(Kind::Prunable, last_vacuum::hot_dead_tuples(observed, observed.last(), server));
+            }
+            for (at, index) in observed.definition.indexes.iter().enumerate() {
+                let pages =
+                    observed.database.relations.get(&index.oid).zip(summary.values.get_mut(&Kind::IndexPages(at)));
+                pages.into_iter().for_each(|(index, pages)| *pages = window::latest_growth(index, stretch.readings));
+            }
+            seen.add(1.0, summary);
         }
+        seen.values.extend(merges(observed).map(|(at, merges)| (Kind::MergedKeys(at), merges.keys_per_row)));
         if stretches[0].copies_vacuums && !observed.is_history {
             let some = || observed.readings.iter().step_by(observed.readings.len().div_ceil(20));
             let hot = some().map(|reading| last_vacuum::hot_dead_tuples(observed, reading, server)).sum();
@@ -115,6 +126,12 @@ impl<'a> Replay<'a> {
             for seed in 1..=self.seeds {
                 sum.add(1.0 / self.seeds as f64, stretch.run(&scenario, self.options.with_seed(seed))?);
             }
+            let table = &scenario.tables[0];
+            for (at, merges) in merges(self.observed) {
+                let (index, keys) = (&table.indexes[at], table.indexes[at].keys_per_row.unwrap_or(1.0));
+                let values = table.columns.iter().find(|it| it.name == index.columns[0]).and_then(|it| it.distinct);
+                sum.values.insert(Kind::MergedKeys(at), merges.expected(keys, values.map(|count| keys * count as f64)));
+            }
         }
         Some(sum)
     }
@@ -129,8 +146,10 @@ impl<'a> Replay<'a> {
     /// How far a parameter may move each of those, from 0 to 1.
     pub(crate) fn reach(&self, bearing: &Bearing) -> Vec<f64> {
         let reach = |kind: &Kind| match (bearing, kind) {
-            (Bearing::Indexes(positions), Kind::IndexPages(at)) => f64::from(positions.contains(at)),
-            (Bearing::Indexes(_), _) => 0.0,
+            (Bearing::Indexes(positions), Kind::IndexPages(at) | Kind::MergedKeys(at)) => {
+                f64::from(positions.contains(at))
+            }
+            (Bearing::Indexes(_), _) | (_, Kind::MergedKeys(_)) => 0.0,
             (Bearing::Heap, Kind::IndexPages(_) | Kind::ToastPages) => 0.25,
             (Bearing::Heap, _) => 1.0,
         };
@@ -179,10 +198,17 @@ impl<'a> Replay<'a> {
 }
 
 impl Stretch<'_> {
+    fn is_quiet(&self) -> bool {
+        self.copies_vacuums && window::totals(self.readings).counts.vacuums() == 0.0
+    }
+
+    fn shows_prunable(&self) -> bool {
+        self.is_quiet() && self.lead_s > 0.0
+    }
+
     fn summary(&self, from: &Moment, to: &Moment, all_visible: Option<f64>) -> Summary {
-        let is_quiet = self.copies_vacuums && window::totals(self.readings).counts.vacuums() == 0.0;
         let floor = if self.lead_s > 0.0 { 0.0 } else { self.readings[0].state.dead };
-        let mut summary = Summary::between(from, to, is_quiet.then_some(floor));
+        let mut summary = Summary::between(from, to, self.is_quiet().then_some(floor));
         summary.values.retain(|kind, _| !self.copies_vacuums || *kind != Kind::Autovacuums);
         summary.values.extend(all_visible.map(|share| (Kind::AllVisible, share)));
         summary
@@ -204,7 +230,9 @@ impl Stretch<'_> {
         let from = Moment::simulated(&report_at(first_s).tables, 0, clock_s(first_s))?;
         let all_visible = early.or_else(|| analyzed_s.map(&mut report_at)).map(visible);
         let report = report_at(last_s);
-        let mut summary = self.summary(&from, &Moment::simulated(&report.tables, 0, clock_s(last_s))?, all_visible);
+        let to = Moment::simulated(&report.tables, 0, clock_s(last_s))?;
+        let mut summary = self.summary(&from, &to, all_visible);
+        summary.values.extend(self.shows_prunable().then(|| (Kind::Prunable, to.prunable())));
         let table = &report.tables[0];
         summary.sampling_error = table.sampling.error.dead_tuples_mean / 2.0;
         // No statistic shows deleted index pages, but a table whose rows come and go takes its new pages from them.
@@ -214,6 +242,12 @@ impl Stretch<'_> {
         summary.deleted_index_shares = table.indexes.iter().map(|it| deleted(&it.name).unwrap_or_default()).collect();
         Some(summary)
     }
+}
+
+/// Those of each GIN index that has had some, with its position.
+fn merges<'a>(observed: &'a Observed<'a>) -> impl Iterator<Item = (usize, Merges)> {
+    let indexes = observed.definition.indexes.iter().take(limits::INDEXES).enumerate();
+    indexes.filter_map(|(at, index)| Some((at, Merges::of(observed, index)?)))
 }
 
 /// A TOAST table without parameters of its own follows its table's, and so would be held off with it.

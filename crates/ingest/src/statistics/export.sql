@@ -527,12 +527,14 @@ $pending$ AS pending \gset
 
 -- psql has no loop, so each round of sampling is a variable that holds its commands. The client waits between samples,
 -- because pg_sleep would hold a snapshot. There are up to 60, fewer on a server with thousands of tables.
+-- A pause is no round number of seconds, which would keep step with the launcher or a job.
 SELECT replace(:'guard', ';', ' \;') AS guarded, string_agg(
     CASE WHEN round = rounds / 2 + 1 AND round > 1 THEN ':count_statements ' ELSE '' END
     || $$SELECT :'guard' || unnest(ARRAY[$$ || CASE WHEN round % 6 = 0 AND is_small THEN $$:'sizes', :'usage', $$ ELSE '' END
     || $$:'job_calls', :'sample']) \gexec \set slept `sleep $$ || pause || ' || timeout /t ' || pause || ' >nul` \\ ', '' ORDER BY round) AS rounds
 FROM (SELECT count(*), count(*) < 2000 FROM pg_catalog.pg_class WHERE relkind IN ('r', 'm', 't')) size(tables, is_small),
-  ceil(:'seconds'::numeric / least(60, greatest(6, 200000 / tables))) least_pause, greatest(1, least_pause) pause,
+  ceil(:'seconds'::numeric / least(60, greatest(6, 200000 / tables))) least_pause,
+  greatest(1, least_pause + (least_pause % 5 = 0)::int) pause,
   greatest(1, round(:'seconds'::numeric / pause)::int) rounds, generate_series(1, rounds) round \gset
 
 SELECT :'guard' || unnest(ARRAY[:'server', :'tables', :'profiles', :'sizes', :'control']) \gexec

@@ -15,8 +15,9 @@ use super::error::{CaptureError, Result};
 use super::options::Options;
 use crate::connect::{Target, describe};
 
-/// Samples in a window, unless that would bring them closer than [`SHORTEST_INTERVAL`].
-const SAMPLES: u32 = 60;
+/// Samples in a window, unless that would bring them closer than [`SHORTEST_INTERVAL`]. It is a prime, so that they
+/// do not keep step with the launcher or a job.
+const SAMPLES: u32 = 59;
 /// Sizes and scans are read with every so many samples.
 const SIZED_SAMPLES: u32 = 6;
 /// Backends report their counters about once a second.

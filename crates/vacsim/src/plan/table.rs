@@ -86,6 +86,7 @@ pub(crate) struct TablePlan {
     pub(crate) index_pages: Vec<Option<u64>>,
     /// The share of those pages that are deleted.
     index_deleted_shares: Vec<f64>,
+    index_uneven_shares: Vec<f64>,
     /// The position of the index in whose order the rows of the start lie.
     clustered_by: Option<usize>,
     pub(crate) partitions: Option<Partitions>,
@@ -126,6 +127,7 @@ impl TablePlan {
             toast_start: table.toast_start.clone(),
             index_pages: table.indexes.iter().map(|index| index.pages).collect(),
             index_deleted_shares: table.indexes.iter().map(deleted_share).collect(),
+            index_uneven_shares: table.indexes.iter().map(|index| index.uneven).collect(),
             clustered_by: table.indexes.iter().position(|index| index.clustered),
             partitions: table.partitions.clone(),
             churn: Churn::Spread,
@@ -178,9 +180,11 @@ impl TablePlan {
             hot_dead: (start.hot_dead_tuples as f64 * share).round(),
             heap_pages: part(start.heap_pages),
             empty_pages: start.empty_pages as f64 * share,
+            sparse_pages: start.sparse_pages as f64 * share,
             packed: start.packed,
             index_pages: index_pages.iter().copied().map(part).collect(),
             index_deleted_shares: deleted_shares.to_vec(),
+            index_uneven_shares: if kind == RelKind::Main { self.index_uneven_shares.clone() } else { Vec::new() },
             clustered_by: self.clustered_by.filter(|_| kind == RelKind::Main),
             all_visible: start.all_visible,
             all_frozen: start.all_frozen,

@@ -45,6 +45,9 @@ pub struct Index {
     /// Those of its `pages` that vacuum has deleted, and that are ready to be used again.
     #[serde(default, skip_serializing_if = "is_default")]
     pub deleted_pages: u64,
+    /// With `pages`: the share of its leaves that are anywhere between their last split and their next.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub uneven: f64,
     /// The rows at the start lie in its order, as after CLUSTER or a sorted load.
     #[serde(default, skip_serializing_if = "is_default")]
     pub clustered: bool,
@@ -95,6 +98,11 @@ impl Index {
     /// The names of the columns that it reads: its keys, the included ones, and the one that its condition tests.
     pub fn read_columns(&self) -> impl Iterator<Item = &String> {
         self.columns.iter().chain(&self.include).chain(self.predicate.iter().map(|predicate| &predicate.column))
+    }
+
+    /// Forgets its size and state at the start, so that it starts as it is built.
+    pub fn start_fresh(&mut self) {
+        (self.pages, self.deleted_pages, self.uneven) = (None, 0, 0.0);
     }
 
     /// The index, made unique.

@@ -16,6 +16,9 @@ pub struct Start {
     /// Those of them that hold no row at all.
     #[serde(default, skip_serializing_if = "is_default")]
     pub empty_pages: u64,
+    /// Those of them that hold half as many rows as the others. They are the pages that the workload changes most.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sparse_pages: u64,
     /// Of a TOAST table: the pages of its index.
     #[serde(default, skip_serializing_if = "is_default")]
     pub index_pages: Option<u64>,

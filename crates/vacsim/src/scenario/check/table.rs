@@ -251,11 +251,13 @@ fn index(index: &Index, table: &Table) -> Check {
     within("keys_per_row", index.keys_per_row, 0.0..=10_000.0)?;
     within("fillfactor", index.fillfactor, 10..=100)?;
     within("pages", index.pages, 1..=limits::PAGES)?;
+    within("uneven", Some(index.uneven), 0.0..=1.0)?;
     let is_btree = index.method == IndexMethod::Btree;
     let is_whole = is_btree && index.predicate.is_none();
     for (key, misplaced, why) in [
         ("deleted_pages", index.deleted_pages > 0 && !is_btree, "only a B-tree has it"),
         ("deleted_pages", index.deleted_pages >= index.pages.unwrap_or(1), "they must be fewer than its `pages`"),
+        ("uneven", index.uneven > 0.0 && !is_btree, "only a B-tree has it"),
         ("clustered", index.clustered && !is_whole, "only a B-tree without `where` can order the rows"),
         ("unique", index.unique && !is_btree, "only a B-tree can be unique"),
         ("deduplicate_items", index.deduplicate_items.is_some() && !is_btree, "only a B-tree has it"),
@@ -300,6 +302,7 @@ fn start(start: &Start, rows: u64, heaps: u64) -> Check {
         at "heap_pages",
         "{rows} rows cannot fit: a page holds at most {MAX_LINE_POINTERS}. Give more pages, or leave this out"
     );
+    require!(start.sparse_pages <= start.heap_pages.unwrap_or(0), at "sparse_pages", "these are among `heap_pages`; give at most as many");
     require!(start.empty_pages <= start.heap_pages.unwrap_or(0), at "empty_pages", "these are among `heap_pages`; give at most as many");
     within("index_pages", start.index_pages, 1..=limits::PAGES * heaps)?;
     within("dead_tuples", start.dead_tuples, 0..=limits::ROWS)?;
