@@ -22,6 +22,8 @@ pub(crate) struct Hypothesis {
     pub(crate) shape: Shape,
     /// Of a table that keeps its size.
     pub(crate) lives: Lives,
+    /// Deletes that are no stage of a life take rows from all over, and not the oldest.
+    pub(crate) deletes_anywhere: bool,
     /// For each of the table's forms of update.
     pub(crate) roles: Vec<Role>,
     /// The factor on the period of a job that was seen only once.
@@ -258,6 +260,7 @@ impl Hypothesis {
             let plain_lives = Lives { is_random: it.lives.is_random && is_steady, ..Lives::default() };
             it.lives = if is_steady && has_two { it.lives } else { plain_lives };
             it.batches_are_local &= it.roles.iter().any(|role| role.stages == 0);
+            it.deletes_anywhere &= matches!(it.shape, Shape::Independent | Shape::KeySpace);
             it.keyed = if it.key.is_some() { it.keyed } else { 0.0 };
             it.fewer_values.retain(|number, _| matches!(it.values.get(number), Some(KeyValues::Recurring { .. })));
             it.roles.iter_mut().filter(|role| role.stages == 0).for_each(|role| role.wait_s = 0.0);

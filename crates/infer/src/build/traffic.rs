@@ -13,10 +13,8 @@ use crate::hypothesis::{Place, Tier};
 use crate::math::{ratio, rounded, whole_millis};
 use crate::observed::forms::Form;
 use crate::observed::jobs::Schedule;
-use crate::observed::{MIN_READS_PER_CHANGE, Observed, sample};
+use crate::observed::{MIN_READS_PER_CHANGE, Observed, sample, turnover};
 
-/// Deletes that come to this share of the inserts are taken to purge the oldest rows.
-const PURGING: f64 = 0.1;
 /// A statement keeps its many rows only if it ran this often, in all and each second. Fewer arrivals would add noise.
 const MIN_CALLS: f64 = 100.0;
 const MIN_CALLS_S: f64 = 2.0;
@@ -68,7 +66,8 @@ pub(super) fn workloads<'a>(
         }
     }
     if matches!(hypothesis.shape, Shape::Independent | Shape::KeySpace) {
-        traffic.deletes();
+        let job = turnover::purge(observed).filter(|_| keeps_schedules && !observed.is_history);
+        traffic.deletes(job.map(|job| job.stretched(hypothesis.period)));
     }
     traffic.reads();
     traffic.key_checks();
@@ -91,11 +90,12 @@ impl Traffic<'_> {
     }
 
     fn picking(&self, mut statement: Statement, tier: Tier) -> Statement {
-        let loses_oldest = self.observed.totals.counts.deletes > 0.0 && self.hypothesis.shape == Shape::Independent;
+        let loses_rows = self.observed.totals.counts.deletes > 0.0 && self.hypothesis.shape == Shape::Independent;
+        let loses_oldest = loses_rows && !self.hypothesis.deletes_anywhere;
         let hot = Pick::Hot { hot: rounded(tier.rows), share: 1.0 };
         let place = self.hypothesis.skew.place;
         statement.pick = match place {
-            _ if tier.rows >= 1.0 && loses_oldest => Pick::Live,
+            _ if tier.rows >= 1.0 && loses_rows => Pick::Live,
             _ if tier.rows >= 1.0 => Pick::Uniform,
             Place::Oldest | Place::Interleaved | Place::Scattered if !loses_oldest => hot,
             _ => Pick::Newest((rounded(tier.rows * self.observed.rows()) as u64).max(1)),
@@ -223,6 +223,11 @@ impl Traffic<'_> {
         let (known, run) = (self.workloads.len(), schedule.rows / RUNS_OF_A_BATCH);
         let rows = schedule.rows * self.observed.totals.seconds / BATCH_S;
         self.updates(&Form { rows, schedule: Some(Schedule { rows: run, ..schedule }), ..form.clone() });
+        self.recur(known, schedule);
+    }
+
+    /// Makes the workloads from a position on run as the batches of a job.
+    fn recur(&mut self, known: usize, schedule: Schedule) {
         let [every, length] = [schedule.every_s, BATCH_S].map(whole_millis);
         let recurrence = Recurrence::new(every, length, schedule.next(self.period.start_s(self.observed)));
         self.workloads[known..].iter_mut().for_each(|one| one.workload.recurs = Some(recurrence));
@@ -244,12 +249,14 @@ impl Traffic<'_> {
         self.add(self.picking(Statement::update(name, ["key"]), even), &keyed, remarks.to_vec());
     }
 
-    fn deletes(&mut self) {
-        let (mut delete, counts) = (Statement::new(Operation::Delete, &self.table.name), &self.observed.totals.counts);
-        let is_purge = counts.deletes >= PURGING * counts.inserts;
-        (delete.pick, delete.retry) = if is_purge { (Pick::Oldest, false) } else { (Pick::Live, true) };
-        let reason = if is_purge { "pick, as in a queue or a purge" } else { "pick, as deletes are few" };
-        self.add(delete, &|counts| counts.deletes, vec![Remark::guess(Guess::DeletedRows, STATEMENT, reason)]);
+    fn deletes(&mut self, job: Option<Schedule>) {
+        let (mut delete, known) = (Statement::new(Operation::Delete, &self.table.name), self.workloads.len());
+        (delete.pick, delete.retry) =
+            if self.hypothesis.deletes_anywhere { (Pick::Live, true) } else { (Pick::Oldest, false) };
+        let batched = job.map(|job| job.rows * self.observed.totals.seconds / BATCH_S);
+        let remark = Remark::guess(Guess::DeletedRows, STATEMENT, "pick, from the rates and the pages that lost rows");
+        self.add(delete, &|counts| batched.unwrap_or(counts.deletes), vec![remark]);
+        job.into_iter().for_each(|job| self.recur(known, job));
     }
 
     /// The scans that the writes do not explain. They matter only where rows die.

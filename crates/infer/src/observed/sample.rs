@@ -1,5 +1,7 @@
 //! Sums over the sampled rows. A row is young if its version was written in the window.
 
+use std::collections::HashMap;
+
 use vacsim_ingest::statistics::{Attribute, Cohort, SampledPage};
 use vacsim_pg::page::{HEAP_USABLE_BYTES, fillfactor_reserve};
 
@@ -92,6 +94,23 @@ pub(crate) fn sparse_share(observed: &Observed<'_>) -> Option<f64> {
     let usual = median(bytes().collect())?;
     let emptier = bytes().filter(|bytes| *bytes < SPARSE * usual);
     Some(share(emptier.map(|bytes| 2.0 * (1.0 - bytes / usual)).sum(), pages.len() as f64))
+}
+
+/// The pages that are in the samples of both ends of the window, each with the rows that it lost for its `young` ones.
+pub(crate) fn losses(observed: &Observed<'_>) -> Option<Vec<SampledPage>> {
+    let (before, after) = (observed.relation.rows_before.as_ref()?, observed.sample()?);
+    let kept: HashMap<_, _> = after.pages.iter().map(|page| (page.block as u64, page.rows - page.young)).collect();
+    let lost = |page: &SampledPage| {
+        Some(SampledPage { young: (page.rows - kept.get(&(page.block as u64))?).max(0.0), ..*page })
+    };
+    Some(before.pages.iter().filter_map(lost).collect())
+}
+
+/// The pages that lost a row, as a multiple of those that so many even picks would have taken one from.
+pub(crate) fn spread_of_losses(observed: &Observed<'_>, picks: f64) -> Option<f64> {
+    let pages = losses(observed)?;
+    let expected: f64 = pages.iter().map(|page| -(-picks * ratio(page.rows, observed.rows())).exp_m1()).sum();
+    (expected >= TELLING_ROWS / 2.0).then(|| pages.iter().filter(|page| page.young > 0.0).count() as f64 / expected)
 }
 
 /// Whether inserts go to the top of the primary key, if the sample can tell.

@@ -20,10 +20,7 @@ pub(super) fn add(priors: &mut Priors, observed: &Observed<'_>) -> Shape {
     if !observed.is_history && observed.totals.counts.inserts > 0.0 {
         let (retention, steady) = (turnover::retention(observed), steady(observed));
         shapes.extend([(Shape::Steady(retention), steady), (Shape::Replaced, replaced(observed))]);
-        let thinned = thinned(observed);
-        // Independent deletes would trickle.
-        shapes[0].1 = cue(thinned.is_some(), 0.02);
-        shapes.extend(thinned.into_iter().chain([(Shape::KeySpace, key_space(observed))]));
+        shapes.extend(thinned(observed).into_iter().chain([(Shape::KeySpace, key_space(observed))]));
         if steady > 0.01 {
             let short = [0.3, 0.5, 0.65, 0.8, 0.9, 0.97].map(|share| (share, 0.03));
             // A few rows may be left behind for good, as failed jobs are.
@@ -38,6 +35,9 @@ pub(super) fn add(priors: &mut Priors, observed: &Observed<'_>) -> Shape {
     shapes.retain(|(_, weight)| *weight > 1e-3);
     let shape = likeliest(&shapes).unwrap_or_default();
     priors.choice(shapes, |it, shape| it.shape = shape).marked().varying();
+    if observed.totals.counts.deletes > 0.0 {
+        priors.choice([(false, 1.0), (true, anywhere(observed))], |it, is_so| it.deletes_anywhere = is_so);
+    }
     // With no scale preferred, a period p has the weight 1/p, and the chance of showing in the window falls as 1/p too.
     let periods = [(0.55, 0.2), (0.75, 0.22), (1.0, 0.25), (1.5, 0.15), (2.5, 0.1), (5.0, 0.08)];
     let purge = turnover::purge(observed);
@@ -49,6 +49,16 @@ pub(super) fn add(priors: &mut Priors, observed: &Observed<'_>) -> Shape {
 /// Whether its deletes hold no column against a bound, as far as is known. Those that do take the oldest rows.
 fn is_by_key(observed: &Observed<'_>) -> bool {
     observed.statements.main(Verb::Delete).is_none_or(|delete| delete.ranged.is_empty())
+}
+
+/// The weight of deletes from all over the table. They take a row from many pages, where a purge empties a few.
+fn anywhere(observed: &Observed<'_>) -> f64 {
+    let counts = &observed.totals.counts;
+    let spread = sample::spread_of_losses(observed, counts.deletes);
+    0.1 * cue(counts.deletes < 0.1 * counts.inserts, 100.0)
+        * cue(!is_by_key(observed), 0.3)
+        * cue(spread.is_some_and(|spread| spread < 0.4), 0.01)
+        * cue(spread > Some(0.7) && is_by_key(observed), if counts.deletes > counts.updates { 300.0 } else { 30.0 })
 }
 
 fn steady(observed: &Observed<'_>) -> f64 {
@@ -106,7 +116,7 @@ fn replaced(observed: &Observed<'_>) -> f64 {
 fn thinned(observed: &Observed<'_>) -> Option<(Shape, f64)> {
     let purge = turnover::purge(observed).filter(|_| is_by_key(observed))?;
     let share = ratio(purge.rows, observed.inserts_s() * purge.every_s);
-    (1e-4..1.0).contains(&share).then_some((Shape::Thinned(purge), 3.0))
+    (1e-4..1.0).contains(&share).then_some((Shape::Thinned(purge), 1.0))
 }
 
 fn key_space(observed: &Observed<'_>) -> f64 {

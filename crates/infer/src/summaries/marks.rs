@@ -5,8 +5,6 @@
 //! nearly all are under 15 s old. So the count of rows by age gives the size of the hot set, and how long rows live.
 //! The pages that lost a row, or their all-visible bit, say where the hot set lies.
 
-use std::collections::HashMap;
-
 use vacsim::Scenario;
 use vacsim_ingest::statistics::{Attribute, Cohort, KeyOrder, KeyPart, RowSample, SampledPage, Verb};
 
@@ -178,15 +176,8 @@ impl Places {
     fn sampled(observed: &Observed<'_>, sample: &RowSample) -> Option<Self> {
         let counts = &observed.totals.counts;
         let is_lost_to_picks = counts.deletes <= MAX_OTHER_WRITES * counts.updates;
-        let (pages, marking): (Vec<_>, _) = match observed.relation.rows_before.as_ref().filter(|_| is_lost_to_picks) {
-            Some(before) => {
-                let after: HashMap<_, _> =
-                    sample.pages.iter().map(|it| (it.block as u64, it.rows - it.young)).collect();
-                let lost = |it: &SampledPage| {
-                    Some(SampledPage { young: (it.rows - after.get(&(it.block as u64))?).max(0.0), ..*it })
-                };
-                (before.pages.iter().filter_map(lost).collect(), 1.0)
-            }
+        let (pages, marking) = match sample::losses(observed).filter(|_| is_lost_to_picks) {
+            Some(pages) => (pages, 1.0),
             None => {
                 let moved = counts.newpage_updates.unwrap_or(counts.updates - counts.hot_updates);
                 let is_telling = moved + counts.inserts <= MAX_OTHER_WRITES * (counts.updates + counts.inserts);
@@ -233,10 +224,13 @@ impl Places {
         // The newest rows are young anyway, and a sample catches more or fewer of their pages by chance.
         let new = share(seconds * observed.inserts_s(), observed.rows());
         let older = count.checked_sub((1.5 * new * count as f64).ceil() as usize)?;
+        // Rows are sampled by the page, so the young ones of a page are one draw.
+        let sum = |power: i32| sample.pages.iter().map(|page| page.young.powi(power)).sum::<f64>();
+        let clump = 1.0 + (1.0 - sample.share.min(1.0)) * (ratio(sum(2), sum(1)) - 1.0).max(0.0);
         let part = |(at, parts): (usize, &[KeyPart])| {
             let (rows, young) = parts.iter().fold((0.0, 0.0), |sum, it| (sum.0 + it.rows, sum.1 + it.young));
             let from = (at * JOINED_PARTS) as f64 / count as f64;
-            (from, from + parts.len() as f64 / count as f64, rows, share(young, rows))
+            (from, from + parts.len() as f64 / count as f64, rows / clump, share(young, rows))
         };
         let parts = order.parts[..older].chunks(JOINED_PARTS).enumerate().map(part).collect();
         Some(Self { seconds, parts, floor: 0.0, density: None, is_of_rows: true })
@@ -323,6 +317,8 @@ struct Traffic<'a> {
     tiers: Vec<Tier>,
     /// The age at which a row meets each stage of its life, and the share that do.
     stages: Vec<(f64, f64)>,
+    /// The same for the stages that are batches, with their times.
+    batched_stages: Vec<(f64, f64, Schedule)>,
 }
 
 impl<'a> Traffic<'a> {
@@ -336,13 +332,15 @@ impl<'a> Traffic<'a> {
             _ => (totals.counts.inserts, 0.0),
         };
         let (inserts_s, picks_s) = (totals.per_s(inserts), totals.per_s(picked.sum::<f64>() + replaced));
-        let mut traffic =
-            Self { observed, hypothesis, inserts_s, picks_s, tiers: hypothesis.skew.tiers(), stages: Vec::new() };
-        let stages = hypothesis.transitions(observed, forms()).into_iter();
-        traffic.stages = stages
-            .filter(|stage| stage.form.schedule.is_none())
-            .map(|stage| (traffic.age_s(stage.waiting_rows), stage.share))
-            .collect();
+        let (tiers, stages, batched_stages) = (hypothesis.skew.tiers(), Vec::new(), Vec::new());
+        let mut traffic = Self { observed, hypothesis, inserts_s, picks_s, tiers, stages, batched_stages };
+        for stage in hypothesis.transitions(observed, forms()) {
+            let age_s = traffic.age_s(stage.waiting_rows);
+            match stage.form.schedule {
+                Some(job) => traffic.batched_stages.push((age_s, stage.share, job)),
+                None => traffic.stages.push((age_s, stage.share)),
+            }
+        }
         traffic
     }
 
@@ -371,6 +369,15 @@ impl<'a> Traffic<'a> {
         (born - deleted * (born - spared).max(0.0)).min(rows)
     }
 
+    /// Those of them that no batch has taken, which would have given them all one `xmin`.
+    fn unbatched_within(&self, age_s: f64, at_s: f64) -> f64 {
+        let born = self.born_within(age_s, at_s);
+        let spared = |(wait_s, part, job): &(f64, f64, Schedule)| {
+            1.0 - part * share(born - self.born_within(wait_s.max(job.since_s(at_s)), at_s), born)
+        };
+        born * self.batched_stages.iter().map(spared).product::<f64>()
+    }
+
     /// The batches that are no stage of a life.
     fn batches(&self) -> impl Iterator<Item = Schedule> {
         let forms = self.observed.forms.iter().enumerate();
@@ -395,7 +402,7 @@ impl<'a> Traffic<'a> {
 
     /// The rows whose `xmin` is younger than so many seconds, at a Unix time.
     fn younger_than(&self, age_s: f64, at_s: f64) -> f64 {
-        let (rows, born) = (self.observed.rows().max(1.0), |age_s: f64| self.born_within(age_s, at_s));
+        let (rows, born) = (self.observed.rows().max(1.0), |age_s: f64| self.unbatched_within(age_s, at_s));
         // Those that were born before, and passed a stage since, but not the next.
         let passed = |(at, (due_s, share)): (usize, &(f64, f64))| {
             let next_s = self.stages.get(at + 1).map_or(f64::MAX, |next| next.0);
