@@ -242,7 +242,10 @@ impl Difference {
         let (before, after) = (self.values[0], self.values[position]);
         let gap = (after.mean - before.mean).abs();
         let error = |at: usize| self.errors.get(at).copied().unwrap_or(0.0);
-        (after.min > before.max || after.max < before.min)
+        // No pass at all only means that no vacuum had rows to remove.
+        let is_one_pass = self.metric == Metric::IndexPasses && before.mean.max(after.mean) <= 1.0;
+        !is_one_pass
+            && (after.min > before.max || after.max < before.min)
             && gap >= NOTABLE_SHARE * before.mean.max(after.mean)
             && gap > error(0).hypot(error(position))
             && gap >= stakes(self.metric, self.naptime_s).0

@@ -120,12 +120,26 @@ pub fn groups(members: &[Member<'_>]) -> Vec<Group> {
         common.schema = if common.schema == name.schema { name.schema } else { ANY };
         members.push(at);
     }
-    let with_database = members.windows(2).any(|pair| pair[0].database != pair[1].database);
+    let with_database = has_several_databases(members);
     let group = |(name, kind, members): (Name<'_>, _, Vec<usize>)| match members[..] {
         [only] => Group { name: own[only].short(with_database), kind: GroupKind::Table, members },
         _ => Group { name: name.short(with_database), kind, members },
     };
     found.into_iter().map(group).collect()
+}
+
+/// A group for each table alone.
+pub fn ungrouped(members: &[Member<'_>]) -> Vec<Group> {
+    let with_database = has_several_databases(members);
+    let group = |(at, member): (usize, &Member<'_>)| {
+        let name = Name::new(member.database, member.table).short(with_database);
+        Group { name, kind: GroupKind::Table, members: vec![at] }
+    };
+    members.iter().enumerate().map(group).collect()
+}
+
+fn has_several_databases(members: &[Member<'_>]) -> bool {
+    members.windows(2).any(|pair| pair[0].database != pair[1].database)
 }
 
 /// The groups of a report's tables. The TOAST tables of some partitions are a group of their own.

@@ -24,7 +24,7 @@ pub use compare::{Comparison, Difference, Outcome, compare};
 pub use error::Error;
 pub use evaluation::Evaluation;
 pub use facts::{findings, findings_among};
-pub use groups::{Group, GroupKind, Member, groups, groups_of};
+pub use groups::{Group, GroupKind, Member, groups, groups_of, ungrouped};
 pub use headroom::Headroom;
 pub use maintenance::{Account, Disk, LockForecast};
 pub use metric::{Metric, Spread, Unit};

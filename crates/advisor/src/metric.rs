@@ -23,7 +23,7 @@ impl Unit {
     /// A figure of this unit, as people read it.
     pub fn show(self, value: f64) -> String {
         match self {
-            Self::Count => human::number(value),
+            Self::Count => human::number((value * 1e3).round() / 1e3),
             Self::Share => human::percent(value),
             Self::Bytes => human::bytes(value),
             Self::BytesPerSecond => human::byte_rate(value),

@@ -46,8 +46,6 @@ pub(crate) struct Subject<'a> {
     pub(crate) busy_s: f64,
     /// Its longest vacuum, likewise.
     pub(crate) longest_s: f64,
-    /// The peak of `n_dead_tup`, apart from what a passing hold of the horizon piled up.
-    usual_peak: u64,
 }
 
 impl<'a> Deref for Run<'a> {
@@ -184,7 +182,6 @@ impl<'a> Subject<'a> {
             churn: rise * ratio(made, report.duration_s),
             busy_s: figures.vacuum_seconds + running_s,
             longest_s: figures.totals.longest_s.max(running_s),
-            usual_peak: peak_between_holds(report, figures).unwrap_or(figures.dead_tuples_peak),
         }
     }
 
@@ -204,10 +201,6 @@ impl<'a> Subject<'a> {
         }
         let visible = &series.all_visible_share[first..];
         self.visible_mean = self.visible_mean.min(f64::from(visible.iter().sum::<f32>()) / visible.len() as f64);
-    }
-
-    pub(crate) fn dead_peak(&self) -> f64 {
-        self.usual_peak as f64
     }
 
     /// Pages of the heap and the indexes.
@@ -243,14 +236,6 @@ fn rises(scenario: &Scenario, report: &Report) -> Vec<f64> {
 pub(crate) fn holds_are_passing(report: &Report) -> bool {
     let held_s: f64 = report.holds.iter().map(|hold| hold.held_s).sum();
     held_s < EPISODE_SHARE * report.duration_s && !report.holds.iter().any(|hold| hold.open)
-}
-
-fn peak_between_holds(report: &Report, table: &TableReport) -> Option<u64> {
-    if report.holds.is_empty() || !holds_are_passing(report) {
-        return None;
-    }
-    let peaks = table.series.dead_tuples_peak.iter().enumerate();
-    peaks.filter(|(at, _)| !report.series.was_held_before(*at)).map(|(_, peak)| *peak).max()
 }
 
 pub(crate) fn whole(time: &TimeSplit) -> f64 {

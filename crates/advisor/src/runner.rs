@@ -98,7 +98,8 @@ fn simulate(scenario: &Scenario, options: RunOptions, goes_on: impl Fn(u64) -> b
 /// What a report rests on, a sentence each.
 pub(crate) fn cautions(report: &Report) -> Vec<String> {
     let is_sampled = report.tables.iter().any(|table| table.sampling.scale > 1.0 || table.sampling.skipped_share > 0.0);
-    let sampling = is_sampled
-        .then(|| "Not every row was simulated. A difference counts only if it exceeds the error of that.".to_owned());
+    let sampling = is_sampled.then(|| {
+        "Not every row was simulated, so a difference counts only if it exceeds the model's error.".to_owned()
+    });
     report.warnings.iter().map(|warning| warning.message.clone()).chain(sampling).collect()
 }

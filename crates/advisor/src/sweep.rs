@@ -23,9 +23,6 @@ const MAX_RUNS: u64 = 1_000_000;
 /// Warnings quote figures, so each point may have its own.
 const MAX_NOTES: usize = 20;
 
-/// What befalls a server, and is not for its administrator to choose.
-const CIRCUMSTANCES: [&str; 3] = ["load", "growth", "hold"];
-
 /// How many times the least of these figures a batch size may have, and still count as one that vacuum keeps up with.
 const BATCH_ALLOWANCES: [(Metric, f64); 2] = [(Metric::HeapBytes, 1.1), (Metric::DeadTuplesPeak, 1.5)];
 
@@ -176,11 +173,9 @@ impl Point {
 
 /// Of the values that are milder than the present under every load of the grid, the mildest, and then the cheapest in I/O.
 fn choice(sweep: &Sweep) -> Option<usize> {
-    let is_set =
-        |axis: &Axis| !CIRCUMSTANCES.contains(&axis.name.to_lowercase().rsplit('.').next().unwrap_or_default());
     let mut by_values = BTreeMap::<Vec<_>, Vec<_>>::new();
     for point in sweep.points.iter().filter(|point| !point.hypothetical) {
-        let values = point.values.iter().zip(&sweep.axes).filter(|(_, axis)| is_set(axis));
+        let values = point.values.iter().zip(&sweep.axes).filter(|(_, axis)| !axis.is_circumstance());
         by_values.entry(values.map(|(value, _)| value).collect()).or_default().push(point);
     }
     let rank = |point: &&Point| (point.trouble(), point.figures[&Metric::VacuumIo].mean as u64);
@@ -213,6 +208,13 @@ struct Digest {
     finding: Option<Finding>,
     disk_full_s: Option<f64>,
     notes: Vec<String>,
+}
+
+impl Axis {
+    /// Whether it befalls a server, as its load does, and is not for its administrator to choose.
+    pub fn is_circumstance(&self) -> bool {
+        matches!(self.name.to_lowercase().rsplit('.').next(), Some("load" | "growth" | "hold"))
+    }
 }
 
 impl Grid {
@@ -251,8 +253,7 @@ impl Grid {
             .map_err(|reason| Error::variant(&written, reason))?;
         match &self.table {
             Some(table) if scenario.table_position(table).is_none() => {
-                let nearest = vacsim_pg::closest(table, scenario.tables.iter().map(|table| table.name.as_str()));
-                let hint = nearest.map(|name| format!("; did you mean {name:?}?")).unwrap_or_default();
+                let hint = vacsim_pg::hint(table, scenario.tables.iter().map(|table| table.name.as_str()));
                 Err(Error::variant(table, format_args!("the scenario has no such table{hint}")))
             }
             _ => Ok(scenario),

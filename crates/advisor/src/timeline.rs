@@ -82,12 +82,17 @@ pub fn timeline(scenario: &Scenario, report: &Report, findings: &[Finding]) -> V
         };
         Milestone::new(at_s, Upgrade, None, format!("The upgrade to PostgreSQL {major}.{missed}"))
     });
-    let is_pinned =
-        findings.iter().any(|it| it.kind == FindingKind::HeldHorizon) && report.holds.iter().any(|it| it.open);
-    let coming_stop_s = ages
-        .days_to_stop
-        .filter(|_| is_pinned && ages.stop_s.is_none())
-        .map(|days| report.duration_s + days * 86_400.0);
+    // A hold that ends by itself may just happen to be open when the run ends.
+    let lasts_until = |at_s: f64| {
+        let mut open = report.holds.iter().filter(|hold| hold.open);
+        open.any(|hold| {
+            let step = scenario.steps.get(hold.step).filter(|step| step.action.is_hold());
+            step.is_some_and(|step| step.length.is_none_or(|length| hold.first_s + length.as_secs_f64() >= at_s))
+        })
+    };
+    let is_held = findings.iter().any(|it| it.kind == FindingKind::HeldHorizon) && ages.stop_s.is_none();
+    let coming_stop_s = ages.days_to_stop.map(|days| report.duration_s + days * 86_400.0);
+    let coming_stop_s = coming_stop_s.filter(|at_s| is_held && lasts_until(*at_s));
     let limits = [
         (ages.warning_s, WraparoundWarning, "The server warns of wraparound."),
         (ages.stop_s, WraparoundStop, "The server refuses writes."),
@@ -102,7 +107,7 @@ pub fn timeline(scenario: &Scenario, report: &Report, findings: &[Finding]) -> V
     ];
     let limits = limits.into_iter().filter_map(|(at_s, kind, what)| Some(Milestone::new(at_s?, kind, critical, what)));
     let mut all: Vec<_> =
-        upgrades.chain(limits).chain(findings.iter().filter_map(of_finding)).chain(forced(report)).collect();
+        upgrades.chain(limits).chain(findings.iter().filter_map(of_finding)).chain(forced(scenario, report)).collect();
     all.sort_by(|a, b| a.at_s.total_cmp(&b.at_s));
     all
 }
@@ -143,14 +148,17 @@ struct Due {
     end: Option<(f64, f64)>,
 }
 
-/// Whether no ordinary vacuum is due before the next forced one, which it might make needless.
-pub(crate) fn awaits_forced_vacuum(table: &TableReport) -> bool {
-    table.next_forced_s.is_some_and(is_foreseeable)
+/// Whether neither an ordinary vacuum nor the drop of a partition comes before the next forced one.
+pub(crate) fn awaits_forced_vacuum(scenario: &Scenario, report: &Report, table: &TableReport) -> bool {
+    let partitions = scenario.tables.get(table.source).and_then(|given| given.partitions.as_ref());
+    let kept_s = partitions.and_then(|it| Some(f64::from(it.keep?) * it.every.as_secs_f64()));
+    let is_still_there = |at_s: f64| kept_s.is_none_or(|kept_s| at_s < report.duration_s + kept_s);
+    table.next_forced_s.is_some_and(|at_s| is_foreseeable(at_s) && is_still_there(at_s))
         && table.next_vacuum_s == table.next_forced_s
         && table.vacuum_running_s.is_none()
 }
 
-fn forced(report: &Report) -> Vec<Milestone> {
+fn forced(scenario: &Scenario, report: &Report) -> Vec<Milestone> {
     let names = Names::of(report);
     let begun = report.forced_vacuums.iter().map(|vacuum| Due {
         at_s: vacuum.due_s,
@@ -158,7 +166,7 @@ fn forced(report: &Report) -> Vec<Milestone> {
         relation: RelationName::new(&vacuum.database, &vacuum.table),
         end: vacuum.end_s.map(|end_s| (end_s, end_s - vacuum.start_s)),
     });
-    let coming = report.tables.iter().filter(|table| awaits_forced_vacuum(table));
+    let coming = report.tables.iter().filter(|table| awaits_forced_vacuum(scenario, report, table));
     let coming = coming.filter_map(|it| {
         Some(Due {
             at_s: it.next_forced_s?,
@@ -184,14 +192,14 @@ fn forced(report: &Report) -> Vec<Milestone> {
             (1, _) => format!("A forced vacuum of {}", tables[0]),
             (vacuums, 1) => format!("{} of {}, one after another", counted(vacuums as u64, "forced vacuum"), tables[0]),
             _ => format!(
-                "Forced vacuums of {}, due within {}",
+                "Forced vacuums of {}, all due within {}",
                 first_of(&tables),
                 duration((last_s - first_s).max(60.0))
             ),
         };
         let ending = match end_s {
             _ if first_s >= report.duration_s => ", at the run's rate of XIDs".to_owned(),
-            Some(end_s) => format!(", over after {}", duration(end_s - first_s)),
+            Some(end_s) => format!(", ending {} later", duration(end_s - first_s)),
             None => ", not over when the run ends".to_owned(),
         };
         Milestone {

@@ -1,7 +1,7 @@
 //! Naming a table of a scenario.
 
 use vacsim::Scenario;
-use vacsim_pg::closest;
+use vacsim_pg::hint;
 
 use crate::error::ChangeError;
 
@@ -19,13 +19,7 @@ pub(crate) fn position_of(scenario: &Scenario, name: &str) -> Result<usize, Chan
         .ok_or_else(|| unknown("table", name, scenario.tables.iter().map(|table| &*table.name)))
 }
 
-/// The error for a name that is not among the known ones. It offers the nearest, or else all if they are few.
+/// The error for a name that is not among the known ones.
 pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> ChangeError {
-    let known: Vec<_> = known.into_iter().collect();
-    let hint = match closest(name, known.iter().copied()) {
-        Some(nearest) => format!("; did you mean {nearest:?}?"),
-        None if (1..=30).contains(&known.len()) => format!("; choose from {}", known.join(", ")),
-        None => String::new(),
-    };
-    ChangeError::new(format_args!("there is no {what} {name:?}{hint}"))
+    ChangeError::new(format_args!("there is no {what} {name:?}{}", hint(name, known)))
 }

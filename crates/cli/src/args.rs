@@ -21,13 +21,23 @@ pub(crate) enum Format {
     Json,
 }
 
-/// `--format` of a command whose result is a table.
+/// `--format` of a command whose result may go into a ticket or a pull request.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum ReportFormat {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+}
+
+/// The same for a result that is also a table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub(crate) enum TableFormat {
     #[default]
     Text,
     Json,
     Csv,
+    Markdown,
 }
 
 /// A scenario file and the flags that change it.
@@ -225,8 +235,7 @@ pub(crate) fn amount(text: &str) -> std::result::Result<f64, String> {
 /// The position of the table that `--table` names.
 pub(crate) fn table_position(scenario: &Scenario, name: &str) -> Result<usize> {
     scenario.table_position(name).ok_or_else(|| {
-        let near = vacsim_pg::closest(name, scenario.tables.iter().map(|table| table.name.as_str()));
-        let hint = near.map(|near| format!("; did you mean {near}?")).unwrap_or_default();
+        let hint = vacsim_pg::hint(name, scenario.tables.iter().map(|table| table.name.as_str()));
         Failure::new(format_args!("--table {name}: there is no such table{hint}"))
     })
 }

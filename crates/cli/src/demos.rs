@@ -39,12 +39,8 @@ impl Demo {
         let name = written.to_lowercase().replace(['_', ' '], "-");
         let name = name.trim_start_matches(PREFIX).trim_end_matches(".toml");
         ALL.iter().find(|demo| demo.name == name).ok_or_else(|| {
-            let names = ALL.each_ref().map(|demo| demo.name);
-            let hint = match vacsim_pg::closest(name, names) {
-                Some(nearest) => format!("did you mean {nearest:?}?"),
-                None => format!("choose from {}", names.join(", ")),
-            };
-            Failure::new(format_args!("unknown demo {written:?}; {hint}"))
+            let hint = vacsim_pg::hint(name, ALL.iter().map(|demo| demo.name));
+            Failure::new(format_args!("unknown demo {written:?}{hint}"))
         })
     }
 

@@ -68,10 +68,7 @@ impl DraftArgs {
                 "scenario": draft.scenario,
             }))?,
             (Format::Text, None) => output::print(&text)?,
-            (Format::Text, Some(_)) => {
-                let options = output::text_options();
-                output::print(&vacsim_render::text::draft(&draft, &name, options))?;
-            }
+            (Format::Text, Some(_)) => output::text(&vacsim_render::pages::draft(&draft, &name))?,
         }
         Ok(Status::Done)
     }

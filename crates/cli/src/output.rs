@@ -4,7 +4,8 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 
 use serde::Serialize;
-use vacsim_render::terminal::TextOptions;
+use vacsim_render::terminal::Style;
+use vacsim_render::{Detail, Document};
 
 use crate::failure::{About, Result};
 use crate::passwords;
@@ -32,8 +33,18 @@ pub(crate) fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Re
 }
 
 /// How to write text for standard output.
-pub(crate) fn text_options() -> TextOptions {
-    TextOptions::default().with_color(takes_color(&io::stdout()))
+pub(crate) fn style() -> Style {
+    Style { color: takes_color(&io::stdout()) }
+}
+
+/// Prints a result as text.
+pub(crate) fn text(document: &Document) -> Result<()> {
+    print(&document.text(style()))
+}
+
+/// What `--all` asks for.
+pub(crate) fn detail(all: bool) -> Detail {
+    if all { Detail::All } else { Detail::Screen }
 }
 
 fn takes_color(stream: &impl IsTerminal) -> bool {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
 use vacsim_pg::human::counted;
-use vacsim_render::html::Page;
+use vacsim_render::{Detail, Document};
 
 use crate::failure::{About, Failure, Result};
 use crate::{files, output};
@@ -60,11 +60,11 @@ impl PageArgs {
     }
 
     /// Writes what was asked for. The page is only made if something was.
-    pub(crate) fn write(&self, inputs: &[&Path], page: impl FnOnce() -> Page) -> Result<()> {
+    pub(crate) fn write(&self, inputs: &[&Path], document: impl FnOnce(Detail) -> Document) -> Result<()> {
         if !self.is_wanted() {
             return Ok(());
         }
-        let page = page();
+        let page = document(Detail::Page).html();
         if let Some(folder) = &self.svg {
             fs::create_dir_all(folder).about(format_args!("cannot make {}", folder.display()))?;
             for (name, svg) in page.svg_files() {

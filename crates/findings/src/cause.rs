@@ -6,13 +6,11 @@
 
 use crate::facts::{Facts, Holder, Source, Table};
 use crate::holders;
-use crate::limits::{self, FEW_DEAD, LAX_SHARE, MANY_DEAD, MANY_PAGES};
+use crate::limits::{self, FEW_DEAD, LAX_SHARE, MANY_DEAD, MANY_PAGES, OVERDUE};
 
 /// A cause accounts for a pile if it made this share of it.
 const LARGE_SHARE: f64 = 0.25;
-/// A table with this many times the dead tuples of its trigger is overdue.
-pub(crate) const OVERDUE: f64 = 1.5;
-/// The same where nothing shows why, since an ordinary vacuum may be under way.
+/// Where nothing shows why, a table is overdue only at this many times its trigger, since a vacuum may be under way.
 const SURELY_OVERDUE: f64 = 2.0;
 /// With no other evidence, this many times is more than a slow or a late vacuum leaves.
 const FAR_OVERDUE: f64 = 10.0;

@@ -58,11 +58,12 @@ pub struct TimeRange {
 }
 
 impl TimeRange {
-    /// `between 3 d and 4.5 d`, unless both ends read alike.
+    /// `between 3 d and 4.5 d`, unless the ends are too close to matter.
     pub fn words(self) -> Option<String> {
         let low = duration(self.low);
-        match self.high.map(duration) {
-            Some(high) => (high != low).then(|| format!("between {low} and {high} into the run")),
+        match self.high {
+            Some(high) if self.low >= 0.9 * high || duration(high) == low => None,
+            Some(high) => Some(format!("between {low} and {} into the run", duration(high))),
             None => Some(format!("{low} into the run at the earliest, and perhaps not within it")),
         }
     }

@@ -7,11 +7,11 @@ use vacsim::report::{Span, TableReport, TableSeries};
 use vacsim::scenario::limits::PAGES;
 use vacsim_pg::Setting;
 
-use crate::cause::{self, Cause, OVERDUE};
+use crate::cause::{self, Cause};
 use crate::facts::{Facts, Pile, Size, Table};
 use crate::finding::{Finding, FindingKind, TimeRange};
 use crate::kinds::{HEAP_FACTORS, INDEX_FACTORS, LONG_RUN_VACUUM_S};
-use crate::limits::{self, FEW_DEAD, FEW_PAGES, LATE_DEAD};
+use crate::limits::{self, FEW_DEAD, FEW_PAGES, LATE_DEAD, OVERDUE};
 
 /// A figure is taken to move in a straight line between two samples, and is tried at so many places on it.
 const PLACES: u32 = 16;
@@ -193,9 +193,7 @@ impl Course<'_> {
     /// What a hold or one large change has piled up counts only if no other pile does.
     fn pile_since(self, from_s: f64, holds: impl Fn(Pile) -> bool) -> Option<Moment> {
         let (error, holds) = (self.table.peak?.error, |place: Place| holds(place.pile(&self.figures.series)));
-        let is_bulk = |at: usize| {
-            self.table.bulk.as_ref().is_some_and(|bulk| bulk.is_uncleared[at.saturating_sub(1)..=at].contains(&true))
-        };
+        let is_bulk = |at: usize| self.table.bulk.as_ref().is_some_and(|bulk| bulk.made_peak(at));
         let is_usual = |at: usize| !self.is_after_hold(at) && !is_bulk(at);
         crossing(self.report, from_s, error, |place| is_usual(place.sample) && holds(place))
             .or_else(|| crossing(self.report, from_s, error, holds))

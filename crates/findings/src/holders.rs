@@ -123,7 +123,7 @@ pub(crate) fn account(facts: &Facts<'_>, holder: &Holder) -> String {
     let lag_s = lag_s(facts, holder).filter(|lag_s| *lag_s >= 1.0).map(f64::round);
     let time = duration(lag_s.unwrap_or(0.0));
     let span = match &holder.step {
-        Some(step) if Some(step.total_s / 1.5) > holder.held_s => {
+        Some(step) if holder.recurs() => {
             Some(format!(" again and again, for {} in all and up to {time} at a time", duration(step.total_s)))
         }
         Some(_) => Some(format!(" for {time}{}", if holder.open { " and to the end" } else { "" })),
@@ -165,6 +165,7 @@ pub(crate) fn release(facts: &Facts<'_>, holder: &Holder, does_harm: bool) -> Re
             Remedy::new("Ask its transaction manager whether it must commit; if not, roll it back.")
                 .running([statements::rollback_prepared(&holder.name, holder.database.as_deref())])
         }
+        _ if holder.recurs() => Remedy::new(format!("Shorten those transactions, and bound them with {timeouts}.")),
         (HolderKind::Snapshot | HolderKind::Writer, _) => {
             let is_backup = holder.detail.as_ref().is_some_and(|it| BACKUPS.iter().any(|name| it.contains(name)));
             let end = holder.session().map(statements::end_transaction).map(|end| match () {

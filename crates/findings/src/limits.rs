@@ -9,6 +9,8 @@ pub const FEW_DEAD: f64 = 10_000.0;
 pub(crate) const MANY_DEAD: f64 = 5e6;
 /// This many dead tuples below the trigger make it a late one.
 pub(crate) const LATE_DEAD: f64 = 2e6;
+/// A table with this many times the dead tuples of its trigger is overdue.
+pub(crate) const OVERDUE: f64 = 1.5;
 /// Less waste (16 MB) than this is not worth a word.
 pub const FEW_PAGES: f64 = 2048.0;
 /// A forced vacuum starts at the limit and takes time, so ages a little above it are normal.
@@ -29,6 +31,11 @@ pub(crate) const LAX_SHARE: f64 = 0.04;
 /// Whether that many dead tuples are a burden on a table of so many rows.
 pub(crate) fn is_burden(dead: f64, rows: f64) -> bool {
     dead >= FEW_DEAD && dead >= (0.05 * rows).min(MANY_DEAD)
+}
+
+/// Whether they are a burden, and well above the `threshold` that makes the table due.
+pub fn is_overdue(dead: f64, threshold: f64, rows: f64) -> bool {
+    dead >= OVERDUE * threshold.max(1.0) && is_burden(dead, rows)
 }
 
 /// Whether there are very many dead tuples, more than live ones, and far more than start a vacuum.

@@ -23,7 +23,7 @@ pub use configurable::Configurable;
 pub use cost::PageCosts;
 pub use count::nearest_count;
 pub use hours::{Hours, ParseHoursError};
-pub use parameter::{Definition, Kind, ParameterError, Unit, Value, closest};
+pub use parameter::{Definition, Kind, ParameterError, Unit, Value, closest, hint};
 pub use settings::{Setting, Settings};
 pub use table_options::{TableOption, TableOptions};
 pub use time::{ParseTimeError, SimTime};

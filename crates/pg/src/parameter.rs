@@ -269,6 +269,16 @@ pub fn closest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         .map(|(_, candidate)| candidate)
 }
 
+/// What ends the message about a name that is not known: it offers the nearest, or else all if they are few.
+pub fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    match closest(name, known.iter().copied()) {
+        Some(nearest) => format!("; did you mean {nearest:?}?"),
+        None if (1..=30).contains(&known.len()) => format!("; choose from {}", known.join(", ")),
+        None => String::new(),
+    }
+}
+
 /// Finds a name in a table of definitions.
 pub(crate) fn look_up<K: Copy>(
     table: &'static [(K, Definition)],

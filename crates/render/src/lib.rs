@@ -1,14 +1,15 @@
-//! Text, Markdown, CSV, charts and HTML for vacsim's results. Everything returns a string; nothing here does I/O.
+//! vacsim's results as text, Markdown, HTML, CSV and charts. Everything returns a string; nothing here does I/O.
 //!
-//! Names from a scenario or a log are never trusted: each format has one place that keeps them plain text.
+//! [`pages`] assembles each result once, as a [`Document`], which writes itself in each medium.
+//! Names from a scenario or a log are never trusted: each medium has one place that keeps them plain text.
 
-mod advice;
 pub mod charts;
 pub mod csv;
-pub mod html;
+mod document;
 pub mod log;
-pub mod markdown;
+pub mod pages;
 pub mod prometheus;
-mod summary;
 pub mod terminal;
-pub mod text;
+mod words;
+
+pub use document::{Detail, Document, Page};

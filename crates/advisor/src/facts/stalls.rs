@@ -25,8 +25,9 @@ pub(super) fn of(run: &Run<'_>, tables: &[Table]) -> Vec<Stall> {
     }
     let blocking = || report.stalls.iter().filter(|stall| stall.blocks_queries);
     let all_s: f64 = blocking().map(|stall| stall.duration_s).sum();
+    let stalls = blocking().count() as u64;
     let in_all =
-        format!("In all, {} blocked queries for {}.", counted(blocking().count() as u64, "stall"), duration(all_s));
+        (stalls > 1).then(|| format!("In all, {} blocked queries for {}.", counted(stalls, "stall"), duration(all_s)));
     let stall = |stall: &report::Stall| {
         let key = (&stall.database, &stall.table);
         let position = *positions.get(&key)?;
@@ -47,7 +48,7 @@ pub(super) fn of(run: &Run<'_>, tables: &[Table]) -> Vec<Stall> {
             duration_s: stall.duration_s,
             total_s: rounds_s.map_or(stall.duration_s, |rounds_s| rounds_s.max(stall.duration_s)),
             queue: None,
-            evidence: vec![format!("It begins after {}. {in_all}", duration(stall.start_s))],
+            evidence: in_all.iter().cloned().collect(),
         })
     };
     report.stalls.iter().filter(|stall| stall.blocks_queries || stall.timed_out).filter_map(stall).collect()

@@ -79,16 +79,15 @@ pub(super) fn of(run: &Run<'_>, subject: &Subject<'_>) -> Table {
             .map(|at| steady[at] < series.dead_tuples[at] / 2 || changes.iter().any(|change| change.spans(at)))
             .collect(),
     });
+    let dead = usual_peak(run, subject, table.bulk.as_ref());
+    let at_peak = series.dead_tuples_peak.iter().zip(&series.live_tuples).min_by_key(|(peak, _)| peak.abs_diff(dead));
+    table.peak = Some(pile(dead as f64, at_peak.map_or(subject.rows, |(_, rows)| *rows as f64), subject.threshold));
 
     let least_visible =
         series.all_visible_share.iter().map(|share| f64::from(*share)).fold(figures.all_visible_share, f64::min);
     table.all_visible = Some((figures.all_visible_share_mean, least_visible));
     table.new_rows = new_rows(run, subject, least_visible);
     table.kept = kept(run, subject);
-    let peak = recurring_peak(&table, subject).unwrap_or(subject.dead_peak());
-    let samples = series.dead_tuples_peak.iter().zip(&series.live_tuples);
-    let at_peak = samples.min_by_key(|(dead, _)| dead.abs_diff(peak as u64));
-    table.peak = Some(pile(peak, at_peak.map_or(subject.rows, |(_, rows)| *rows as f64), subject.threshold));
     let in_bulk: u64 = changes.iter().map(|change| change.rows(series)).sum();
     table.dead_rate = Some((subject.churn - ratio(in_bulk as f64, run.report.duration_s)).max(0.0));
     table.vacuums = vacuums(run, subject);
@@ -99,13 +98,16 @@ pub(super) fn of(run: &Run<'_>, subject: &Subject<'_>) -> Table {
     table
 }
 
-/// The peak apart from a bulk change, if the table becomes due without that too. The change's own pile, which comes
-/// once, would hide the cause of those that come with every vacuum.
-fn recurring_peak(table: &Table, subject: &Subject<'_>) -> Option<f64> {
-    let bulk = table.bulk.as_ref().filter(|_| table.kept.is_none() && subject.figures.totals.count > 1)?;
-    let stretches = bulk.is_uncleared.windows(2).zip(subject.figures.series.dead_tuples_peak.iter().skip(1));
-    let peak = stretches.filter(|(ends, _)| !ends.contains(&true)).map(|(_, peak)| *peak).max()? as f64;
-    (peak > subject.threshold).then_some(peak.min(subject.dead_peak()))
+/// The peak of `n_dead_tup` that a cause must account for. That of a passing hold does not count. Nor does that of one
+/// large change, if the table is overdue without it too.
+fn usual_peak(run: &Run<'_>, subject: &Subject<'_>, bulk: Option<&Bulk>) -> u64 {
+    let (report, figures) = (run.report, subject.figures);
+    let is_passing = !report.holds.is_empty() && holds_are_passing(report);
+    let peaks = figures.series.dead_tuples_peak.iter().copied().enumerate();
+    let unheld = peaks.filter(|(at, _)| !(is_passing && report.series.was_held_before(*at)));
+    let steady = bulk.and_then(|bulk| unheld.clone().filter(|(at, _)| !bulk.made_peak(*at)).map(|it| it.1).max());
+    let overdue = steady.filter(|dead| limits::is_overdue(*dead as f64, subject.threshold, subject.rows));
+    overdue.or(unheld.map(|it| it.1).max().filter(|_| is_passing)).unwrap_or(figures.dead_tuples_peak)
 }
 
 fn bulk_changes(run: &Run<'_>, source: usize) -> Vec<BulkChange> {

@@ -131,13 +131,13 @@ fn of_bulk_change(scenario: &Scenario, position: usize, family: &Family<'_>) -> 
     }
     let dead = peak(&family.since(start_s, |table, at| table.series.dead_tuples_peak.get(at).copied()));
     let wasted = family.tables.iter().map(|table| table.wasted_pages()).sum::<u64>() as f64 * PAGE_BYTES;
+    let [before, after] = [bytes_before, bytes_after].map(bytes);
+    let size = if before == after { format!("stays at {after}") } else { format!("goes from {before} to {after}") };
     summary += &format!(
-        ". The table has up to {} dead tuples, and gets {}. With its indexes it goes from {} to {}, of which a rewrite \
-         would give back {}.",
+        ". The table has up to {} dead tuples, and gets {}. With its indexes it {size}, of which a rewrite would give \
+         back {}.",
         number(dead),
         counted(family.tables.iter().map(|table| table.totals.count).sum(), "vacuum"),
-        bytes(bytes_before),
-        bytes(bytes_after),
         bytes(wasted)
     );
     let extra_bytes = (peak_bytes - bytes_before).max(0.0);

@@ -60,7 +60,7 @@ impl Disk {
         let slot_wal_bytes = usages.iter().map(|usage| usage.slot_wal_bytes).fold(0.0, f64::max);
         let (capacity, used) = (bytes(capacity_bytes), percent(peak_bytes / capacity_bytes));
         let mut summary = match (within_s, later_s) {
-            (Some(time_s), _) => format!("The disk of {capacity} is full after {}.", duration(time_s)),
+            (Some(time_s), _) => format!("The disk of {capacity} is full {}.", vacsim_findings::onset(time_s)),
             (None, Some(time_s)) => format!(
                 "The disk of {capacity} gets {used} full in the run. At {} more a day, it is full after {}.",
                 bytes(growth_bytes_s * 86_400.0),

@@ -19,7 +19,8 @@ use crate::run::Run;
 const USED_UP: f64 = 0.75;
 
 const UNMEASURED_DISK: &str = "The scenario does not describe the disk, so the throttle is opened only as far as a \
-                               small cloud volume bears. If yours is faster, give --max-io, or name it as in --set machine=nvme.";
+                               small cloud volume bears, or as vacuum already goes. If yours is faster, give \
+                               --max-io, or name it as in --set machine=nvme.";
 
 /// The result of a search that has ended or was stopped. `before` is the scenario as it was given.
 pub(super) fn tuning(tuner: &Tuner<'_>, before: &Verdict) -> Tuning {

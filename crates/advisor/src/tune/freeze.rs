@@ -60,7 +60,8 @@ pub(super) fn schedule(scenario: &mut Scenario, busy: &Hours, runner: Runner<'_>
         Ok::<_, Error>(runner.batch("Scheduling a freeze", 1, job, |_, _, report| report)?.pop().flatten())
     };
     let Some(before) = run(Vec::new())? else { return Ok(None) };
-    let coming = before.tables.iter().filter(|table| awaits_forced_vacuum(table)).map(|table| table.source);
+    let coming =
+        before.tables.iter().filter(|table| awaits_forced_vacuum(&trial, &before, table)).map(|table| table.source);
     let tables: BTreeSet<_> = before.forced_vacuums.iter().map(|vacuum| vacuum.source).chain(coming).collect();
     let (busy_before_s, mut freeze) = (forced_in(busy, &trial, &before), Freeze::default());
     (freeze.busy_before_s, freeze.busy_after_s, freeze.met) = (busy_before_s, busy_before_s, tables.is_empty());
@@ -121,8 +122,15 @@ fn summary(freeze: &Freeze, schedule: &ScheduledFreeze, scenario: &Scenario, bef
             format!("With it they still spend {} there; freeze the tables once by hand before then", duration(busy_s))
         }
     };
+    let whole = match &schedule.whole_databases(scenario)[..] {
+        [] => String::new(),
+        databases => {
+            format!(" They are too many to name, so the job freezes every table of {}.", databases.join(" and "))
+        }
+    };
     format!(
-        "Freeze {} every {period}, first on {}. That takes up to {}, at the full speed of a manual VACUUM. {without}. {with}.",
+        "Freeze {} every {period}, first on {}.{whole} That takes up to {}, at the full speed of a manual VACUUM. \
+         {without}. {with}.",
         first_of(&freeze.tables),
         scenario.calendar().show(schedule.first.as_secs_f64()),
         duration(freeze.takes_s)

@@ -61,7 +61,9 @@ pub(super) fn moves(verdict: &Verdict) -> Vec<Edits> {
         slow.extend(run.worst(|_| true, |table| table.busy_s).into_iter().take(run.settings.autovacuum_workers()));
     }
     let (asleep, awake): (Vec<_>, Vec<_>) = slow.iter().partition(|table| run.sleep_share(table) > SLIGHT);
-    let room = verdict.limit(Aim::Io).map_or(f64::MAX, |budget| MARGIN * budget / io_peak(run.report).max(1.0));
+    // The failsafe ignores the throttle, so its peak says nothing of the room that the throttle has.
+    let budget = verdict.limit(Aim::Io).filter(|_| run.tables.iter().all(|table| table.figures.totals.failsafe == 0));
+    let room = budget.map_or(f64::MAX, |budget| MARGIN * budget / io_peak(run.report).max(1.0));
     let pace = |factor: f64| if room > 1.15 { run.pace(&asleep, factor.min(room)) } else { Edits::new() };
     let workers = |count: usize| if is_starved { workers(run, verdict, count) } else { Edits::new() };
     let throttle_reset = run.reset_slow_throttles(&slow);

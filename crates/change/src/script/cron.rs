@@ -54,7 +54,13 @@ impl ScheduledFreeze {
         tables().map(Table::database).collect::<BTreeSet<_>>().into_iter().map(targets).collect()
     }
 
-    /// A sequence of steps for each database.
+    /// The databases that are frozen whole, because too many of their tables need it to be named.
+    pub fn whole_databases<'a>(&self, scenario: &'a Scenario) -> Vec<&'a str> {
+        let whole = self.by_database(scenario).into_iter().filter(|(_, names)| names.is_empty());
+        whole.map(|(database, _)| database).collect()
+    }
+
+    /// A sequence of steps for each database. They cover every table that its line does.
     pub fn steps(&self, scenario: &Scenario) -> Vec<Step> {
         let mut steps = Vec::new();
         for (database, names) in self.by_database(scenario) {

@@ -67,10 +67,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     }
     match args.format {
         Format::Json => output::json(&calibration)?,
-        Format::Text => {
-            let options = output::text_options();
-            output::print(&vacsim_render::text::calibration(&calibration, options))?;
-        }
+        Format::Text => output::text(&vacsim_render::pages::calibration(&calibration))?,
     }
     Ok(if calibration.fits { Status::Done } else { Status::NotMet })
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::ArgAction;
 use vacsim_check::{CheckOptions, changed_names, verify};
 
-use crate::args::{self, Format};
+use crate::args::{self, ReportFormat};
 use crate::connection::ConnectionArgs;
 use crate::evidence::EvidenceArgs;
 use crate::failure::{Failure, Result, Status};
@@ -42,14 +42,14 @@ pub(crate) struct Args {
     /// The share by which any figure may be off, such as 30% [default: each figure's own]
     #[arg(long, value_name = "SHARE", value_parser = args::share)]
     tolerance: Option<f64>,
-    /// Give every figure of every table
+    /// Give every cause, setting and note, and every figure of every table
     #[arg(long)]
     all: bool,
     #[command(flatten)]
     pages: PageArgs,
-    /// Text or JSON
+    /// The form of the result
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    format: ReportFormat,
     /// Print help
     #[arg(long, action = ArgAction::Help)]
     help: Option<bool>,
@@ -86,13 +86,12 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     drop(progress);
 
     let source = [input.source()].into_iter().chain(args.connection.flags()).collect::<Vec<_>>().join(" ");
-    args.pages.write(&inputs, || vacsim_render::html::check(&check, &source))?;
+    let document = |detail| vacsim_render::pages::check(&check, &source, detail);
+    args.pages.write(&inputs, document)?;
     match args.format {
-        Format::Json => output::json(&check)?,
-        Format::Text => {
-            let options = output::text_options().with_all(args.all);
-            output::print(&vacsim_render::text::check(&check, &source, options))?;
-        }
+        ReportFormat::Text => output::text(&document(output::detail(args.all)))?,
+        ReportFormat::Markdown => output::print(&document(output::detail(args.all)).markdown())?,
+        ReportFormat::Json => output::json(&check)?,
     }
     Ok(if check.agrees { Status::Done } else { Status::NotMet })
 }

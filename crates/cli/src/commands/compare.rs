@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 use vacsim_advisor::{Baseline, compare};
-use vacsim_render::{csv, html, markdown, text};
+use vacsim_render::{csv, pages};
 
-use crate::args::{ScenarioArgs, values_of};
+use crate::args::{ScenarioArgs, TableFormat, values_of};
 use crate::batch::BatchArgs;
 use crate::fail_on::FailOn;
 use crate::failure::{Failure, Result, Status};
@@ -46,16 +46,6 @@ Examples:
   vacsim compare my.toml --with migration=0042.sql --fail-on warning --format markdown
   vacsim compare today.toml partitioned.toml --seeds 5 --html compare.html";
 
-#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
-    Csv,
-    /// A comment for a pull request
-    Markdown,
-}
-
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
 #[command(mut_arg("fail_on", |flag| flag.help("Exit with status 1 if a variant brings a finding at least this bad")))]
@@ -73,9 +63,9 @@ pub(crate) struct Args {
     seeds: u64,
     #[command(flatten)]
     batch: BatchArgs,
-    /// The form of the result
+    /// The form of the result; markdown is a comment for a pull request
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    format: TableFormat,
     #[command(flatten)]
     fail_on: FailOn,
     /// List every figure, and not only those that differ
@@ -98,14 +88,14 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     args.pages.check(&inputs)?;
     let work = args.batch.run("Comparing", |runner| compare(&baseline, &variants, runner.with_seeds(args.seeds)));
     let Some(comparison) = work? else { return Ok(Status::NotMet) };
-    let options = output::text_options().with_all(args.all);
+    let document = |detail| pages::compare(&comparison, &args.scenario.source(), detail);
     match args.format {
-        Format::Text => output::print(&text::compare(&comparison, options))?,
-        Format::Json => output::json(&comparison)?,
-        Format::Markdown => output::print(&markdown::compare(&comparison))?,
-        Format::Csv => output::print(&csv::compare(&comparison))?,
+        TableFormat::Text => output::text(&document(output::detail(args.all)))?,
+        TableFormat::Markdown => output::print(&document(output::detail(args.all)).markdown())?,
+        TableFormat::Json => output::json(&comparison)?,
+        TableFormat::Csv => output::print(&csv::compare(&comparison))?,
     }
-    args.pages.write(&inputs, || html::compare(&comparison, &args.scenario.source()))?;
+    args.pages.write(&inputs, document)?;
     let brought: Vec<_> = comparison.variants.iter().flat_map(|outcome| outcome.brought()).cloned().collect();
     Ok(if comparison.interrupted { Status::NotMet } else { args.fail_on.status(&brought) })
 }

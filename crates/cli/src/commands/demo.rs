@@ -34,7 +34,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Status> {
-    let (demo, options) = (Demo::named(&args.name)?, output::text_options());
+    let (demo, options) = (Demo::named(&args.name)?, output::style());
     let is_text = args.flags.format == Format::Text;
     if args.list && args.flags.format == Format::Json {
         output::json(

@@ -8,7 +8,7 @@ use clap::{ArgAction, ValueHint};
 use vacsim::SimTime;
 use vacsim_diagnose::{Diagnosis, Present};
 use vacsim_live::capture::Options;
-use vacsim_render::{html, prometheus, text};
+use vacsim_render::{Detail, pages, prometheus};
 
 use crate::args::{ServerArgs, span, table_position};
 use crate::connection::{ConnectionArgs, DatabaseArgs};
@@ -29,6 +29,8 @@ enum Format {
     Text,
     /// Everything
     Json,
+    /// The text, for a ticket
+    Markdown,
     /// One page
     Html,
     /// Gauges in Prometheus's text format
@@ -70,7 +72,7 @@ pub(crate) struct Args {
     /// Say why this table is as it is: its bloat, where it settles, HOT, and what starts and limits its vacuums
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
-    /// List every table, holder and note, and not only the worst
+    /// Show every finding in full, and every table, holder and note
     #[arg(long)]
     all: bool,
     #[command(flatten)]
@@ -124,13 +126,15 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     all.sort_by_key(|diagnosis| Reverse(diagnosis.urgency()));
     let mut diagnosis = all.remove(0);
     diagnosis.other_servers = all;
+    let document = |detail| pages::diagnosis(&diagnosis, detail);
     match args.format {
-        Format::Text => output::print(&text::diagnosis(&diagnosis, output::text_options().with_all(args.all)))?,
+        Format::Text => output::text(&document(output::detail(args.all)))?,
+        Format::Markdown => output::print(&document(output::detail(args.all)).markdown())?,
         Format::Json => output::json(&diagnosis)?,
-        Format::Html => output::print(&html::diagnosis(&diagnosis).html)?,
+        Format::Html => output::print(&document(Detail::Page).html().html)?,
         Format::Prometheus => output::print(&prometheus::diagnosis(&diagnosis))?,
     }
-    args.pages.write(&sources.inputs(), || html::diagnosis(&diagnosis))?;
+    args.pages.write(&sources.inputs(), document)?;
     let servers = [&diagnosis].into_iter().chain(&diagnosis.other_servers);
     Ok(args.fail_on.status(&servers.flat_map(|server| server.findings.clone()).collect::<Vec<_>>()))
 }

@@ -8,7 +8,7 @@ use vacsim::{Major, Scenario};
 use vacsim_advisor::Finding;
 use vacsim_diagnose::{Evidence, Present};
 use vacsim_ingest::log::{LoggedVacuum, Summary, Throttle};
-use vacsim_render::html::{self, LogActivity};
+use vacsim_render::pages::{self, LogActivity};
 
 use crate::args::{Format, ServerArgs};
 use crate::failure::{Result, Status};
@@ -46,6 +46,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let throttle = server.as_ref().map(Scenario::resolved_settings).transpose()?.as_ref().map(Throttle::of);
     let inputs: Vec<_> = files.iter().map(PathBuf::as_path).chain(args.server.inputs()).collect();
     args.pages.check(&inputs)?;
+    let source = args.files.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
     let mut activity = LogActivity::default();
     let mut read = |each: &mut dyn FnMut(&LoggedVacuum)| -> Result<(Summary, Vec<Finding>)> {
         let summary = logs::read(&files, throttle, |vacuum| {
@@ -60,8 +61,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     };
     let (summary, findings) = if args.format == Format::Text {
         let (summary, findings) = read(&mut |_| {})?;
-        let options = output::text_options().with_all(args.all);
-        output::print(&vacsim_render::text::log_with(&summary, &findings, options))?;
+        output::text(&pages::log(&summary, &activity, &findings, &source, output::detail(args.all)))?;
         (summary, findings)
     } else {
         let mut outcome = None;
@@ -76,8 +76,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
         })?;
         outcome.expect("the stream has called its writer")?
     };
-    let source = args.files.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
-    args.pages.write(&inputs, || html::log(&summary, &activity, &findings, &source))?;
+    args.pages.write(&inputs, |detail| pages::log(&summary, &activity, &findings, &source, detail))?;
     Ok(Status::Done)
 }
 

@@ -9,7 +9,7 @@ use vacsim::{Scenario, SimTime};
 use vacsim_live::cluster::Binaries;
 use vacsim_live::record::{Observed, Phase, Recorder, Take, Watcher};
 use vacsim_pg::human;
-use vacsim_render::terminal::{Align, Table, TextOptions};
+use vacsim_render::terminal::{Align, Style, Table};
 
 use crate::args::{Format, ScenarioArgs};
 use crate::failure::{About, Result, Status};
@@ -163,7 +163,7 @@ fn summary(observed: &Observed) -> String {
             ]);
         }
         let (version, length) = (&observed.server_version, human::duration(run.duration_s));
-        text += &format!("Run {number}: {length} on PostgreSQL {version}\n{}", table.render(TextOptions::default(), 2));
+        text += &format!("Run {number}: {length} on PostgreSQL {version}\n{}", table.render(Style::default(), 2));
     }
     text
 }

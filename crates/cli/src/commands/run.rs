@@ -1,11 +1,14 @@
 //! `vacsim run`.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
+
 use serde::Serialize;
-use vacsim::report::TableReport;
 use vacsim::{Report, Simulation};
 use vacsim_advisor::{Finding, Headroom, Milestone, Runner, add_ranges, findings_among, timeline};
 use vacsim_pg::human;
-use vacsim_render::{csv, html, log, text};
+use vacsim_render::pages::{self, Forecast};
+use vacsim_render::{csv, log};
 
 use crate::args::{EngineArgs, ScenarioArgs, table_position};
 use crate::fail_on::FailOn;
@@ -20,6 +23,8 @@ pub(super) enum Format {
     /// Findings, and a summary of each table
     #[default]
     Text,
+    /// The same, for a ticket
+    Markdown,
     /// The whole report
     Json,
     /// A row for each table
@@ -48,7 +53,7 @@ pub(crate) struct Args {
 pub(super) struct Flags {
     #[command(flatten)]
     engine: EngineArgs,
-    /// List every table, vacuum and note, and not only the worst
+    /// Show every finding in full, and every table, stall and note
     #[arg(long)]
     all: bool,
     /// Describe this table in full, and leave the others out of the output; may be repeated
@@ -93,7 +98,7 @@ pub(super) fn simulate(input: &ScenarioArgs, flags: &Flags) -> Result<Status> {
     let mut others = Vec::new();
     if report.interrupted {
         output::note(format_args!("stopped at {}; this is the result so far", human::duration(report.duration_s)));
-    } else if matches!(flags.format, Format::Text | Format::Json) {
+    } else if !matches!(flags.format, Format::Csv | Format::Log) || flags.pages.is_wanted() {
         let progress = Progress::new("Finding ranges");
         let watcher = |done: vacsim_advisor::Progress<'_>| {
             progress.update(Some(done.done / done.runs as f64), String::new);
@@ -102,35 +107,46 @@ pub(super) fn simulate(input: &ScenarioArgs, flags: &Flags) -> Result<Status> {
         others = add_ranges(&scenario, &mut report, &Runner::new(flags.engine.options()).watched_by(&watcher))?;
     }
     let findings = findings_among(&scenario, &report, &others);
-    let timeline = timeline(&scenario, &report, &findings);
     let mut headroom = Headroom::shown_by(&scenario, &findings);
-    let is_wanted = flags.headroom || flags.format == Format::Text && Headroom::is_quick_after(&report);
+    let is_wanted =
+        flags.headroom || matches!(flags.format, Format::Text | Format::Markdown) && Headroom::is_quick_after(&report);
     if headroom.is_none() && is_wanted && !report.interrupted {
         let watcher = |_: vacsim_advisor::Progress<'_>| !interrupt.is_requested();
         headroom = Headroom::search(&scenario, Runner::new(flags.engine.options()).watched_by(&watcher))?;
     }
-    let options = output::text_options().with_all(flags.all);
-    let is_wanted = |table: &TableReport| wanted.is_empty() || wanted.contains(&table.source);
-    let text = (flags.format == Format::Text)
-        .then(|| text::run_of(&scenario, &report, &findings, &source, options, &wanted, headroom.as_ref()));
-    if !wanted.is_empty() {
-        report.tables.retain(is_wanted);
-        let tables = &report.tables;
-        report.vacuums.retain(|vacuum| {
-            tables.iter().any(|table| (&table.database, &table.table) == (&vacuum.database, &vacuum.table))
-        });
-    }
+    let forecast = Forecast {
+        headroom: headroom.as_ref(),
+        only: &wanted,
+        ..Forecast::new(&scenario, &report, &findings, &source)
+    };
+    let (document, part) = (|detail| pages::run(forecast, detail), only(&report, &wanted));
     match flags.format {
-        Format::Text => output::print(&text.unwrap_or_default())?,
-        Format::Json => output::json(&Json {
-            findings: &findings,
-            timeline: &timeline,
-            headroom: headroom.as_ref(),
-            report: &report,
-        })?,
-        Format::Csv => output::print(&csv::run(&report))?,
-        Format::Log => output::print(&log::entries(&scenario, &report))?,
+        Format::Text => output::text(&document(output::detail(flags.all)))?,
+        Format::Markdown => output::print(&document(output::detail(flags.all)).markdown())?,
+        Format::Json => {
+            let timeline = timeline(&scenario, &report, &findings);
+            output::json(&Json {
+                findings: &findings,
+                timeline: &timeline,
+                headroom: forecast.headroom,
+                report: &part,
+            })?;
+        }
+        Format::Csv => output::print(&csv::run(&part))?,
+        Format::Log => output::print(&log::entries(&scenario, &part))?,
     }
-    flags.pages.write(&inputs, || html::run(&scenario, &report, &findings, &source))?;
+    flags.pages.write(&inputs, document)?;
     Ok(flags.fail_on.status(&findings))
+}
+
+/// The report with only the scenario's tables at these positions, and their vacuums. With no position, all.
+fn only<'a>(report: &'a Report, wanted: &[usize]) -> Cow<'a, Report> {
+    if wanted.is_empty() {
+        return Cow::Borrowed(report);
+    }
+    let mut part = report.clone();
+    part.tables.retain(|table| wanted.contains(&table.source));
+    let names: HashSet<_> = part.tables.iter().map(|table| (&table.database, &table.table)).collect();
+    part.vacuums.retain(|vacuum| names.contains(&(&vacuum.database, &vacuum.table)));
+    Cow::Owned(part)
 }

@@ -29,7 +29,7 @@ pub(crate) struct Args {
 pub(super) fn run(args: &Args) -> Result<Status> {
     let file = SettingsFile::read(&args.files)?;
     match args.format {
-        Format::Text => output::print(&vacsim_render::text::settings(&file, output::text_options()))?,
+        Format::Text => output::text(&vacsim_render::pages::settings(&file))?,
         Format::Json => {
             file.notes.iter().for_each(output::note);
             output::json(&file)?;

@@ -1,7 +1,7 @@
 //! `vacsim sweep`.
 
 use vacsim_advisor::{Axis, Grid, Metric, Shard, sweep};
-use vacsim_render::{csv, html, text};
+use vacsim_render::{csv, pages};
 
 use crate::args::{ScenarioArgs, TableFormat};
 use crate::batch::BatchArgs;
@@ -36,7 +36,7 @@ pub(crate) struct Args {
     /// Give this table's figures, and not the whole server's
     #[arg(long, value_name = "NAME")]
     table: Option<String>,
-    /// The figures for the text table, by their names in CSV [default: those that vary]
+    /// The figures for the table of points, by their names in CSV [default: those that vary]
     #[arg(long, value_name = "FIGURE,...", value_delimiter = ',', value_parser = metric)]
     show: Vec<Metric>,
     #[command(flatten)]
@@ -65,13 +65,14 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     args.pages.check(&inputs)?;
     let work = args.batch.run("Sweeping", |runner| sweep(&baseline, &grid, runner.with_seeds(args.seeds)));
     let Some(sweep) = work? else { return Ok(Status::NotMet) };
-    let options = output::text_options().with_all(args.all);
+    let document = |detail| pages::sweep(&sweep, &args.show, &args.scenario.source(), detail);
     match args.format {
-        TableFormat::Text => output::print(&text::sweep(&sweep, &args.show, options))?,
+        TableFormat::Text => output::text(&document(output::detail(args.all)))?,
+        TableFormat::Markdown => output::print(&document(output::detail(args.all)).markdown())?,
         TableFormat::Json => output::json(&sweep)?,
         TableFormat::Csv => output::print(&csv::sweep(&sweep))?,
     }
-    args.pages.write(&inputs, || html::sweep(&sweep, &args.scenario.source()))?;
+    args.pages.write(&inputs, document)?;
     if sweep.interrupted {
         output::note("stopped; the points that had not ended are missing");
     }

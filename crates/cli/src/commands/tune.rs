@@ -8,9 +8,9 @@ use vacsim::SimTime;
 use vacsim_advisor::{DeadLimit, Goals, Tuning, tune};
 use vacsim_change::Target;
 use vacsim_pg::{Hours, Unit};
-use vacsim_render::{html, text};
+use vacsim_render::pages;
 
-use crate::args::{Format, ScenarioArgs, span};
+use crate::args::{ReportFormat, ScenarioArgs, span};
 use crate::batch::BatchArgs;
 use crate::failure::{Failure, Result, Status};
 use crate::pages::PageArgs;
@@ -57,7 +57,7 @@ pub(crate) struct Args {
     settings_undo: Option<PathBuf>,
     /// The form of the result
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    format: ReportFormat,
     /// List every figure, and not only those that differ
     #[arg(long)]
     all: bool,
@@ -128,10 +128,15 @@ pub(super) fn run(args: &Args) -> Result<Status> {
     let Some(tuning) = args.batch.run("Tuning", |runner| tune(&scenario, args.goals.goals(target), runner))? else {
         return Ok(Status::NotMet);
     };
-    let options = output::text_options().with_all(args.all);
+    let scripts = [&tuning.sql, &tuning.undo, &tuning.settings, &tuning.settings_undo].map(String::as_str);
+    let saved = scripts.into_iter().zip(&outputs[1..]).filter(|_| !tuning.interrupted);
+    let saved: Vec<_> =
+        saved.filter_map(|(script, path)| Some((script, path.as_ref()?.display().to_string()))).collect();
+    let document = |detail| pages::tune(&tuning, &source, &saved, detail);
     match args.format {
-        Format::Text => output::print(&text::tune(&tuning, options))?,
-        Format::Json => output::json(&tuning)?,
+        ReportFormat::Text => output::text(&document(output::detail(args.all)))?,
+        ReportFormat::Markdown => output::print(&document(output::detail(args.all)).markdown())?,
+        ReportFormat::Json => output::json(&tuning)?,
     }
     // Advice that was cut short must not replace a file of finished advice.
     if tuning.interrupted {
@@ -146,7 +151,7 @@ pub(super) fn run(args: &Args) -> Result<Status> {
             output::note(format_args!("wrote {}", path.display()));
         }
     }
-    args.pages.write(&inputs, || html::tune(&tuning, &source))?;
+    args.pages.write(&inputs, document)?;
     Ok(if tuning.met { Status::Done } else { Status::NotMet })
 }
 

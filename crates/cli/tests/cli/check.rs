@@ -16,7 +16,7 @@ fn a_recorded_case_agrees_with_its_log() {
     let sandbox = Sandbox::new();
     let text = on_case(&sandbox, "check", CASE, &["--all", "--html", "check.html"]).done();
     assert!(text.starts_with("The prediction agrees") && text.contains("tuples removed"), "{text}");
-    assert!(sandbox.read("check.html").contains("Predicted over real: public.t"));
+    assert!(sandbox.read("check.html").contains("Predicted over real: t"));
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn an_overdue_table_that_no_vacuum_reaches_is_not_taken_for_a_held_one() {
 fn little_evidence_is_never_all_clear() {
     let sandbox = Sandbox::new().with("a.csv", "relname,n_live_tup,n_dead_tup\na,100000,10\n");
     let text = sandbox.vacsim(&["diagnose", "a.csv", "--fail-on", "notice"]).done();
-    assert!(text.starts_with("No finding.") && text.contains("XID ages") && text.contains("SELECT now()"), "{text}");
+    assert!(text.starts_with("No finding\n") && text.contains("XID ages") && text.contains("SELECT now()"), "{text}");
 }
 
 #[test]

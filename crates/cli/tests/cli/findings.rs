@@ -50,6 +50,15 @@ fn a_large_delete_is_the_cause_of_its_bloat_under_any_trigger() {
 }
 
 #[test]
+fn the_pile_of_one_backfill_does_not_hide_a_vacuum_that_never_keeps_up() {
+    let backfill = "backfill=inventory:8B,batch=1000000";
+    let result = vacsim(&["run", "demo:throttle-bound", "--set", backfill, "--format", "json"]).json();
+    assert!(result["findings"].as_array().unwrap().iter().all(|it| it["kind"] != "late_trigger"));
+    let dead = number(&of_kind(&result, "throttle_bound")["figures"]["dead_tuples"]);
+    assert!(dead > 5e6 && dead < number(&result["tables"][0]["dead_tuples_peak"]) - 20e6, "{dead}");
+}
+
+#[test]
 fn a_growing_table_is_due_at_one_figure_and_inserts_are_said_to_start_its_vacuums() {
     let result = Sandbox::new().with("s.toml", GROWING).vacsim(&["run", "s.toml", "--format", "json"]).json();
     let (late, table) = (of_kind(&result, "late_trigger"), &result["tables"][0]);
@@ -115,4 +124,36 @@ fn a_rewrite_that_has_not_ended_has_won_nothing() {
         assert!((ratio - 1.0).abs() < 0.01, "{key}: {ratio}");
     }
     of_kind(&cut_short, "bloat");
+}
+
+#[test]
+fn a_hold_that_ends_by_itself_stops_no_server_even_if_the_run_ends_during_it() {
+    let run = |hold: &str| {
+        let scenario = format!("{GROWING}[[step]]\ndo = 'hold_snapshot'\n{hold}").replace("10_000_000", "1000");
+        let scenario = scenario.replace("{ do = \"insert\", table = \"lines\", rows = 3 }, ", "");
+        Sandbox::new().with("s.toml", scenario).vacsim(&["run", "s.toml", "--for", "59min", "--format", "json"]).json()
+    };
+    let stops =
+        |result: &Value| result["timeline"].as_array().unwrap().iter().any(|it| it["kind"] == "wraparound_stop");
+    let (recurring, endless) = (run("at = '10s'\nevery = '10min'\nfor = '9min'"), run("at = '10s'"));
+    assert_eq!([&recurring["holds"][0]["open"], &endless["holds"][0]["open"]], [true; 2]);
+    assert_eq!([stops(&recurring), stops(&endless)], [false, true]);
+    assert!(of_kind(&recurring, "held_horizon")["remedy"].as_str().unwrap().contains("Shorten those transactions"));
+}
+
+#[test]
+fn a_partition_that_is_dropped_first_awaits_no_forced_vacuum() {
+    let coming = |keep: &str| {
+        let partitions = format!("rows = 10_000\npartitions = {{ count = 2, every = '1d'{keep} }}");
+        let sandbox = Sandbox::new().with("s.toml", GROWING.replace("rows = 10_000_000", &partitions));
+        let result = sandbox.vacsim(&["run", "s.toml", "--format", "json"]).json();
+        result["timeline"].as_array().unwrap().iter().any(|it| it["kind"] == "forced_vacuums")
+    };
+    assert_eq!([coming(""), coming(", keep = 5")], [true, false]);
+}
+
+#[test]
+fn the_peak_of_the_failsafe_does_not_keep_tune_from_opening_the_throttle() {
+    let tuning = vacsim(&["tune", "demo:wraparound", "--format", "json"]).json();
+    assert!(tuning["met"] == true && tuning["sql"].as_str().unwrap().contains("cost_delay"), "{}", tuning["binds"]);
 }

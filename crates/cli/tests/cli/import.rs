@@ -13,7 +13,7 @@ fn a_history_becomes_a_scenario_of_the_server_that_the_flags_describe() {
     let history = fixture("capture/history.csv");
     let flags = ["--postgres", "15", "--conf", "server.conf", "--set", "history.fillfactor=80", "-o", "out.toml"];
     let summary = sandbox.vacsim(&[&["import", &history], &flags[..]].concat()).done();
-    assert!(summary.contains("public.history") && summary.contains("Inferred"), "{summary}");
+    assert!(summary.contains("  history  ") && summary.contains("Inferred"), "{summary}");
 
     let scenario = Scenario::from_toml(&sandbox.read("out.toml")).unwrap();
     assert_eq!((scenario.postgres.number(), scenario.duration), (15, Some(SimTime::from_secs(2400))));

@@ -145,7 +145,7 @@ fn one_table_is_explained() {
     assert_eq!(result["tables"].as_array().unwrap().len(), 1);
     let text = server.diagnose("reader", &["--table", "orders"]).done();
     assert!(!text.contains("All clear") && text.contains("leaves out 1 finding"), "{text}");
-    assert!(server.diagnose("reader", &["--table", "order"]).refused().contains("did you mean orders?"));
+    assert!(server.diagnose("reader", &["--table", "order"]).refused().contains("did you mean \"orders\"?"));
 }
 
 #[test]

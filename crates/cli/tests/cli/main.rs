@@ -29,10 +29,12 @@ mod reading_psql;
 mod record;
 mod released;
 mod remedies;
+mod reports;
 mod rhythm;
 mod run;
 mod same_findings;
 mod schema;
+mod screen;
 #[cfg(unix)]
 mod scripts_providers;
 #[cfg(unix)]

@@ -72,7 +72,7 @@ fn table_picks_one_and_its_name_is_never_cut() {
     assert!(one.contains("Heap work") && !one.contains(&long), "{one}");
     let json = sandbox.vacsim(&["run", "s.toml", "--table", "other", "--format", "json"]).json();
     assert_eq!((json["tables"].as_array().unwrap().len(), json["vacuums"].as_array().unwrap().len()), (1, 0));
-    assert!(sandbox.vacsim(&["run", "s.toml", "--table", "order"]).refused().contains("did you mean orders?"));
+    assert!(sandbox.vacsim(&["run", "s.toml", "--table", "order"]).refused().contains("did you mean \"orders\"?"));
 }
 
 #[test]

@@ -226,6 +226,32 @@ fn a_scheduled_freeze_keeps_forced_vacuums_out_of_the_busy_hours() {
 }
 
 #[test]
+fn a_freeze_of_a_whole_database_is_timed_on_every_table_and_says_so() {
+    let (head, old) = ARCHIVE.split_at(ARCHIVE.find("[[table]]").unwrap());
+    let small = |number| old.replace("\"archive\"", &format!("\"old{number}\"")).replace("100_000_000", "100_000");
+    // This one is never forced, since its updates get it vacuumed.
+    let busy = old
+        .replace("\"archive\"", "\"busy\"")
+        .replace("xid_age = 148_160_000, ", "")
+        .replace("100_000_000", "20_000_000")
+        + "[[workload]]\nrate = 200\ntransaction = [{ do = 'update', table = 'busy', set = ['id'] }]\n";
+    let freeze = |tables: usize| {
+        let sandbox = with(&format!("{head}{}{busy}", (0..tables).map(small).collect::<String>()), "");
+        let ran =
+            sandbox.vacsim(&["tune", "s.toml", "--busy-hours", "08:00-20:00", "--max-dead", "50%", "--format", "json"]);
+        serde_json::from_str::<Value>(&ran.stdout).unwrap()["freeze"].clone()
+    };
+    let (named, whole) = (freeze(10), freeze(11));
+    assert_has(named["cron"].as_str().unwrap(), &["old9"]);
+    assert_has(whole["cron"].as_str().unwrap(), &["-c 'VACUUM (FREEZE)'"]);
+    assert_has(whole["summary"].as_str().unwrap(), &["the job freezes every table of postgres"]);
+    assert!(
+        list(&whole["tables"]).len() == 11 && number(&whole["takes_s"]) > 5.0 * number(&named["takes_s"]),
+        "{whole}{named}"
+    );
+}
+
+#[test]
 fn a_migration_says_whether_its_lock_meets_a_forced_vacuum() {
     let alter = "ALTER TABLE archive ADD COLUMN flag boolean;";
     let lock = |sql: &str, at: &str| {
@@ -255,7 +281,7 @@ fn the_gate_fails_only_on_what_a_variant_brings() {
     };
     assert_has(
         &gate("GRANT SELECT ON stock TO app; CREATE TABLE notes (id int);").done(),
-        &["### vacsim: migration=m.sql"],
+        &["### Autovacuum comparison: s.toml", "**After: migration=m.sql**"],
     );
     assert_has(&gate(MIGRATION).done(), &["| before | after |", "HOT"]);
     let unread = gate("SELECT 1;\nDELETE FROM stock WHERE is_old(id);");

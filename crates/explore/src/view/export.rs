@@ -3,7 +3,8 @@
 use serde::Serialize;
 use vacsim_advisor::Comparison;
 use vacsim_change::{Change, Scripts, Target, shell_quote};
-use vacsim_render::html;
+use vacsim_render::Detail;
+use vacsim_render::pages::{self, Forecast};
 
 use crate::input::Input;
 use crate::shown::Shown;
@@ -68,7 +69,9 @@ pub(crate) fn migration(shown: &Shown) -> Option<&str> {
 pub(crate) fn report(input: &Input, shown: &Shown, _target: Target) -> String {
     let (scenario, outcome) = (shown.after.scenario(), shown.after.outcome());
     if !shown.is_changed() {
-        return html::run(scenario, &outcome.report, &outcome.findings, &input.arguments).html;
+        return pages::run(Forecast::new(scenario, &outcome.report, &outcome.findings, &input.arguments), Detail::Page)
+            .html()
+            .html;
     }
-    html::compare(&Comparison::between(&shown.before, &shown.after), &input.arguments).html
+    pages::compare(&Comparison::between(&shown.before, &shown.after), &input.arguments, Detail::Page).html().html
 }

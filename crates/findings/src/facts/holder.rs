@@ -100,6 +100,11 @@ impl HolderKind {
 }
 
 impl Holder {
+    /// Whether it is a step that holds again and again.
+    pub(crate) fn recurs(&self) -> bool {
+        self.step.as_ref().is_some_and(|step| Some(step.total_s / 1.5) > self.held_s)
+    }
+
     /// Its process, if it is a transaction that has one.
     pub(crate) fn session(&self) -> Option<Session> {
         let pid = self.name.parse().ok().filter(|_| matches!(self.kind, HolderKind::Writer | HolderKind::Snapshot))?;

@@ -21,7 +21,7 @@ pub struct Table {
     pub threshold: Option<f64>,
     /// Its dead tuples at the end. A log does not show them.
     pub now: Option<Pile>,
-    /// The most that it had, apart from what a passing hold of the horizon piled up.
+    /// The most that it had, apart from what a passing hold piled up, or one large change that hides a lasting pile.
     pub peak: Option<Pile>,
     /// The most that steady traffic left before a vacuum was due.
     pub gathered: Option<Pile>,
@@ -273,6 +273,13 @@ pub enum Stale {
     },
     /// It has never been analyzed, and its changes will not start an ANALYZE.
     NeverAnalyzed,
+}
+
+impl Bulk {
+    /// Whether such changes made most of the peak between a sample and the one before it.
+    pub fn made_peak(&self, sample: usize) -> bool {
+        self.is_uncleared[sample.saturating_sub(1)..=sample].contains(&true)
+    }
 }
 
 impl Table {

@@ -82,11 +82,12 @@ fn vacuum_sooner(facts: &Facts<'_>, growing: &[&Table]) -> Remedy {
     Remedy::new(text).changing(facts, &facts.server.trigger_at(&wanted))
 }
 
-/// The space that a new copy of a table and its indexes takes. A TOAST table is rewritten with its owner.
-fn copy_pages(facts: &Facts<'_>, table: &Table) -> f64 {
+/// What a rewrite of a table and its indexes wins, and what their new copy takes. TOAST is rewritten with its owner.
+fn rewrite(facts: &Facts<'_>, table: &Table) -> [String; 2] {
     let family = facts.tables.iter().filter(|other| other.name == table.name);
     let sizes = family.flat_map(|table| table.indexes.iter().map(|index| index.size).chain([table.heap])).flatten();
-    sizes.map(|size| size.needed.unwrap_or(size.pages)).sum()
+    let (old, new) = sizes.fold((0.0, 0.0), |(old, new), it| (old + it.pages, new + it.needed.unwrap_or(it.pages)));
+    [old - new, new].map(pages)
 }
 
 fn heaps(facts: &Facts<'_>) -> Option<Finding> {
@@ -99,7 +100,7 @@ fn heaps(facts: &Facts<'_>) -> Option<Finding> {
     };
     let others = also_affected(&tables.iter().map(|table| &table.label).collect::<Vec<_>>());
     let finding = describe(worst, &format!("The heap of {}", worst.label), size, &others, cause).on(tables.clone());
-    let (won, room) = (pages(waste(worst)?), pages(copy_pages(facts, worst)));
+    let [won, room] = rewrite(facts, worst);
     let ways = match worst.is_catalog() {
         true => "A catalog takes only VACUUM FULL, which blocks every query that uses it until it ends.",
         false => "pg_repack does that while the table is in use; VACUUM FULL blocks every query on it until it ends.",
@@ -108,12 +109,12 @@ fn heaps(facts: &Facts<'_>) -> Option<Finding> {
         "pg_largeobject" => " First remove the large objects that no row refers to, with vacuumlo.",
         _ => "",
     };
-    let rewrite = |table: &&Table| statements::vacuum_full(&table.name, &pages(copy_pages(facts, table)));
+    let full = |table: &&Table| statements::vacuum_full(&table.name, &rewrite(facts, table)[1]);
     let remedy = Remedy::new(format!(
-        "If new rows will fill that room, leave it. Otherwise a rewrite wins {won}, and needs {room} free meanwhile. \
-         {ways}{large_objects}"
+        "If new rows will fill that room, leave it. Otherwise a rewrite of it and its indexes wins {won}, and needs \
+         {room} free meanwhile. {ways}{large_objects}"
     ))
-    .running(tables.iter().take(MAX_STATEMENTS).map(rewrite));
+    .running(tables.iter().take(MAX_STATEMENTS).map(full));
     let growing: Vec<_> =
         tables.iter().copied().filter(|table| table.heap.is_some_and(|heap| heap.growth.is_some())).collect();
     Some(finding.mended_by(facts, vacuum_sooner(facts, &growing).then(remedy)))

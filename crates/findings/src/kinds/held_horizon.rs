@@ -76,7 +76,12 @@ fn of_tables(facts: &Facts<'_>, worst: &Table, tables: &[&Table]) -> Finding {
     } else if is_cause(&worst) {
         let pile = worst.peak.unwrap_or(Pile { dead: tuples, rows: Some(worst.rows()), ..Pile::default() });
         let surely = if cause::held(facts, worst) == Some(Held::Surely) { "" } else { "probably " };
-        let severity = severity_of_pile(&tables.iter().copied().filter(is_cause).collect::<Vec<_>>());
+        // Holds that end by themselves let the pile grow no further.
+        let is_slight = pile.dead < limits::FEW_DEAD && holders::of_table(facts, worst).all(Holder::recurs);
+        let severity = match is_slight && facts.is_run() {
+            true => Severity::Notice,
+            false => severity_of_pile(&tables.iter().copied().filter(is_cause).collect::<Vec<_>>()),
+        };
         let ending = format!(", and vacuum {surely}cannot remove them");
         Finding { severity, ..Finding::of_pile(KIND, facts, tables, pile, &ending) }
     } else {

@@ -6,7 +6,7 @@ use vacsim_pg::{Setting, TableOption};
 use crate::cause::{self, Cause};
 use crate::facts::{Facts, Table};
 use crate::finding::{Figure, Finding, FindingKind, Severity};
-use crate::limits::{FEW_PAGES, LATE_DEAD, LAX_SHARE, MANY_DEAD, MANY_PAGES};
+use crate::limits::{FEW_PAGES, LATE_DEAD, LAX_SHARE, MANY_DEAD, MANY_PAGES, is_late};
 use crate::remedy::{Remedy, together};
 use crate::wording::{last_autovacuum, trigger};
 use crate::{queries, statements};
@@ -37,7 +37,7 @@ fn for_dead_rows(facts: &Facts<'_>) -> Option<Finding> {
     );
     let (worst, pile) = (*tables.first()?, tables[0].gathered?);
     let is_felt = pile.dead >= MANY_DEAD.min(0.4 * pile.rows.unwrap_or(f64::MAX))
-        || worst.all_visible.is_some_and(|(mean, _)| mean < 0.5);
+        || is_late(pile) && worst.all_visible.is_some_and(|(mean, _)| mean < 0.5);
     let severity = if is_felt { Severity::Warning } else { Severity::Notice };
     let finding = |ending: &str| Finding { severity, ..Finding::of_pile(KIND, facts, &tables, pile, ending) };
     let Some(line) = pile.threshold else {
@@ -50,7 +50,7 @@ fn for_dead_rows(facts: &Facts<'_>) -> Option<Finding> {
     let ending = match worst.now == Some(pile) && !facts.is_run() {
         true if pile.dead > line => ", and has only now become due",
         true => ", and is not yet due for a vacuum",
-        false => ", before vacuum clears them",
+        false => facts.tense(", before it is even due for a vacuum", ", before vacuum clears them"),
     };
     let wanted = tables.iter().filter_map(|table| Some((*table, (table.threshold? / 10.0).max(0.02 * table.rows()))));
     let (text, edits) = match server.reset_late_triggers(&[worst]).is_empty() {

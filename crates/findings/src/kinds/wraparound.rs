@@ -100,7 +100,7 @@ fn cause(facts: &Facts<'_>, tables: &[&Table]) -> (String, Remedy) {
         return (cause, Remedy::new(facts.tense("Vacuum the oldest catalogs by hand.", "")));
     };
     let cause = format!(
-        "A vacuum is forced at {}, but {}.",
+        "A vacuum is forced at an age of {}, but {}.",
         number(server.freeze_max_age(&worst.relation)),
         wait_and_length(worst)
     );

@@ -11,7 +11,7 @@ use super::chart::Chart;
 use super::frame::{Frame, Mark, text};
 use super::lines::{self, Series};
 use super::palette::{BLUE, GREY, INK, RED};
-use crate::text::check::label;
+use crate::words::label;
 
 const ROW_HEIGHT: i32 = 38;
 const NAME_COLUMNS: usize = 30;

@@ -69,7 +69,11 @@ pub(crate) fn table_times(summary: &Summary) -> Vec<Chart> {
     let chart = |title, seconds: fn(&vacsim_ingest::log::TableSummary) -> f64| {
         let bars = summary.tables.iter().take(MAX_BARS).map(|table| {
             let mean = seconds(table);
-            Bar { name: table.table.clone(), color: BLUE, value: Spread { mean, min: mean, max: mean } }
+            Bar {
+                name: table.table.strip_prefix("public.").unwrap_or(&table.table).to_owned(),
+                color: BLUE,
+                value: Spread { mean, min: mean, max: mean },
+            }
         });
         bars::chart(title, Unit::Seconds, &bars.collect::<Vec<_>>())
     };

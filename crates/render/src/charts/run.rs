@@ -2,9 +2,8 @@
 
 use vacsim::report::TableReport;
 use vacsim::{Report, Scenario};
-use vacsim_advisor::{Finding, Names};
+use vacsim_advisor::Finding;
 
-pub(crate) use super::catalogue::XID_SPACE;
 use super::catalogue::{Graph, Side, Subject};
 use super::chart::Chart;
 use super::graph::{self, Placing};
@@ -51,19 +50,13 @@ impl<'a> RunCharts<'a> {
 
     /// The chart in which a finding shows: that of its worst table, or else the server's.
     pub(crate) fn of_finding(&self, finding: &Finding) -> Option<Chart> {
-        let (subject, names) = (Subject::of_finding(finding.kind)?, Names::of(self.report));
-        let name = finding.tables.first().filter(|_| Subject::OF_TABLES.contains(&subject));
-        let table = self.report.tables.iter().find(|it| Some(&names.short(&it.database, &it.table)) == name);
-        let graph = match name.zip(table) {
-            Some((name, table)) => self.of_table(subject, name, table),
-            None => self.of_server(subject),
-        };
-        (graph.top() > 0.0).then(|| self.draw(&graph))
+        Some(self.draw(&Graph::of_finding(finding, &[Side::new("", self.report, self.scenario)])?))
     }
 
-    /// A table's dead tuples against its trigger line.
-    pub(crate) fn dead_tuples(&self, name: &str, table: &TableReport) -> Chart {
-        self.draw(&self.of_table(Subject::DeadTuples, name, table))
+    /// A table's dead tuples against its trigger line, if it has any.
+    pub(crate) fn dead_tuples(&self, name: &str, table: &TableReport) -> Option<Chart> {
+        let graph = self.of_table(Subject::DeadTuples, name, table);
+        (graph.top() > 0.0).then(|| self.draw(&graph))
     }
 
     pub(crate) fn all_dead_tuples(&self) -> Chart {

@@ -27,8 +27,7 @@ pub(crate) struct SweepCharts<'a> {
     rows: Vec<String>,
     /// Column, row and point.
     cells: Vec<(usize, usize, &'a Point)>,
-    points: &'a [Point],
-    /// The positions among those of the present values and of the ones to choose.
+    /// The numbers of the present point and of the one to choose.
     marked: [Option<usize>; 2],
     /// Some points were left out, evenly, for want of room.
     pub(crate) is_thinned: bool,
@@ -49,29 +48,21 @@ impl<'a> SweepCharts<'a> {
             |point: &'a Point| Some((*column_at.get(&point.values[across])?, *row_at.get(&row_of(point))?, point));
         let cells: Vec<_> = sweep.points.iter().filter_map(cell).collect();
         let down = others(sweep.axes.iter().map(|axis| axis.name.as_str()).collect());
-        let (points, is_thinned) = (&sweep.points[..], cells.len() < sweep.points.len());
-        Some(Self { across: &axis.name, is_thinned, columns, down, rows, cells, points, marked: [None; 2] })
-    }
-
-    /// With two of the sweep's points pointed out, each by its position.
-    pub(crate) fn marked(self, present: Option<usize>, chosen: Option<usize>) -> Self {
-        Self { marked: [present, chosen], ..self }
+        let is_thinned = cells.len() < sweep.points.len();
+        let marked = [sweep.present.as_ref().map(|present| present.point), sweep.choice];
+        Some(Self { across: &axis.name, is_thinned, columns, down, rows, cells, marked })
     }
 
     fn marked_cells(&self) -> impl Iterator<Item = ((usize, usize, &'a Point), (&'static str, RGBColor))> {
-        self.marked.into_iter().zip([("now", ORANGE), ("choose", GREEN)]).filter_map(|(position, style)| {
-            let point = self.points.get(position?)?;
-            Some((*self.cells.iter().find(|cell| cell.2.values == point.values)?, style))
-        })
+        self.marked
+            .into_iter()
+            .zip([("now", ORANGE), ("choose", GREEN)])
+            .filter_map(|(number, style)| Some((*self.cells.iter().find(|cell| Some(cell.2.point) == number)?, style)))
     }
 
     /// Whether there are few enough rows for each to be a line of its own colour.
     pub(crate) fn suits_lines(&self) -> bool {
         self.rows.len() <= PALETTE.len()
-    }
-
-    pub(crate) fn suits_heat_map(&self) -> bool {
-        self.rows.len() > 1
     }
 
     pub(crate) fn cells(&self) -> usize {

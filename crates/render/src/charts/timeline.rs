@@ -14,8 +14,9 @@ use super::chart::Chart;
 use super::frame::{COLUMN, Drawn, Frame, Mark, Plot, text};
 use super::label::width;
 use super::palette::{BLUE, GREEN, INK, ORANGE, PINK, RED};
-use crate::summary::{Names, PHASES, phase_seconds};
 use crate::terminal::safe;
+use crate::words::{PHASES, phase_seconds};
+use vacsim_advisor::Names;
 
 const PHASE_COLORS: [RGBColor; 5] = [BLUE, ORANGE, GREEN, PINK, RED];
 const LANE_HEIGHT: i32 = 72;

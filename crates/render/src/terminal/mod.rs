@@ -4,6 +4,6 @@ mod style;
 mod table;
 mod text;
 
-pub use style::{TextOptions, Tone, WIDTH};
+pub use style::{Style, Tone, WIDTH};
 pub use table::{Align, Cell, Table};
 pub use text::{safe, shorten, width, wrap};

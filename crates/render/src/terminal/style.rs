@@ -7,12 +7,9 @@ pub const WIDTH: usize = 100;
 
 /// How to write text for people.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct TextOptions {
+pub struct Style {
     /// Use ANSI colours.
     pub color: bool,
-    /// List everything, and not only the worst.
-    pub all: bool,
 }
 
 /// What a piece of text means to the reader. Colour only repeats what the words say.
@@ -35,17 +32,7 @@ pub enum Tone {
     Command,
 }
 
-impl TextOptions {
-    /// With or without colour.
-    pub fn with_color(self, color: bool) -> Self {
-        Self { color, ..self }
-    }
-
-    /// With everything listed, or only the worst.
-    pub fn with_all(self, all: bool) -> Self {
-        Self { all, ..self }
-    }
-
+impl Style {
     /// One line of text, made [`safe`], in its tone's colour if colour is on.
     pub fn paint(self, tone: Tone, text: &str) -> String {
         let code = match tone {
@@ -75,6 +62,6 @@ mod tests {
 
     #[test]
     fn painted_text_is_made_safe() {
-        assert_eq!(TextOptions::default().with_color(true).paint(Tone::Good, "\r"), "\x1b[32m\\r\x1b[0m");
+        assert_eq!(Style { color: true }.paint(Tone::Good, "\r"), "\x1b[32m\\r\x1b[0m");
     }
 }

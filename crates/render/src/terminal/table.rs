@@ -3,7 +3,7 @@
 //! The first column names the row, and is never cut. Nor is a figure. Other words are cut in the middle if the table is
 //! too wide, which no table crate does.
 
-use super::style::{TextOptions, Tone, WIDTH};
+use super::style::{Style, Tone, WIDTH};
 use super::text::{safe, shorten, width};
 
 const GAP: usize = 2;
@@ -45,14 +45,14 @@ impl From<&str> for Cell {
     }
 }
 
-/// Rows under headings. The HTML report shows the same tables.
+/// Rows under headings.
 ///
 /// ```
-/// use vacsim_render::terminal::{Align::{Left, Right}, Table, TextOptions};
+/// use vacsim_render::terminal::{Align::{Left, Right}, Table, Style};
 ///
 /// let mut table = Table::new([("table", Left), ("vacuums", Right)]);
 /// table.row(["注文", "12"]);
-/// assert_eq!(table.render(TextOptions::default(), 2), "  table  vacuums\n  注文        12\n");
+/// assert_eq!(table.render(Style::default(), 2), "  table  vacuums\n  注文        12\n");
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Table {
@@ -80,7 +80,7 @@ impl Table {
     }
 
     /// Its lines, each after `indent` spaces, and within [`WIDTH`] if shortening words can do that.
-    pub fn render(&self, options: TextOptions, indent: usize) -> String {
+    pub fn render(&self, style: Style, indent: usize) -> String {
         let widths = self.widths(WIDTH.saturating_sub(indent));
         let headings: Vec<Cell> = self.columns.iter().map(|(heading, _)| heading.clone()).collect();
         let headings = headings.iter().any(|cell| !cell.text.is_empty()).then_some(&headings);
@@ -91,7 +91,7 @@ impl Table {
                 let text = shorten(&cell.text, columns);
                 let pad = columns.saturating_sub(width(&text));
                 let (before, after) = if *align == Align::Left { (0, pad + GAP) } else { (pad, GAP) };
-                line += &format!("{:before$}{}{:after$}", "", options.paint(cell.tone, &text), "");
+                line += &format!("{:before$}{}{:after$}", "", style.paint(cell.tone, &text), "");
             }
             out += line.trim_end();
             out.push('\n');
@@ -128,7 +128,7 @@ mod tests {
     fn long_words_give_way_to_the_name_and_the_figures() {
         let mut table = Table::new([("", Align::Left), ("", Align::Left), ("", Align::Right)]);
         table.row(["n".repeat(63), "x".repeat(300), "123,456".to_owned()]);
-        let text = table.render(TextOptions::default(), 0);
+        let text = table.render(Style::default(), 0);
         assert_eq!(width(text.trim_end()), WIDTH);
         assert!(text.starts_with(&"n".repeat(63)) && text.ends_with("x  123,456\n"));
     }

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use vacsim_render::html::{self, Page};
+use vacsim_render::{Detail, Page, pages};
 
 use crate::made_up::{self, HOSTILE, HOSTILE_SHOWN};
 
@@ -80,14 +80,15 @@ fn assert_sound(pages: &[(&str, Page)], title: &str) {
     for (number, (kind, page)) in pages.iter().enumerate() {
         let sound = json!({
             "title": title,
-            "first_section": "Findings",
+            "opens_with_a_verdict": true,
             "styled": true,
             "charts": page.charts.len(),
             "active": 0,
             "dead_links": 0,
             "cut_labels": [],
-            "overflows": false,
-            "overflows_a_phone": false,
+            "overflows": [],
+            "hidden_columns": [],
+            "small_labels": [],
         });
         assert_eq!(seen["pages"][number], sound, "{kind}");
     }
@@ -99,12 +100,22 @@ fn every_page_shows_its_findings_its_charts_and_a_hostile_name_as_text() {
 }
 
 #[test]
+fn before_and_after_stand_side_by_side_in_a_narrow_window() {
+    let label = "orders.autovacuum_vacuum_scale_factor=0.02,autovacuum_vacuum_cost_limit=2000,autovacuum_max_workers=6";
+    let page = |variants| pages::compare(&made_up::comparison(label, variants, 3), "s.toml", Detail::Page).html();
+    let seen = inspect(&[("two", page(2)), ("four", page(4))]);
+    let [two, four] = [0, 1].map(|number| &seen["first_tables"][number]);
+    assert_eq!([&two["680"], &two["420"]], [&json!(["", "before", "after"]); 2]);
+    assert_eq!(four["680"], json!(["", "baseline", "#1", "#2", "#3"]));
+}
+
+#[test]
 fn the_longest_names_and_200_tables_keep_within_their_places() {
     // PostgreSQL allows 63 bytes each for a schema and a table.
     let name =
         ["customer_order_line_history_".repeat(3)[..63].to_owned(), "ORDER_MOVEMENTS_".repeat(4)[..63].to_owned()]
             .join(".");
     let mut pages = made_up::pages(&name);
-    pages.push(("200 tables", html::run(&made_up::scenario(), &made_up::report(&name, 200), &[], &name)));
+    pages.push(("200 tables", made_up::run_page(&made_up::scenario(), &made_up::report(&name, 200), &[], &name)));
     assert_sound(&pages, &name);
 }

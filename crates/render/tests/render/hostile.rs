@@ -1,7 +1,7 @@
 //! Users' names stay text in every format. `browser` checks the same for pages as a browser reads them.
 
-use vacsim_render::terminal::TextOptions;
-use vacsim_render::{csv, html, log, text};
+use vacsim_render::terminal::Style;
+use vacsim_render::{Detail, csv, log};
 
 use crate::made_up::{self, HOSTILE, HOSTILE_SHOWN};
 
@@ -13,9 +13,25 @@ fn acts_on_a_terminal(text: &str) -> bool {
 fn a_name_adds_no_markup_to_a_page_or_a_chart() {
     for (kind, page) in made_up::pages(HOSTILE) {
         assert!(page.html.contains("a&quot;&lt;script&gt;; DROP"), "{kind}");
-        assert!(page.charts.iter().any(|chart| chart.svg.contains("a&quot;&lt;script&gt;")), "{kind}");
+        assert!(
+            page.charts.is_empty() || page.charts.iter().any(|chart| chart.svg.contains("a&quot;&lt;script&gt;")),
+            "{kind}"
+        );
         assert!(!page.html.contains("<script") && !acts_on_a_terminal(&page.html), "{kind}");
-        assert_eq!(page.html.matches("</svg>").count(), page.charts.len(), "{kind}");
+        assert_eq!(page.html.matches("</svg>").count(), 2 * page.charts.len(), "{kind}");
+    }
+}
+
+#[test]
+fn a_name_adds_nothing_to_any_text_or_markdown() {
+    for (kind, document) in [Detail::Screen, Detail::All].into_iter().flat_map(|it| made_up::documents(HOSTILE, it)) {
+        let (text, markdown) = (document.text(Style::default()), document.markdown());
+        assert!(
+            text.contains("<script>") && !acts_on_a_terminal(&text) && !acts_on_a_terminal(&markdown),
+            "{kind}: {text}"
+        );
+        let prose: String = markdown.split("```").step_by(2).collect();
+        assert!(prose.contains(r"\<script\>") && !prose.contains("<script>"), "{kind}: {markdown}");
     }
 }
 
@@ -24,7 +40,7 @@ fn a_name_cannot_choose_where_its_chart_is_saved() {
     let mut report = made_up::report("../../.profile", 3);
     report.tables[1].table = "注文".to_owned();
     report.tables[2].table = "顧客".repeat(200);
-    let page = html::run(&made_up::scenario(), &report, &[], "");
+    let page = made_up::run_page(&made_up::scenario(), &report, &[], "");
     let names: std::collections::HashSet<_> = page.svg_files().into_iter().map(|(name, _)| name).collect();
     assert_eq!(names.len(), page.charts.len());
     for name in names {
@@ -37,7 +53,7 @@ fn a_name_cannot_choose_where_its_chart_is_saved() {
 fn a_name_cannot_drive_the_terminal_or_forge_a_log_entry() {
     for tables in [1, 5] {
         let (scenario, report) = (made_up::scenario(), made_up::report(HOSTILE, tables));
-        let summary = text::run(&scenario, &report, &made_up::findings(HOSTILE), HOSTILE, TextOptions::default());
+        let summary = made_up::run_text(&report, &made_up::findings(HOSTILE), Detail::Screen);
         let entries = log::entries(&scenario, &report);
         for text in [&summary, &entries] {
             assert!(text.contains(HOSTILE_SHOWN) && !acts_on_a_terminal(text), "{text}");

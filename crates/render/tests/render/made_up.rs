@@ -5,8 +5,12 @@ use vacsim::{Major, Report, Scenario};
 use vacsim_advisor::{
     Advice, Axis, Comparison, Confirmation, Difference, Finding, Metric, Outcome, Point, Spread, Sweep, Tuning,
 };
+use vacsim_check::{Check, TableCheck};
+use vacsim_diagnose::{Diagnosis, TableStatus};
 use vacsim_ingest::log::{LoggedVacuum, Summary, TableSummary};
-use vacsim_render::html::{self, LogActivity, Page};
+use vacsim_render::pages::{self, Forecast, LogActivity};
+use vacsim_render::terminal::Style;
+use vacsim_render::{Detail, Document, Page};
 
 /// Markup, SQL, a terminal's escape, a line break and a change of direction.
 pub(crate) const HOSTILE: &str = "a\"<script>; DROP</title></svg>&amp;'\x1b[2J\n\u{202e}";
@@ -41,19 +45,19 @@ pub(crate) fn captured(name: &str) -> Scenario {
 }
 
 /// A log of two tables, each vacuumed once.
-fn log_page(name: &str) -> Page {
+fn log(name: &str, detail: Detail) -> Document {
     let mut activity = LogActivity::default();
     for ended_at in [1e9, 1e9 + 3600.0] {
         activity.add(&made(|vacuum: &mut LoggedVacuum| (vacuum.ended_at, vacuum.elapsed_s) = (Some(ended_at), 60.0)));
     }
     let table =
         made(|table: &mut TableSummary| (table.table, table.runs, table.elapsed_s) = (name.to_owned(), 1, 60.0));
-    html::log(&made(|summary: &mut Summary| summary.tables = vec![table; 2]), &activity, &findings(name), name)
+    pages::log(&made(|summary: &mut Summary| summary.tables = vec![table; 2]), &activity, &findings(name), name, detail)
 }
 
 /// That many tables, the first of them called `name`. Each was vacuumed twice.
 pub(crate) fn report(name: &str, tables: u64) -> Report {
-    let names = || (0..tables).map(|at| if at == 0 { name.to_owned() } else { format!("public.order_lines_{at}") });
+    let names = || (0..tables).map(|at| if at == 0 { name.to_owned() } else { format!("public.order_lines{at}") });
     made(|report: &mut Report| {
         report.duration_s = SAMPLES as f64 * SAMPLE_S;
         report.workers.max = 3;
@@ -150,14 +154,54 @@ pub(crate) fn tuning(name: &str) -> Tuning {
     })
 }
 
-/// A page of each kind, with that name wherever a user's text can get.
-pub(crate) fn pages(name: &str) -> Vec<(&'static str, Page)> {
+pub(crate) fn run_page(scenario: &Scenario, report: &Report, findings: &[Finding], source: &str) -> Page {
+    pages::run(Forecast::new(scenario, report, findings, source), Detail::Page).html()
+}
+
+pub(crate) fn run_text(report: &Report, findings: &[Finding], detail: Detail) -> String {
+    pages::run(Forecast::new(&scenario(), report, findings, "s.toml"), detail).text(Style::default())
+}
+
+fn diagnosis(name: &str) -> Diagnosis {
+    let table = made(|table: &mut TableStatus| {
+        (table.table, table.label) = (name.to_owned(), name.to_owned());
+        [
+            table.live_tuples,
+            table.dead_tuples,
+            table.vacuum_threshold,
+            table.heap_pages,
+            table.index_pages,
+            table.xid_age,
+        ] = [Some(1234); 6];
+    });
+    made(|diagnosis: &mut Diagnosis| {
+        (diagnosis.server, diagnosis.findings) = (Some(name.to_owned()), findings(name));
+        (diagnosis.tables, diagnosis.unseen) = (vec![table], vec![name.to_owned()]);
+        diagnosis.findings[0].sql = vec![name.to_owned()];
+    })
+}
+
+fn check(name: &str) -> Check {
+    let table = made(|table: &mut TableCheck| table.table = name.to_owned());
+    made(|check: &mut Check| (check.tables, check.notes) = (vec![table], vec![name.to_owned()]))
+}
+
+/// A document of each kind, with that name wherever a user's text can get.
+pub(crate) fn documents(name: &str, detail: Detail) -> Vec<(&'static str, Document)> {
+    let run =
+        |scenario, source| pages::run(Forecast::new(&scenario, &report(name, 3), &findings(name), source), detail);
     vec![
-        ("run", html::run(&scenario(), &report(name, 3), &findings(name), name)),
-        ("captured", html::run(&captured(name), &report(name, 3), &findings(name), "shop.toml")),
-        ("log", log_page(name)),
-        ("compare", html::compare(&comparison(name, 3, 3), name)),
-        ("sweep", html::sweep(&sweep(name, 4, 3), name)),
-        ("tune", html::tune(&tuning(name), name)),
+        ("run", run(scenario(), name)),
+        ("captured", run(captured(name), "shop.toml")),
+        ("log", log(name, detail)),
+        ("compare", pages::compare(&comparison(name, 3, 3), name, detail)),
+        ("sweep", pages::sweep(&sweep(name, 4, 3), &[], name, detail)),
+        ("tune", pages::tune(&tuning(name), name, &[], detail)),
+        ("diagnosis", pages::diagnosis(&diagnosis(name), detail)),
+        ("check", pages::check(&check(name), name, detail)),
     ]
+}
+
+pub(crate) fn pages(name: &str) -> Vec<(&'static str, Page)> {
+    documents(name, Detail::Page).into_iter().map(|(kind, document)| (kind, document.html())).collect()
 }

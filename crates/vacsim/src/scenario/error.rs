@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 use std::ops::Range;
 
-use vacsim_pg::{ParameterError, closest};
+use vacsim_pg::{ParameterError, hint};
 
 /// Why a scenario was refused. It prints as `file:line:column: message` over the line itself, or, for a scenario
 /// that has no text, as `path.to.key: message`.
@@ -49,12 +49,7 @@ impl ScenarioError {
 
     /// A name that is not among the known ones: offers the nearest, or else all if they are few.
     pub(super) fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        let known: Vec<_> = known.into_iter().collect();
-        let hint = match closest(name, known.iter().copied()) {
-            Some(nearest) => format!("; did you mean {nearest:?}?"),
-            None if (1..=30).contains(&known.len()) => format!("; choose from {}", known.join(", ")),
-            None => String::new(),
-        };
+        let hint = hint(name, known);
         let name: String = name.chars().take(EXCERPT_CHARS).collect();
         Self::new(format_args!("unknown {what} {name:?}{hint}"))
     }

@@ -94,8 +94,8 @@ impl Graph {
             let limits = self.lines.iter().filter(|line| line.role == Role::Limit && line.side == side);
             let ends = limits.filter_map(|line| Some((line, line.points.last()?.1)));
             let (line, end) = ends.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, end)| *end > sight)?;
-            let verb = if line.points.iter().all(|(_, value)| *value == end) { "is" } else { "ends" };
-            Some(format!("{} {verb} at {}", line.label, self.unit.show(end)))
+            let verb = if line.points.iter().all(|(_, value)| *value == end) { "" } else { " ends" };
+            Some(format!("{}{verb} at {}", line.label, self.unit.show(end)))
         };
         let far = match (nearest(0), sides.checked_sub(1).and_then(nearest)) {
             (first, last) if first == last => first,

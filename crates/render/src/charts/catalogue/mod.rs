@@ -9,7 +9,8 @@ mod notes;
 mod side;
 
 use serde::Serialize;
-use vacsim_advisor::{FindingKind, Unit};
+use vacsim::report::RelationName;
+use vacsim_advisor::{Finding, FindingKind, Unit};
 
 pub use graph::{Graph, Line, Marker, Role};
 pub use side::Side;
@@ -83,6 +84,16 @@ impl Subject {
         }
     }
 
+    /// Its chart for a table, whose name for a reader joins the title; or for the server, if only that has such a chart.
+    pub fn graph_of(self, table: Option<(&str, &RelationName)>, sides: &[Side<'_>]) -> Graph {
+        let Some((label, name)) = table.filter(|_| Self::OF_TABLES.contains(&self)) else { return self.graph(sides) };
+        let narrowed = sides
+            .iter()
+            .map(|side| side.clone().of_tables(side.report.tables.iter().filter(|table| *name == (*table).into())));
+        let graph = self.graph(&narrowed.collect::<Vec<_>>());
+        Graph { title: format!("{}: {label}", graph.title), ..graph }
+    }
+
     /// Its chart for one run, or for several that are compared. Those leave out the parts of a sum.
     pub fn graph(self, sides: &[Side<'_>]) -> Graph {
         let of_side = |(side, run)| lines::of(self, run).into_iter().map(move |line| Line { side, ..line });
@@ -98,5 +109,13 @@ impl Subject {
         };
         graph.leave_out_far_limits(sides.len());
         graph
+    }
+}
+
+impl Graph {
+    /// The chart in which a finding shows: that of its worst table, or else the server's. None if that is empty.
+    pub fn of_finding(finding: &Finding, sides: &[Side<'_>]) -> Option<Self> {
+        let table = finding.tables.first().map(String::as_str).zip(finding.relations.first());
+        Some(Subject::of_finding(finding.kind)?.graph_of(table, sides)).filter(|graph| graph.top() > 0.0)
     }
 }

@@ -16,7 +16,12 @@ const STATED_ERROR: f64 = 0.005;
 pub(super) fn of(subject: Subject, sides: &[Side<'_>]) -> Vec<String> {
     let Some(last) = sides.last() else { return Vec::new() };
     let notes = match subject {
-        Subject::DeadTuples => vec![other_cause(last), dead_error(last)],
+        Subject::DeadTuples => match sides {
+            [only] => vec![other_cause(only), dead_error(only, "The run's mean is")],
+            _ => {
+                vec![averaging(last), dead_peaks(sides), other_cause(last), dead_error(last, "The last run's mean is")]
+            }
+        },
         Subject::Size => vec![size_error(last)],
         Subject::VacuumIo => vec![averaging(last), Some(io_peaks(sides))],
         Subject::Workers => vec![averaging(last)],
@@ -30,14 +35,24 @@ fn averaging(side: &Side<'_>) -> Option<String> {
     Some(format!("Each point is the mean over {}.", duration(second_s - first_s)))
 }
 
+fn of_each(sides: &[Side<'_>], figure: impl Fn(&Side<'_>) -> String) -> String {
+    match sides {
+        [only] => figure(only),
+        [first, second] => format!("{} before and {} after", figure(first), figure(second)),
+        _ => sides.iter().map(|side| format!("{} ({})", figure(side), side.label)).collect::<Vec<_>>().join(", "),
+    }
+}
+
 fn io_peaks(sides: &[Side<'_>]) -> String {
-    let peak = |side: &Side<'_>| byte_rate(side.report.io.vacuum_peak_bytes_s as f64);
-    let peaks = match sides {
-        [only] => peak(only),
-        [first, second] => format!("{} before and {} after", peak(first), peak(second)),
-        _ => sides.iter().map(|side| format!("{} ({})", peak(side), side.label)).collect::<Vec<_>>().join(", "),
-    };
+    let peaks = of_each(sides, |side| byte_rate(side.report.io.vacuum_peak_bytes_s as f64));
     format!("The peak over ten seconds is {peaks}.")
+}
+
+/// A comparison draws only the means, which a short peak hardly moves.
+fn dead_peaks(sides: &[Side<'_>]) -> Option<String> {
+    let peak = |side: &Side<'_>| side.tables().iter().map(|table| table.dead_tuples_peak).max().unwrap_or(0);
+    let whose = if sides.last()?.tables().len() > 1 { "highest peak of a table" } else { "peak" };
+    Some(format!("The {whose} is {}.", of_each(sides, |side| number(peak(side) as f64))))
 }
 
 /// Why dead tuples fall before they reach their trigger.
@@ -58,10 +73,10 @@ fn other_cause(side: &Side<'_>) -> Option<String> {
     Some(format!("{starter} most of these vacuums, before dead tuples reach their trigger."))
 }
 
-fn dead_error(side: &Side<'_>) -> Option<String> {
+fn dead_error(side: &Side<'_>, lead: &str) -> Option<String> {
     let (mean, error) = with_error(side, |it| vec![(it.dead_tuples_mean, it.sampling.error.dead_tuples_mean)])?;
     let [mean, error] = [mean, error].map(|tuples| number(tuples.round()));
-    Some(format!("The run's mean is {mean}, with a model error of ±{error}."))
+    Some(format!("{lead} {mean}, with a model error of ±{error}."))
 }
 
 fn size_error(side: &Side<'_>) -> Option<String> {
