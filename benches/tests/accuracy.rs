@@ -138,8 +138,9 @@ fn the_mean_field_model_agrees_with_the_pages() {
     let tables = sampling::judge().unwrap();
     assert!(tables.len() >= 15);
     let known = [
+        ("after-a-hold: t_toast heap_pages", 8.0),
         ("daily-hold-hot: accounts index_pages", -20.0),
-        ("daily-hold-hot: accounts vacuum_seconds", 45.0),
+        ("daily-hold-hot: accounts vacuum_seconds", 56.0),
         ("daily-hold: stock hot_updates", -40.0),
         ("daily-partitions: m_p8 dead_tuples_mean", -24.0),
         ("daily-partitions: m_p8 index_pages", -22.0),

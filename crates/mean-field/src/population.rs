@@ -284,7 +284,7 @@ impl Population {
             if pick.times[0] >= 1.0 && self.rows.count_among(Ids::new(0.0, pick.ids.low)) < 0.5 {
                 pick.ids.low = 0.0;
             }
-            self.rows.take(pick.ids, pick.times, |_| {});
+            self.rows.take(pick, pick.times, |_| {});
             self.rows.join_neighbours();
         }
     }

@@ -323,14 +323,15 @@ impl<const ROOM: usize> Rows<ROOM> {
         others.0.iter().for_each(|cohort| self.add(*cohort));
     }
 
-    /// Takes a share of each class of heat from the rows among some ids, and hands them to `taken`.
-    pub(crate) fn take(&mut self, ids: Ids, shares: ByHeat, mut taken: impl FnMut(Cohort)) {
+    /// Takes a share of each class of heat from the rows among a pick's ids, and hands them to `taken`.
+    pub(crate) fn take(&mut self, pick: &Pick, shares: ByHeat, mut taken: impl FnMut(Cohort)) {
+        let ids = pick.ids;
         let mut cut_off = ArrayVec::<[Cohort; 2], ROOM>::new();
         for cohort in self.0.iter_mut().filter(|cohort| cohort.ids.share_in(ids) > 0.0) {
             let part = cohort.among(ids);
             let gone = Cohort { rows: std::array::from_fn(|heat| part.rows[heat] * shares[heat]), ..part };
-            // Where few go, the rest stay nearly even and need no cohort of their own.
-            if part.ids != cohort.ids && gone.count() > 0.1 * part.count() {
+            // Where few go, the rest stay nearly even and need no cohort of their own. But a sweep goes on at its edge.
+            if part.ids != cohort.ids && (gone.count() > 0.1 * part.count() || pick.is_sweep) {
                 let outside = [Ids::new(cohort.ids.low, ids.low), Ids::new(ids.high, cohort.ids.high)];
                 cut_off.push(outside.map(|ids| cohort.among(ids)));
                 *cohort = part;

@@ -193,7 +193,7 @@ impl Segment {
                 _ => continue,
             };
             let Some(arrivals) = arrivals else {
-                self.rows.take(pick.ids, pick.times, |cohort| gone += cohort.count());
+                self.rows.take(pick, pick.times, |cohort| gone += cohort.count());
                 continue;
             };
             let (meetings, mut moved) = (self.rows.meetings(pick) * rate, 0.0);
@@ -203,7 +203,7 @@ impl Segment {
             let shares = pick
                 .times
                 .map(|times| if pick.is_sweep { (times * rate).min(1.0) } else { at_least_one(times * rate) });
-            self.rows.take(pick.ids, shares, |cohort| {
+            self.rows.take(pick, shares, |cohort| {
                 moved += cohort.count();
                 match &mut outcome.picked[at] {
                     _ if pick.is_sweep => arrivals.rows.add(cohort.moved(true)),

@@ -196,7 +196,7 @@ impl BTree {
                     let shares = pick
                         .times
                         .map(|times| if is_sure { (times * ends).min(1.0) } else { at_least_one(times * ends) });
-                    leaves.rows.take(pick.ids, shares, |cohort| {
+                    leaves.rows.take(pick, shares, |cohort| {
                         ended += cohort.count();
                         if is_renewed {
                             renewed.add(cohort.moved(pick.is_sweep));

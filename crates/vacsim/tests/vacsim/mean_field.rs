@@ -102,3 +102,10 @@ fn versions_on_other_pages_bloat_a_composite_key() {
     let lines = report.tables.iter().find(|table| table.table.ends_with("order_line")).unwrap();
     assert!(lines.index_pages - lines.index_pages_packed > 130_000, "less than a gigabyte");
 }
+
+#[test]
+fn each_batch_of_a_sparse_delete_takes_rows_of_its_own() {
+    let delete = "[[step]]\ndo = 'delete'\ntable = 't'\nat = 60\nwhere = { random = 0.08 }\nbatch = 5000\nevery = 10";
+    let deleted = |report: &Report| report.tables[0].deletes as f64;
+    assert_as_on_pages(&["duration = '20min'", &support::table("t", 300_000), delete], deleted, 0.02);
+}

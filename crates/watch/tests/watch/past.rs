@@ -2,7 +2,7 @@
 
 use vacsim_live::capture::Depth;
 
-use crate::made_up::{NAME, Rates, Server};
+use crate::made_up::{Rates, Server};
 
 #[test]
 fn a_new_index_adds_to_the_size_only_from_when_it_was_seen() {
