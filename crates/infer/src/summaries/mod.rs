@@ -9,7 +9,7 @@ pub(crate) mod replay;
 use std::collections::BTreeMap;
 
 use vacsim::report::TableReport;
-use vacsim::scenario::{Errors, Figure, limits};
+use vacsim::scenario::{Figure, limits};
 use vacsim_ingest::statistics::{Counters, Oid, Reading};
 use vacsim_pg::human;
 
@@ -22,6 +22,17 @@ const FREEDOM: f64 = 8.0;
 const FAR: f64 = 3.5;
 /// Fewer dead tuples, pages or points of the HOT share than these are not worth a finding, however wrong.
 const NOTABLE: [f64; 3] = [500.0, 64.0, 0.2];
+
+/// The error of a figure whose hypothesis is right. A forecast's is larger, since its hypothesis may be wrong.
+fn noise(figure: Figure) -> f64 {
+    match figure {
+        Figure::Autovacuums => 0.08,
+        Figure::DeadTuples | Figure::HeapGrowth => 0.1,
+        Figure::HotShare => 0.03,
+        Figure::IndexGrowth => 0.15,
+        Figure::BufferAccesses => 0.17,
+    }
+}
 
 /// Twice the negative log-likelihood of some errors in units of their noise, under Student's distribution.
 pub(crate) fn misfit(errors: &[f64]) -> f64 {
@@ -66,7 +77,7 @@ pub(crate) struct Summary {
     pub(crate) counts: Counters,
     /// The size of the heap.
     pages: f64,
-    /// Of the server: the share of a forecast's errors that a run which is held against it may have.
+    /// Of the server: the share of the [`noise`] that a run which is held against it may have.
     error_share: f64,
     /// A further factor on that of its dead tuples.
     dead_error_share: f64,
@@ -196,11 +207,11 @@ impl Summary {
             size *= seen.dead_error_share;
         }
         let sampling = if figure == Figure::HotShare { 0.0 } else { self.sampling_error };
-        let error = (seen.error_share * Errors::default()[figure]).hypot(sampling);
+        let error = (seen.error_share * noise(figure)).hypot(sampling);
         let deviation = match kind {
             // Its pages fill one after another, and not by chance.
             Kind::HeapPages if counts.changes() < counts.inserts / 10.0 => (error * size).hypot(1.5),
-            Kind::MergedKeys(_) => (Errors::default()[figure] * size).hypot(0.2),
+            Kind::MergedKeys(_) => (noise(figure) * size).hypot(0.2),
             _ => figure.deviation(error, size).hypot(chance),
         };
         Comparison { kind, ours, seen: real, deviation }

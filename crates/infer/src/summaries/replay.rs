@@ -286,7 +286,13 @@ fn last_analyze(observed: &Observed<'_>, readings: &[Reading], lead_s: f64) -> O
         if at > 0 && reading.state.counters.vacuums() != readings[at - 1].state.counters.vacuums() {
             vacuumed_s = reading.at_s;
         }
+        // Later readings would tell its time ever more roughly.
+        let before = at.checked_sub(1).map(|before| &readings[before]);
+        if before.is_some_and(|it| it.state.counters.analyzes == reading.state.counters.analyzes) {
+            continue;
+        }
         let analyzed_s = reading.at_s - ratio(reading.state.mods_since_analyze, writes_s);
+        let analyzed_s = before.map_or(analyzed_s, |before| analyzed_s.max(before.at_s));
         let class = reading.state.class.filter(|class| class.pages > 0.0 && reading.state.counters.analyzes > 0.0);
         let found = class.map(|class| (analyzed_s - vacuumed_s, analyzed_s, share(class.all_visible, class.pages)));
         best = found.filter(|it| it.0 > best.map_or(MIN_ANALYZE_LAG_S, |best: (f64, f64, f64)| best.0)).or(best);

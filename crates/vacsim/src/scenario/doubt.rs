@@ -156,12 +156,12 @@ impl Fit {
 impl Default for Errors {
     fn default() -> Self {
         Self {
-            autovacuums: 0.08,
+            autovacuums: 0.09,
             dead_tuples: 0.1,
-            hot_share: 0.03,
-            heap_growth: 0.1,
-            index_growth: 0.15,
-            buffer_accesses: 0.17,
+            hot_share: 0.05,
+            heap_growth: 0.14,
+            index_growth: 0.26,
+            buffer_accesses: 0.21,
         }
     }
 }
