@@ -13,6 +13,8 @@ use crate::runner::Runner;
 
 /// The share that a range leaves out at each end.
 const TAIL: f64 = 0.05;
+/// A run with more vacuums and ANALYZEs than this takes seconds, so the ensemble's two ends stand for all of it.
+const MAX_OPERATIONS: u64 = 20_000;
 /// The middles of nine equal parts of a normal distribution, in standard deviations.
 const NINTHS: [f64; 9] = [-1.593, -0.967, -0.589, -0.282, 0.0, 0.282, 0.589, 0.967, 1.593];
 
@@ -23,7 +25,11 @@ pub fn add_ranges(
     report: &mut Report,
     runner: &Runner<'_>,
 ) -> Result<Vec<(Scenario, Report)>, Error> {
-    let mut ensemble = scenario.ensemble();
+    let operations: u64 = report.tables.iter().map(|table| table.autovacuums + table.autoanalyzes).sum();
+    let mut ensemble = match operations > MAX_OPERATIONS {
+        true => scenario.alternatives().into_iter().map(|(_, end)| end).collect(),
+        false => scenario.ensemble(),
+    };
     // A factor may take a member past a limit that the scenario itself keeps.
     ensemble.retain(|member| member.validate().is_ok());
     // The error of the mean-field model is small beside a range, but an exact run deserves exact ends.

@@ -5,6 +5,7 @@ mod findings;
 mod maintenance;
 mod outages;
 mod random;
+mod ranges;
 mod safety;
 mod scripts;
 mod support;
