@@ -40,6 +40,8 @@ pub(super) struct Freezing {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Frozen {
     pub(super) pages: f64,
+    /// Those that were past the limit, and so are frozen whatever else happens to them.
+    pub(super) forced: f64,
     pub(super) tuples: f64,
 }
 
@@ -126,7 +128,7 @@ impl Segment {
         let written_since = ratio(lasting_per_xid * (freezing.limit - forced_xids / forced.max(NOTHING)), 0.5).max(1.0);
         let tuples_each =
             if freezing.is_by_page || writes_per_xid == 0.0 { rows_per_page } else { written_since.min(rows_per_page) };
-        Frozen { pages, tuples: pages * tuples_each }
+        Frozen { pages, forced, tuples: pages * tuples_each }
     }
 
     /// The pages that are all-visible and hold an XID.

@@ -215,10 +215,15 @@ impl Segment {
         if gone > 0.0 { 1.0 - gone * (self.clump / packing.rows_per_page(self.tuple_bytes)).min(1.0) } else { 1.0 }
     }
 
+    /// The share of its pages that have one of so many tuples a page, which lie anywhere among the `places` of a page.
+    pub(super) fn share_with(&self, tuples: f64, places: f64) -> f64 {
+        1.0 - (1.0 - (tuples / places).clamp(0.0, 1.0)).powf((places / self.clump).max(1.0))
+    }
+
     /// Takes out the pages that have no tuple, if its rows are few and are being written.
     pub(super) fn take_empty_pages(&mut self, packing: &Packing) -> Option<Self> {
         let Amounts { pages, garbage, rates, .. } = self.sums;
-        let share = 1.0 - at_least_one(self.tuples_per_page() / self.clump);
+        let share = 1.0 - self.share_with(self.tuples_per_page(), packing.filled(self.page()));
         let is_worthwhile = share > MIN_EMPTY_SHARE && (1.0 - share) * pages.all >= 1.0;
         if !is_worthwhile || rates.writes == 0.0 || garbage.held > NOTHING || self.density < 1.0 {
             return None;
@@ -254,8 +259,9 @@ impl Segment {
         let (pages, deaths) = (&self.sums.pages, &self.sums.garbage.deaths);
         // A row that has gone cannot die there again, so such deaths lie more evenly than by chance.
         let gone = ratio(tuples, tuples + self.rows.count()) * (1.0 - ratio(deaths.stayed, deaths.all));
-        let clumps = self.per_page(tuples) / self.clump / (1.0 - gone / 2.0);
-        (pages.all * at_least_one(clumps)).min(pages.all - pages.visible)
+        let each = self.per_page(tuples);
+        let share = if gone > 1e-3 { self.share_with(each, each / gone) } else { at_least_one(each / self.clump) };
+        (pages.all * share).min(pages.all - pages.visible)
     }
 
     /// Notes that a share of its pages has been written, by transactions between two XIDs.
@@ -287,8 +293,9 @@ impl Segment {
         let room = (filled - tuples).min(MAX_POINTERS - tuples - page.bare_pointers).max(0.0);
         let has_room = match packing.capacity(page) - filled {
             ..0.5 => (1.0 - full).min(room),
-            _ => at_least_one(room / self.clump)
-                .min((self.per_page(self.sums.pages.offered) + changed).max(room / filled)),
+            _ => {
+                self.share_with(room, filled).min((self.per_page(self.sums.pages.offered) + changed).max(room / filled))
+            }
         };
         let has_little_room = has_room * (1.0 - at_least_one(ratio(room, has_room) - 1.0));
         let overlooked = has_little_room * (filled - packing.offered(page)).min(1.0);

@@ -353,7 +353,9 @@ impl Segment {
             0.0
         };
         let frozen = self.freeze(1.0 - ratio(skipped_unfrozen, sums.pages.unfrozen), opportune, freezing);
-        let changed = to_change.max(frozen.pages).min(scanned);
+        // Age alone says which pages are past the limit, and one that has lost its only row has nothing to freeze.
+        let frozen_beside = |pages: f64| frozen.forced * (1.0 - ratio(pages * met_again, scanned).min(1.0));
+        let changed = (to_change + frozen_beside(to_change)).max(frozen.pages).min(scanned);
         let content_bytes = self.content_bytes();
         // A page on which something has died has fewer rows left than any page.
         let with_items = (item_pages / all).clamp(1e-6, 1.0 - 1e-6);
@@ -366,10 +368,13 @@ impl Segment {
         };
         scan.read(scanned, resident_of(scanned), scanned / all);
         scan.change(changed, resident_of(changed), last_change(scan, changed).dirty(others_resident, scan.buffers));
-        let also_frozen = frozen.pages * (1.0 - ratio(hinted, changed).min(1.0));
-        let logged_pages = (hinted + also_frozen.max(frozen.pages - hinted)).min(changed);
-        let image_bytes = content_bytes + (first_bytes - content_bytes) * ratio(pruned, logged_pages).min(1.0);
-        scan.log_pages(Phase::ScanHeap, logged_pages, image_bytes, last_change(scan, changed), length_s);
+        let image_bytes = content_bytes + (first_bytes - content_bytes) * ratio(pruned, hinted).min(1.0);
+        scan.log_pages(Phase::ScanHeap, hinted, image_bytes, last, length_s);
+        let only_frozen = frozen_beside(hinted).min(scanned - hinted).max(0.0);
+        let with_rows = self.share_with(self.tuples_per_page(), packing.filled(self.page())).max(NOTHING);
+        let frozen_bytes = (content_bytes / with_rows).min(PAGE_BYTES.into());
+        scan.log_pages(Phase::ScanHeap, only_frozen, frozen_bytes, last_change(scan, scanned), length_s);
+        let logged_pages = (hinted + only_frozen).min(changed);
         let (meter, wal) = (&mut scan.meter, rules.wal);
         log_records(meter, pruned, f64::from(wal.prune) + OFFSET_BYTES * (ratio(removed, pruned) + 2.0) * logged);
         let plans = if rules.page_level_freezing { 1.0 } else { ratio(frozen.tuples, frozen.pages) };

@@ -109,3 +109,12 @@ fn each_batch_of_a_sparse_delete_takes_rows_of_its_own() {
     let deleted = |report: &Report| report.tables[0].deletes as f64;
     assert_as_on_pages(&["duration = '20min'", &support::table("t", 300_000), delete], deleted, 0.02);
 }
+
+#[test]
+fn values_that_fill_a_page_each_leave_no_room_behind_a_hold() {
+    let table = support::table("t", 3000).replace("width = 100", "width = 7000");
+    let hold = "[[step]]\ndo = 'hold_snapshot'\nat = '1min'";
+    let updates = workload(3.0, "{ do = 'update', table = 't', set = ['note'] }");
+    let pages = |report: &Report| report.tables[1].heap_pages as f64;
+    assert_as_on_pages(&["duration = '10min'", &table, hold, &updates], pages, 0.05);
+}
