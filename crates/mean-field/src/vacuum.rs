@@ -215,13 +215,9 @@ impl State {
     pub(crate) fn end_vacuum(&mut self, begun: &mut Begun, kept_indexes: bool, design: &Design, around: &Surroundings) {
         let (rules, frees_items) = (&design.rules, begun.frees_items && !kept_indexes);
         let effect = self.heap.end_vacuum(begun.scanning_share, frees_items, rules.vacuum_trims_pointers);
-        let flows = around.xid_rate > 0.0 && around.held_at.is_none();
+        let recycles_at_once = rules.recycles_in_same_scan && around.xid_rate > 0.0 && around.held_at.is_none();
         for index in &mut self.indexes {
-            if frees_items {
-                index.end_vacuum([around.held_at.is_none(), flows && rules.recycles_in_same_scan])
-            } else {
-                index.cancel_vacuum()
-            }
+            if frees_items { index.end_vacuum(around, recycles_at_once) } else { index.cancel_vacuum() }
         }
         // Vacuum gives the truncation up if the table has grown meanwhile.
         let removed = if kept_indexes || self.heap.pages() > begun.pages + 0.5 {

@@ -8,6 +8,7 @@ use vacsim_vacuum::{LookupCosts, Phase};
 
 use super::keys::{Keys, Order};
 use super::leaves::Leaves;
+use crate::Surroundings;
 use crate::chance::{NOTHING, at_least_one, ratio};
 use crate::effect::EntryEffect;
 use crate::extents::{Extent, Likeness, cut_at_picks, fit_picks, join};
@@ -40,6 +41,8 @@ pub(crate) struct BTree {
     pub(super) pages: f64,
     /// Deleted pages that a scan may still be on its way to, and those that can be used again.
     waiting: f64,
+    /// The next XID when the first of the waiting ones was deleted.
+    waiting_since_xid: f64,
     reusable: f64,
     /// Neighbouring entries that die at once.
     clump: f64,
@@ -54,6 +57,7 @@ impl BTree {
             stretches: Vec::new(),
             pages,
             waiting: 0.0,
+            waiting_since_xid: 0.0,
             reusable: pages * deleted_share,
             clump: 1.0,
         };
@@ -486,9 +490,8 @@ impl BTree {
         IndexStats { pages: self.pages, newly_deleted: deleted, deleted: free + deleted, reusable: free }
     }
 
-    /// Removes the entries that were marked. `can_recycle` says whether the horizon has passed the pages that earlier
-    /// vacuums deleted, and those that this one does.
-    pub(super) fn end_vacuum(&mut self, can_recycle: [bool; 2]) {
+    /// Removes the entries that were marked, and recycles the deleted pages that the horizon has passed.
+    pub(super) fn end_vacuum(&mut self, around: &Surroundings, recycles_at_once: bool) {
         let (mut deleted, is_random) = (0.0, self.keys.order == Order::Random);
         let is_alone = self.stretches.len() == 1;
         for leaves in &mut self.stretches {
@@ -514,10 +517,11 @@ impl BTree {
             self.stretches.push(last);
         }
         let deleted = (deleted * self.pages_per_leaf()).max(0.0);
-        if can_recycle[0] {
+        if around.held_at.is_none_or(|horizon| horizon > self.waiting_since_xid) || self.waiting <= NOTHING {
             self.reusable += std::mem::take(&mut self.waiting);
+            self.waiting_since_xid = around.xid;
         }
-        *if can_recycle[1] { &mut self.reusable } else { &mut self.waiting } += deleted;
+        *if recycles_at_once { &mut self.reusable } else { &mut self.waiting } += deleted;
     }
 
     pub(super) fn mark_for_vacuum(&mut self) {

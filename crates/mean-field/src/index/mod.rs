@@ -11,6 +11,7 @@ use vacsim_relation::Contents;
 use vacsim_vacuum::LookupCosts;
 
 use crate::PageDemand;
+use crate::Surroundings;
 use crate::chance::ratio;
 use crate::design::Design;
 use crate::heap::Outcome;
@@ -120,8 +121,8 @@ impl Index {
     }
 
     /// Ends a vacuum that has removed the marked entries. See [`BTree::end_vacuum`].
-    pub(crate) fn end_vacuum(&mut self, can_recycle: [bool; 2]) {
-        self.tree().into_iter().for_each(|tree| tree.end_vacuum(can_recycle));
+    pub(crate) fn end_vacuum(&mut self, around: &Surroundings, recycles_at_once: bool) {
+        self.tree().into_iter().for_each(|tree| tree.end_vacuum(around, recycles_at_once));
     }
 
     pub(crate) fn cancel_vacuum(&mut self) {

@@ -118,3 +118,24 @@ fn values_that_fill_a_page_each_leave_no_room_behind_a_hold() {
     let pages = |report: &Report| report.tables[1].heap_pages as f64;
     assert_as_on_pages(&["duration = '10min'", &table, hold, &updates], pages, 0.05);
 }
+
+#[test]
+fn a_purge_goes_on_taking_the_toasted_values() {
+    let table = support::table("t", 850).replace("width = 100", "width = 5000");
+    let steps = "[[step]]\ndo = 'delete'\ntable = 't'\nwhere = { keep = 850 }\nevery = 300\n\
+                 [[step]]\ndo = 'hold_snapshot'\nevery = 90\nfor = 7";
+    let writes = workload(
+        1.8,
+        &format!("{INSERT}, {{ do = 'update', table = 't', set = ['note'], pick = {{ newest = 100 }} }}"),
+    );
+    let pages = |report: &Report| report.tables[1].heap_pages as f64;
+    assert_as_on_pages(&["duration = '12h'", &table, steps, &writes], pages, 0.15);
+}
+
+#[test]
+fn index_pages_that_were_deleted_before_a_hold_are_recycled_in_it() {
+    let hold = "[[step]]\ndo = 'hold_snapshot'\nevery = '2h'\nfor = '115min'";
+    let pages = |report: &Report| report.tables[0].index_pages as f64;
+    let parts = ["postgres = 14\nduration = '3d'", &support::table("t", 20_000), hold, &workload(1.0, QUEUE)];
+    assert_as_on_pages(&parts, pages, 0.2);
+}

@@ -11,7 +11,9 @@ use super::describe::{Source, bulk};
 use crate::ids::RelKind;
 use crate::report::{Sampling, TableReport};
 use crate::table::error::{self, Shape};
-use crate::table::model::{Figures, History, NewHold, Rebuild, Shift, Statistics, StepWrite, TableModel, Work};
+use crate::table::model::{
+    Figures, History, IdRange, NewHold, Rebuild, Shift, Statistics, StepWrite, TableModel, Work,
+};
 use crate::workload::QueueWalks;
 use crate::world::World;
 
@@ -105,7 +107,12 @@ impl TableModel for MeanFields {
         let statement =
             self.sources.iter().position(|source| *source == Source::Step(step)).expect("a table knows its steps");
         let (now, every_s, mut work) = (world.now, every.map(SimTime::as_secs_f64), Meter::default());
-        self.change(world, |field, around| work += field.write(statement, bulk(plan, ids, now), every_s, now, around));
+        let heap_ids = self.get(RelKind::Main).last_id();
+        self.change(world, |field, around| {
+            // A heap and its TOAST table rerun different stretches, in which neither counts ids.
+            let ids = IdRange { in_all: ids.in_all - heap_ids + field.last_id(), ..ids };
+            work += field.write(statement, bulk(plan, ids, now), every_s, now, around);
+        });
         world.server.transactions.consume(1);
         world.server.storage.add_wal(work.wal_bytes);
         work
