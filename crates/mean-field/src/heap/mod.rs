@@ -313,7 +313,9 @@ impl Heap {
             garbage.items += tuples - hot;
             garbage.released += tuples;
             garbage.released_hot += hot;
-            pages.full *= (-tuples / pages.all).exp();
+            let emptied = pages.full_while_held * share;
+            pages.full_while_held -= emptied;
+            pages.full = (pages.full - emptied).max(0.0) * (-tuples / pages.all).exp();
             pages.settled += share * (pages.all - pages.settled);
             sums.offered_room += tuples * pages.offered / pages.all;
         }

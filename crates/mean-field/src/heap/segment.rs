@@ -19,6 +19,8 @@ amounts! {
         all: f64,
         /// Even pruning would leave no room for one more version.
         full: f64,
+        /// Those of them that tuples have filled which the horizon keeps.
+        full_while_held: f64,
         /// The free space map offers them.
         offered: f64,
         visible: f64,

@@ -23,6 +23,8 @@ use crate::step::{Step, log_records};
 struct Overflow {
     /// Those that find no room.
     updates: f64,
+    /// The share of those that meet a page which was full before the step.
+    of_full_pages: f64,
     /// The chance that it is full afterwards.
     full: f64,
     /// The rows that leave find no lasting room where they go either, for want of space and not of pointers.
@@ -65,8 +67,14 @@ impl Segment {
         garbage.items += (1.0 - held_share) * (deaths.all - deaths.hot);
         garbage.deaths += deaths * (1.0 - held_share);
         let offered_share = self.per_page(self.sums.pages.offered) * self.offered_density(packing);
-        self.sums.offered_room += offered_share * if step.is_held { -stayed } else { moved };
-        self.sums.pages.full = overflow.full * self.pages();
+        // A full page is not offered, so a row that leaves one adds no room to those that are.
+        let removed = moved * (1.0 - ratio(overflowing * overflow.of_full_pages, overflowing + load.removals));
+        self.sums.offered_room += offered_share * if step.is_held { -stayed } else { removed };
+        let pages = &mut self.sums.pages;
+        if step.is_held {
+            pages.full_while_held += (overflow.full * pages.all - pages.full).max(0.0);
+        }
+        pages.full = overflow.full * pages.all;
         self.tuple_bytes = self.rows.mean_bytes().unwrap_or(self.tuple_bytes);
         self.resize_pointers(ratio(load.renewals, live), packing);
         self.note_pruning(packing);
@@ -146,7 +154,12 @@ impl Segment {
         if step.is_held {
             let filling = Excess::beyond(updates * (1.0 - ratio(load.aborted, load.updates)) + lost, spare, certain);
             let overflowing = full * updates + (1.0 - full) * (filling.mean - filling.chance);
-            return Overflow { updates: overflowing, full: full + (1.0 - full) * filling.chance, is_for_space: true };
+            return Overflow {
+                updates: overflowing,
+                of_full_pages: 0.0,
+                full: full + (1.0 - full) * filling.chance,
+                is_for_space: true,
+            };
         }
 
         let (events, of_updates) = ((updates + removals) / self.clump, updates / (updates + removals));
@@ -166,8 +179,10 @@ impl Segment {
         // Each row that leaves for that reason makes room for one more version before the next has to.
         let late = packing.prunes_too_late(page);
         let by_late_pruning = late * (((spare + 2.0).powi(2) + 2.0 * updates).sqrt() - spare - 2.0);
+        let updates = by_pointers.max(by_space + by_holds + by_late_pruning);
         Overflow {
-            updates: by_pointers.max(by_space + by_holds + by_late_pruning),
+            updates,
+            of_full_pages: ratio(first, updates),
             full: full * (1.0 - met) + newly_full,
             is_for_space: by_holds > by_pointers,
         }

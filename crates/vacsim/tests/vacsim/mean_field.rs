@@ -139,3 +139,14 @@ fn index_pages_that_were_deleted_before_a_hold_are_recycled_in_it() {
     let parts = ["postgres = 14\nduration = '3d'", &support::table("t", 20_000), hold, &workload(1.0, QUEUE)];
     assert_as_on_pages(&parts, pages, 0.2);
 }
+
+#[test]
+fn hot_updates_open_full_pages_for_good_with_and_without_passing_holds() {
+    let table = support::table("t", 20_000).replace("width = 100", "width = 300");
+    let updates = workload(1.0, "{ do = 'update', table = 't', set = ['note'] }");
+    let hot = |report: &Report| report.tables[0].hot_updates as f64;
+    let eager = "[settings]\nautovacuum_vacuum_scale_factor = 0.05";
+    for other in [eager, "[[step]]\ndo = 'hold_snapshot'\nevery = 360\nfor = 90"] {
+        assert_as_on_pages(&["duration = '2d'", other, &table, &updates], hot, 0.02);
+    }
+}
