@@ -31,6 +31,8 @@ pub(super) struct Search<'a> {
     before: Arc<Simulated>,
     cases: Vec<Case>,
     known: Vec<(CaseId, Edits, Arc<Simulated>)>,
+    /// A trial that no move improved. What it misses calls for no move in another case.
+    pub(super) exhausted: Option<Trial>,
     /// Simulations that ended.
     pub(super) runs: usize,
     /// The watcher has stopped one.
@@ -39,7 +41,7 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub(super) fn new(before: Arc<Simulated>, goals: Goals, runner: Runner<'a>) -> Self {
-        Self { goals, runner, before, cases: Vec::new(), known: Vec::new(), runs: 1, stopped: false }
+        Self { goals, runner, before, cases: Vec::new(), known: Vec::new(), exhausted: None, runs: 1, stopped: false }
     }
 
     pub(super) fn add(&mut self, case: Case) -> CaseId {
@@ -157,7 +159,8 @@ impl<'a> Search<'a> {
             if (0..at).filter(is_as_fine).any(|earlier| from.verdicts[earlier].has_the_troubles_of(verdict)) {
                 continue;
             }
-            let offered: Vec<_> = offer(verdict).into_iter().map(after).collect();
+            let open = self.exhausted.as_ref().map_or_else(|| verdict.clone(), |tried| verdict.beyond(tried));
+            let offered: Vec<_> = offer(&open).into_iter().map(after).collect();
             let here = Trial { edits: from.edits.clone(), verdicts: vec![verdict.clone()] };
             let trials = self.attempt_each(stage, &cases[at..=at], &offered)?;
             candidates.extend(trials.into_iter().filter(|trial| trial.beats(&here)).map(|trial| trial.edits));

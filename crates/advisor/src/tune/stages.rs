@@ -88,14 +88,16 @@ impl<'a> Tuner<'a> {
             return Ok(());
         }
         let coarse = self.search.case(self.unheld).coarse();
-        if self.has_many_vacuums {
-            let opening = [self.search.add(coarse.first_part(PARTS))];
-            let edits = self.search.climb("Searching the first part", &opening, Edits::new(), ROUNDS, |_| true)?;
-            (self.edits, _) = self.search.prune(&opening, edits)?;
-        }
+        let opening = if self.has_many_vacuums { self.search_first_part(&coarse)? } else { None };
+        self.search.exhausted.clone_from(&opening);
         self.shaping = vec![self.search.add(coarse)];
-        self.search.attempt_each("Searching", &self.shaping, &[self.edits.clone(), Edits::new()])?;
-        self.improve("Searching", ROUNDS)?;
+        let trials = self.search.attempt_each("Searching", &self.shaping, &[self.edits.clone(), Edits::new()])?;
+        // The search goes on only if the whole duration has a trouble that its first part has not.
+        match trials.into_iter().find(|trial| trial.edits == self.edits).zip(opening) {
+            Some((whole, part)) if !whole.verdicts[0].is_worse_than(&part) => self.expected = whole,
+            _ => self.improve("Searching", ROUNDS)?,
+        }
+
         let others: Vec<_> = self.other_states.iter().map(|case| self.search.add(case.coarse())).collect();
         if !others.is_empty() && !self.edits.is_empty() {
             // The next stage begins with this run, unless a repair is needed. Here it keeps another core busy.
@@ -103,6 +105,15 @@ impl<'a> Tuner<'a> {
             self.search.attempt(STATES, &all, &self.edits)?;
         }
         self.repair(STATES, &others)
+    }
+
+    /// The trial of the changes that the first part of a case calls for, if it calls for any.
+    fn search_first_part(&mut self, case: &Case) -> Result<Option<Trial>, Error> {
+        const STAGE: &str = "Searching the first part";
+        let part = [self.search.add(case.first_part(PARTS))];
+        let edits = self.search.climb(STAGE, &part, Edits::new(), ROUNDS, |_| true)?;
+        (self.edits, self.reasons) = self.search.prune(&part, edits)?;
+        Ok(self.search.attempt(STAGE, &part, &self.edits)?.filter(|trial| !trial.edits.is_empty()))
     }
 
     /// Moves the same levers further if a higher load needs that, unless the present load suffers.
@@ -121,7 +132,8 @@ impl<'a> Tuner<'a> {
     }
 
     fn coarse_at_higher_load(&mut self) -> CaseId {
-        self.search.add(self.search.case(self.unheld).coarse().at_higher_load())
+        let busy = self.search.case(self.unheld).coarse().at_higher_load();
+        self.search.add(if self.has_many_vacuums { busy.first_part(PARTS) } else { busy })
     }
 
     /// Runs the advice in full and on fresh seeds, and mends what the coarse runs had not shown.
@@ -150,7 +162,10 @@ impl<'a> Tuner<'a> {
     /// Climbs and prunes on the cases that shape the advice.
     fn improve(&mut self, stage: &str, rounds: usize) -> Result<(), Error> {
         let edits = self.search.climb(stage, &self.shaping, self.edits.clone(), rounds, |_| true)?;
-        (self.edits, self.reasons) = self.search.prune(&self.shaping, edits)?;
+        // One more case makes no change needless that the others need.
+        if edits != self.edits || self.reasons.is_empty() {
+            (self.edits, self.reasons) = self.search.prune(&self.shaping, edits)?;
+        }
         if let Some(trial) = self.search.attempt(stage, &self.shaping, &self.edits)? {
             self.expected = trial;
         }

@@ -114,6 +114,13 @@ impl Verdict {
         self.readings.iter().filter(|reading| !reading.is_met())
     }
 
+    /// The same with only its budget, and the misses that a trial has not.
+    pub(super) fn beyond(&self, tried: &Trial) -> Self {
+        let mut rest = self.clone();
+        rest.readings.retain(|reading| reading.aim.is_budget() || !reading.is_met() && !tried.misses_too(reading));
+        rest
+    }
+
     pub(super) fn is_met(&self) -> bool {
         self.misses().next().is_none() && self.dangers.is_empty() && self.harms.is_empty()
     }
