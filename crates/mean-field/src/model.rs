@@ -228,6 +228,11 @@ impl MeanField {
         self.timeline.origin().population.last_id
     }
 
+    /// Whether so many rows at once are too many to be taken as a steady flow.
+    pub fn feels_batch(&self, rows: f64) -> bool {
+        self.timeline.origin().population.feels_batch(rows)
+    }
+
     /// How often the page of a write is written, each second.
     pub fn writes_per_page_s(&self) -> f64 {
         self.timeline.origin().heap.writes_per_page_s()

@@ -182,6 +182,10 @@ impl Population {
         times.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
     }
 
+    pub(crate) fn feels_batch(&self, rows: f64) -> bool {
+        is_large(rows, &self.rows)
+    }
+
     pub(crate) fn next_batch_s(&self) -> f64 {
         self.stages.iter().map(|stage| stage.next_batch_s).fold(f64::INFINITY, f64::min)
     }
@@ -389,8 +393,7 @@ impl Population {
                 let every_s = batches.map_or(f64::INFINITY, |batches| batches.every.as_secs_f64());
                 // A table that grows comes to feel its batches no more.
                 let born = self.born - std::mem::replace(&mut stage.born_by_batch, self.born);
-                let is_felt =
-                    born == 0.0 || born.max(every_s * design.past_inserts_per_s) >= MIN_BATCH_SHARE * self.rows.count();
+                let is_felt = born == 0.0 || is_large(born.max(every_s * design.past_inserts_per_s), &self.rows);
                 let every_s = if is_felt { every_s } else { f64::INFINITY };
                 stage.next_batch_s += every_s * ((now_s - stage.next_batch_s) / every_s + 1.0).floor();
             }
@@ -433,6 +436,10 @@ impl Population {
     pub(crate) fn truncate(&mut self) {
         self.rows = Rows::default();
     }
+}
+
+fn is_large<const ROOM: usize>(batch_rows: f64, rows: &Rows<ROOM>) -> bool {
+    batch_rows >= MIN_BATCH_SHARE * rows.count()
 }
 
 /// The tuples of rows that have just been inserted, of which there are so many for each id.

@@ -4,6 +4,7 @@ use vacsim_pg::SimTime;
 use vacsim_relation::{Counts, Relation, mix};
 use vacsim_xact::Transactions;
 
+use super::bursts::Bursts;
 use super::mean_field::MeanFields;
 use super::model::TableModel;
 use super::pages::Pages;
@@ -53,6 +54,7 @@ impl NewTable {
             Stream {
                 workload: stream.workload,
                 workload_rate: workloads.rate(stream.workload),
+                bursts: Bursts::of(&plan.workloads[stream.workload].given),
                 share: 1.0,
                 operation: first.operation,
                 pick: first.pick,

@@ -1,5 +1,6 @@
 //! A table or partition: how it stands with autovacuum, and the model that moves it on.
 
+mod bursts;
 mod create;
 mod error;
 mod mean_field;

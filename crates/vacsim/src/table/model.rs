@@ -124,6 +124,11 @@ pub(crate) trait TableModel: Send {
 
     /// Sets the transactions a second of each stream, and whether the stages of the life can run.
     fn set_rates(&mut self, rates: &[f64], can_write: bool, world: &mut World);
+
+    /// Whether so many transactions of a stream at once do more to it than they would as a steady flow.
+    fn feels(&self, _stream: usize, _transactions: f64) -> bool {
+        true
+    }
     /// The horizon has been let go, or is held anew. `threshold` is the dead tuples that make it due.
     fn meet_hold(&mut self, hold: Option<NewHold>, threshold: f64, world: &mut World);
     /// A checkpoint has written every page, and has left a share of them in shared buffers if that is given.

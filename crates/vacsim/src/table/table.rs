@@ -6,6 +6,7 @@ use vacsim_buffers::Meter;
 use vacsim_pg::{Settings, SimTime};
 use vacsim_relation::Counts;
 
+use super::bursts::Bursts;
 use super::model::{NewHold, Rebuild, StepWrite, TableModel};
 use super::state::RelationState;
 use crate::ids::{DatabaseId, RelId, RelKind, StreamId, TableId, WorkloadId};
@@ -28,6 +29,7 @@ pub(crate) struct Stream {
     pub(crate) pick: Pick,
     pub(super) statements: usize,
     pub(super) writes: bool,
+    pub(super) bursts: Option<Bursts>,
 }
 
 pub(crate) struct Table {
@@ -86,9 +88,15 @@ impl Table {
 
     /// Takes over new rates of its streams, or a lock or stop that holds them up.
     pub(crate) fn update_traffic(&mut self, world: &mut World) {
+        for (position, Stream { bursts, workload_rate, share, .. }) in self.streams.iter_mut().enumerate() {
+            if let Some(bursts) = bursts {
+                bursts.note_rate(*workload_rate, |transactions| self.model.feels(position, transactions * *share));
+            }
+        }
         let can_write = !(self.is_dropped || world.locks.blocks_writes(self.id) || world.databases.is_stopped());
         let is_held_up = |stream: &Stream| self.is_dropped || (stream.writes && !can_write);
-        let rate = |stream: &Stream| if is_held_up(stream) { 0.0 } else { stream.workload_rate * stream.share };
+        let own_rate = |stream: &Stream| stream.bursts.and_then(|it| it.steady_rate).unwrap_or(stream.workload_rate);
+        let rate = |stream: &Stream| if is_held_up(stream) { 0.0 } else { own_rate(stream) * stream.share };
         let rates: Vec<f64> = self.streams.iter().map(rate).collect();
         let statements_s: f64 =
             self.streams.iter().zip(&rates).map(|(stream, rate)| rate * stream.statements as f64).sum();

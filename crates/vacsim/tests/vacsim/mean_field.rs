@@ -150,3 +150,19 @@ fn hot_updates_open_full_pages_for_good_with_and_without_passing_holds() {
         assert_as_on_pages(&["duration = '2d'", other, &table, &updates], hot, 0.02);
     }
 }
+
+#[test]
+fn a_small_frequent_job_does_its_whole_work_as_a_steady_flow() {
+    let job = workload(200.0, "{ do = 'update', table = 't', set = ['owner'] }")
+        + "\nrecurs = { every = 50, for = 1, at = 9 }";
+    let dead = |report: &Report| report.tables[0].dead_tuples_mean;
+    assert_as_on_pages(&["duration = '12h'", &support::table("t", 100_000), &job], dead, 0.05);
+}
+
+#[test]
+fn a_table_outgrows_the_bursts_of_its_purge() {
+    let purge =
+        workload(100.0, "{ do = 'delete', table = 't', pick = 'oldest' }") + "\nrecurs = { every = 50, for = 1 }";
+    let rows = |report: &Report| report.tables[0].true_live_tuples as f64;
+    assert_as_on_pages(&["duration = '12h'", &support::table("t", 10_000), &workload(2.6, INSERT), &purge], rows, 0.05);
+}

@@ -86,6 +86,14 @@ impl TableModel for MeanFields {
         self.meet_buffers(world);
     }
 
+    fn feels(&self, stream: usize, transactions: f64) -> bool {
+        let rows = |source: &Source| match source {
+            Source::Stream { position, rows } if *position == stream => *rows,
+            _ => 0.0,
+        };
+        self.get(RelKind::Main).feels_batch(transactions * self.sources.iter().map(rows).sum::<f64>())
+    }
+
     fn meet_hold(&mut self, hold: Option<NewHold>, threshold: f64, world: &mut World) {
         let (is_noticed, every_s) = match hold {
             Some(hold) => (self.follows(hold, threshold, world.now), hold.every.map(SimTime::as_secs_f64)),
