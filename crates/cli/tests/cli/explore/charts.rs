@@ -84,7 +84,8 @@ fn each_number_of_a_finding_is_in_its_chart_with_and_without_maintenance() {
 fn the_page_writes_a_figure_as_the_terminal_does() {
     let server = Server::of_demo("healthy");
     let page = &mut Page::open(&server, "");
-    let units: [(_, fn(f64) -> String, _); 4] =
+    type Words = fn(f64) -> String;
+    let units: [(_, Words, _); 4] =
         [("count", number, 1e13), ("bytes", bytes, 1e13), ("seconds", duration, 8e7), ("share", percent, 0.999)];
     for (unit, show, most) in units {
         let falling = std::iter::successors(Some(most), |value| Some(value / 1.07));
