@@ -156,12 +156,12 @@ impl Fit {
 impl Default for Errors {
     fn default() -> Self {
         Self {
-            autovacuums: 0.09,
+            autovacuums: 0.08,
             dead_tuples: 0.1,
             hot_share: 0.05,
             heap_growth: 0.14,
             index_growth: 0.26,
-            buffer_accesses: 0.21,
+            buffer_accesses: 0.17,
         }
     }
 }
