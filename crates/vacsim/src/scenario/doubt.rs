@@ -160,7 +160,7 @@ impl Default for Errors {
             dead_tuples: 0.1,
             hot_share: 0.05,
             heap_growth: 0.14,
-            index_growth: 0.26,
+            index_growth: 0.3,
             buffer_accesses: 0.17,
         }
     }
