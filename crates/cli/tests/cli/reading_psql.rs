@@ -41,7 +41,8 @@ const QUERIES: [(&str, &str, bool); 21] = [
     ("activity", "SELECT now(), * FROM pg_stat_activity WHERE pid <> pg_backend_pid()", false),
     ("locks", "SELECT relation::regclass, locktype, pid, mode, granted FROM pg_locks", false),
     ("all locks", "TABLE pg_locks", false),
-    ("progress", "TABLE pg_stat_progress_vacuum", false),
+    // A vacuum of a catalog may come and go between two formats.
+    ("progress", "SELECT * FROM pg_stat_progress_vacuum WHERE relid >= 16384", false),
     ("replication", "TABLE pg_stat_replication", false),
     ("slots", "TABLE pg_replication_slots", false),
     ("prepared", "TABLE pg_prepared_xacts", false),
