@@ -19,7 +19,6 @@ fn assert_inside_ranges(score: &Score) {
 #[test]
 fn tidy_applications_are_forecast_within_their_ranges() {
     let score = assert_in_tolerance(Round::TIDY, 0.85);
-    // Four of them are the growth of sysbench, whose real growth is nil.
     assert!(score.far_off() <= 5, "{}", misses_markdown(&score));
     assert_inside_ranges(&score);
 }

@@ -183,7 +183,7 @@ impl Population {
     }
 
     pub(crate) fn feels_batch(&self, rows: f64) -> bool {
-        is_large(rows, &self.rows)
+        is_large(rows, self.rows.count())
     }
 
     pub(crate) fn next_batch_s(&self) -> f64 {
@@ -393,7 +393,7 @@ impl Population {
                 let every_s = batches.map_or(f64::INFINITY, |batches| batches.every.as_secs_f64());
                 // A table that grows comes to feel its batches no more.
                 let born = self.born - std::mem::replace(&mut stage.born_by_batch, self.born);
-                let is_felt = born == 0.0 || is_large(born.max(every_s * design.past_inserts_per_s), &self.rows);
+                let is_felt = born == 0.0 || is_large(born.max(every_s * design.past_inserts_per_s), self.rows.count());
                 let every_s = if is_felt { every_s } else { f64::INFINITY };
                 stage.next_batch_s += every_s * ((now_s - stage.next_batch_s) / every_s + 1.0).floor();
             }
@@ -438,8 +438,8 @@ impl Population {
     }
 }
 
-fn is_large<const ROOM: usize>(batch_rows: f64, rows: &Rows<ROOM>) -> bool {
-    batch_rows >= MIN_BATCH_SHARE * rows.count()
+fn is_large(batch_rows: f64, live_rows: f64) -> bool {
+    batch_rows >= MIN_BATCH_SHARE * live_rows
 }
 
 /// The tuples of rows that have just been inserted, of which there are so many for each id.

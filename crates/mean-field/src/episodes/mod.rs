@@ -58,6 +58,11 @@ pub(crate) struct Episodes {
 }
 
 impl Episodes {
+    /// Drops all but the hold that is still on.
+    fn forget(&mut self) {
+        *self = Self { rare_hold: self.rare_hold, ..Self::default() };
+    }
+
     /// The episode that is being worked out, if any.
     pub(crate) fn recording(&mut self) -> Option<&mut Episode> {
         self.recording.as_mut()
@@ -102,9 +107,10 @@ impl MeanField {
     ) -> Option<T> {
         // A hold that does not recur makes all rare that happens up to its end.
         let rare_hold = self.episodes.rare_hold;
-        let Some(every_s) = every_s.filter(|every_s| *every_s <= MAX_PERIOD_S && rare_hold.is_none()) else {
+        let every_s = every_s.filter(|every_s| *every_s <= MAX_PERIOD_S);
+        let (Some(every_s), None) = (every_s, rare_hold) else {
             self.forget_episodes(now);
-            let is_rare = every_s.is_none_or(|every_s| every_s > MAX_PERIOD_S) || rare_hold == around.held_at;
+            let is_rare = every_s.is_none() || rare_hold == around.held_at;
             self.episodes.rare_hold = around.held_at.filter(|_| is_rare);
             return Some(change(self));
         };
@@ -135,7 +141,7 @@ impl MeanField {
             self.origin_at.as_secs_f64() + next_batch_s - state.time_s
         };
         if period_s > MAX_PERIOD_S || self.episodes.rare_hold.is_some() {
-            self.episodes = Episodes { rare_hold: self.episodes.rare_hold, ..Episodes::default() };
+            self.episodes.forget();
         } else if period_s > self.episodes.period_s {
             if self.episodes.period_s == 0.0 {
                 self.episodes.since = now;
@@ -156,7 +162,7 @@ impl MeanField {
     /// Notes that what has happened so far is no guide to what follows.
     pub(crate) fn forget_episodes(&mut self, now: SimTime) {
         self.end_rerun(now);
-        self.episodes = Episodes { rare_hold: self.episodes.rare_hold, ..Episodes::default() };
+        self.episodes.forget();
     }
 
     fn counted_pages(&self) -> f64 {

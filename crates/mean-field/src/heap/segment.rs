@@ -19,7 +19,7 @@ amounts! {
         all: f64,
         /// Even pruning would leave no room for one more version.
         full: f64,
-        /// Those of them that tuples have filled which the horizon keeps.
+        /// Those of them that are full only because the horizon keeps dead tuples.
         full_while_held: f64,
         /// The free space map offers them.
         offered: f64,
